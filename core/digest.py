@@ -1,0 +1,8 @@
+"""The hash by which a certificate names a file."""
+
+import hashlib
+
+
+def digest(text: str) -> str:
+    """Of text that was read with universal newlines, so that a checkout's line ends do not count."""
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,48 @@
+"""A function on an interval, and the kind of error by which an approximation is judged."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from galactics.core.errors import BadInput
+from galactics.core.expression import Expression, number, parse
+from galactics.core.numeric import constant, value_of
+
+ErrorKind = Literal["relative", "absolute", "complement"]
+Verdict = Literal["holds", "fails", "undecided"]
+
+MAX_BITS = 512
+_MAX_END_BITS = 1024
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The error of P at x is |P(x) - function(x)| / |weight(x)|."""
+
+    function: Expression
+    lower: Expression
+    upper: Expression
+    error: ErrorKind = "relative"
+    name: str = "the function"
+
+    @classmethod
+    def parse(cls, function: str, interval: tuple[str, str], error: ErrorKind) -> "Problem":
+        lower, upper = (constant(end, "the interval's end") for end in interval)
+        start, stop = value_of(lower), value_of(upper)
+        shown = f"the interval [{interval[0]}, {interval[1]}]"
+        if start > stop:
+            raise BadInput(f"{shown} is reversed: its lower end comes first")
+        if start == stop:
+            raise BadInput(f"{shown} is a single point")
+        if max(-start, stop, 1 / (stop - start)) > 2**_MAX_END_BITS:
+            raise BadInput(f"{shown} is too wide or too narrow (the limit is 2^{_MAX_END_BITS})")
+        name = " ".join(function.split())
+        problem = cls(parse(function, "the function"), lower, upper, error, name)
+        if problem.weight.integer == 0:
+            raise BadInput(f"the {error} error of {name} is undefined. Use absolute error.")
+        return problem
+
+    @property
+    def weight(self) -> Expression:
+        if self.error == "absolute":
+            return number(1)
+        return self.function if self.error == "relative" else number(1) - self.function

@@ -1,0 +1,116 @@
+"""Reading TOML into checked, frozen models, with one clear message for the first fault."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
+
+from galactics.core.errors import BadInput
+from galactics.core.numeric import whole
+
+MAX_FILE_BYTES = 4 << 20
+FORMAT = 1
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise BadInput(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def parse_toml(text: str, origin: object) -> dict[str, Any]:
+    """Floats stay text, so that 3.2 is 16/5 and not the nearest double."""
+    try:
+        return tomllib.loads(text, parse_float=str)
+    except (ValueError, RecursionError) as error:
+        cause = "brackets are nested too deep" if isinstance(error, RecursionError) else error
+        raise BadInput(
+            f"{origin} is not valid TOML: {cause}. Expressions such as 2^64 need straight quotes."
+        ) from None
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float | Fraction):
+        raise ValueError("it must be a number, or an expression in quotes")
+    return " ".join(str(value).split())
+
+
+def _as_integer(value: object) -> int:
+    return whole(_as_text(value), "the value")
+
+
+def _as_keyword(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _identifier(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", value):
+        raise ValueError(f"{value!r} is not a C identifier")
+    return value
+
+
+def _known_format(value: int) -> int:
+    if value != FORMAT:
+        raise ValueError(f"this release reads format {FORMAT}, not {value}; upgrade galactics")
+    return value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Integer = Annotated[int, BeforeValidator(_as_integer)]
+Identifier = Annotated[Text, AfterValidator(_identifier)]
+Format = Annotated[Integer, AfterValidator(_known_format)]
+Keyword = BeforeValidator(_as_keyword)
+
+
+class Model(BaseModel):
+    """A table with a fixed set of keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, Mapping) else ():
+            if key not in cls.model_fields:
+                close = difflib.get_close_matches(key.lower(), cls.model_fields, n=1)
+                known = "the keys are " + ", ".join(cls.model_fields)
+                hint = f"did you mean {close[0]!r}?" if close else known
+                raise ValueError(f"unknown key {key!r}; {hint}")
+        return data
+
+    @classmethod
+    def of(cls, data: Mapping[str, Any], origin: object = None) -> Self:
+        """Validate `data`, in which None stands for a key that was not given."""
+        prefix = "" if origin is None else f"{origin}: "
+        try:
+            return cls.model_validate({k: v for k, v in data.items() if v is not None})
+        except BadInput as error:
+            raise BadInput(f"{prefix}{error}") from None
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            cause = first["msg"].removeprefix("Value error, ")
+            if first["type"] == "missing":
+                raise BadInput(f"{prefix}{place} is missing") from None
+            raise BadInput(f"{prefix}{place}: {cause}" if place else prefix + cause) from None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.of(parse_toml(read_text(path), path), path)
