@@ -1,0 +1,178 @@
+"""The closest lattice polynomial in the sup norm itself.
+
+Coordinates in a reduced basis are fixed one at a time, as in Babai's algorithm, but after each one
+the rest are fitted again by minimax. That fit bounds everything below it in the tree, so a search
+that ends within its node limit has found the best polynomial on the grid for these exponents.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import gmpy2
+import numpy as np
+
+from galactics.approx.exchange import Exchange
+from galactics.approx.frame import Floats, bits
+from galactics.approx.lattice import Basis, Candidate, Lattice
+from galactics.approx.minimax import ChebyshevSpace
+from galactics.approx.sobolev import exponents_for, finest_exponents, truncated
+
+_WORTHWHILE = 2**-0.001
+# Exponent choices to try, and tree nodes for each coefficient. A node's cost grows with the cube
+# of the number of coefficients, so long polynomials get less of both.
+SHORT = 24
+_EFFORT = {True: (10, 14), False: (2, 2)}
+
+
+class SupNormSearch:
+    """Polynomials with `count` free coefficients."""
+
+    def __init__(self, space: ChebyshevSpace, count: int, basis: Basis | None = None) -> None:
+        self.space, self.count, self.basis = space, count, basis
+        self.minimax = space.minimax(count)
+
+    def exponents(self, width: int, goal: float = math.inf) -> tuple[int, ...]:
+        return exponents_for(self.minimax.coefficients, width, self._finest(goal))
+
+    def measured(self, candidate: Candidate) -> Candidate:
+        """The same polynomial, with its precision on the grid."""
+        frame, n = self.space.frame, self.count
+        with frame.context():
+            values = _coefficients(candidate)
+            rest = [
+                frame.target[k] - sum(values[i] * frame.factor[i][k] for i in range(k, n))
+                for k in range(n)
+            ] + frame.target[n:]
+            unit = max(map(abs, rest))
+            error = np.abs(self.space.grid @ np.array([float(r / unit) for r in rest])).max()
+        return Candidate(candidate.mantissas, candidate.exponents, bits(unit * float(error)))
+
+    def best(self, width: int, start: Candidate | None, goal: float = math.inf) -> Candidate:
+        """Improve on `start`, trying other exponents wherever a coefficient can change binade."""
+        first = self.exponents(width, goal)
+        known = [truncated(self.space.frame, self.minimax.coefficients, first)]
+        best = max(map(self.measured, known + ([start] if start else [])), key=lambda c: c.bits)
+        tried: dict[tuple[int, ...], float] = {}
+        trials, nodes = _EFFORT[self.count <= SHORT]
+        for _ in range(trials):
+            if best.bits >= min(self.minimax.bits - 0.002, goal):
+                break
+            # The lattice is scaled to the best error so far, so a large gain calls for a new try.
+            fresh = (
+                exponents
+                for exponents in (first, *self._neighbours(best, width, goal))
+                if tried.get(exponents, -math.inf) < best.bits - 3
+            )
+            if (exponents := next(fresh, None)) is None:
+                break
+            tried[exponents] = best.bits
+            best = self.search(exponents, width, best.bits, goal, nodes) or best
+        return best
+
+    def search(
+        self,
+        exponents: Sequence[int],
+        width: int,
+        beat: float,
+        goal: float,
+        nodes_per_coefficient: int,
+    ) -> Candidate | None:
+        """The best polynomial found above `beat` bits; the first to reach `goal` ends the search."""
+        n, space = self.count, self.space
+        unit = gmpy2.exp2(-beat)
+        lattice = Lattice(space.frame, exponents, unit, self.basis, width)
+        self.basis, centre = lattice.basis, lattice.nearest()
+        tree = _Tree(lattice, centre, space.grid[:, :n], space.tail(n, unit), width)
+        tree.explore(n * nodes_per_coefficient, 2 ** (beat - goal))
+        if tree.mantissas is None:
+            return None
+        return Candidate(
+            tree.mantissas, tuple(exponents), beat - math.log2(max(tree.error, 1e-300))
+        )
+
+    def _finest(self, goal: float) -> list[int]:
+        return finest_exponents(self.space.frame, self.count, min(self.minimax.bits, goal))
+
+    def _neighbours(self, best: Candidate, width: int, goal: float) -> Iterator[tuple[int, ...]]:
+        """Exponents that are tight for `best`, and then changes to those that its error allows."""
+        frame, finest = self.space.frame, self._finest(goal)
+        with frame.context():
+            values = _coefficients(best)
+        tight = exponents_for(values, width, finest)
+        yield tight
+        error = gmpy2.exp2(-best.bits)
+        reach = [frame.mobility(i, self.count) * error / 4 for i in range(self.count)]
+        pairs = list(zip(values, reach, strict=True))
+        low = exponents_for([max(abs(v) - r, abs(v) / 4) for v, r in pairs], width, finest)
+        high = exponents_for([abs(v) + min(r, abs(v)) for v, r in pairs], width, finest)
+        yield low
+        for other in (low, high):
+            for i in range(self.count):
+                yield (*tight[:i], other[i], *tight[i + 1 :])
+        yield high
+
+
+def _coefficients(candidate: Candidate) -> list[gmpy2.mpfr]:
+    pairs = zip(candidate.mantissas, candidate.exponents, strict=True)
+    return [mantissa * gmpy2.exp2(exponent) for mantissa, exponent in pairs]
+
+
+class _Tree:
+    """Depth-first search around `centre`. Errors are in the lattice's unit, and start at 1."""
+
+    def __init__(
+        self, lattice: Lattice, centre: tuple[int, ...], grid: Floats, tail: Floats, width: int
+    ) -> None:
+        n = lattice.count
+        self._lattice, self._centre, self._width = lattice, centre, width
+        offset = lattice.residual(centre)
+        self._matrix, self._residual = grid @ lattice.directions[:n], grid @ offset[:n] + tail
+        self._box = lattice.directions[n:]
+        self._offsets = -offset[n:]
+        self._steps = np.zeros(n)
+        self._nodes, self._enough = 0, 0.0
+        self.error = 1.0
+        self.mantissas: tuple[int, ...] | None = None
+
+    def explore(self, nodes: int, enough: float) -> None:
+        self._nodes, self._enough = nodes, enough
+        self._consider()
+        if self.error < enough:
+            return
+        # Rows are scaled to unit length, so that one tolerance serves them all.
+        lengths = np.maximum(np.linalg.norm(self._box, axis=1), 1e-12)
+        room = np.full(len(lengths), 1 - 2.0**-self._width)
+        limits = self._box / lengths[:, None], self._offsets / lengths, room / lengths
+        root = Exchange(self._matrix, self._residual, limits)
+        if root.solve(self.error * _WORTHWHILE):
+            self._descend(root, len(self._steps) - 1)
+
+    def _descend(self, relaxed: Exchange, k: int) -> None:
+        if k < 0:
+            self._consider()
+            return
+        row = self._lattice.triangle[k]
+        base = row[k + 1 :] @ self._steps[k + 1 :]
+        ideal = (relaxed.point[k] - base) / row[k]
+        # The bound is convex in this coordinate, so each side ends at its first failure.
+        sides = {-1: np.floor(ideal), 1: np.floor(ideal) + 1}
+        while sides and self._nodes > 0 and self.error >= self._enough:
+            if relaxed.level >= self.error * _WORTHWHILE:
+                return
+            side = min(sides, key=lambda s: abs(sides[s] - ideal))
+            self._nodes -= 1
+            child = relaxed.fixing(k, base + row[k] * sides[side])
+            if child is None or not child.solve(self.error * _WORTHWHILE):
+                del sides[side]
+                continue
+            self._steps[k] = sides[side]
+            self._descend(child, k - 1)
+            sides[side] += side
+
+    def _consider(self) -> None:
+        move = self._lattice.triangle @ self._steps
+        error = float(np.abs(self._residual - self._matrix @ move).max())
+        if error < self.error:
+            mantissas = self._lattice.moved(self._centre, self._steps.tolist())
+            if max(abs(mantissa).bit_length() for mantissa in mantissas) <= self._width:
+                self.error, self.mantissas = error, mantissas
