@@ -1,0 +1,1 @@
+"""From polynomials to integer programs and their C text. Knows nothing of lattices."""

@@ -1,0 +1,60 @@
+"""From integer programs to the text of NAME.h and NAME.c."""
+
+from collections.abc import Sequence
+
+from galactics.core.spec import MARK, FunctionSpec, GaussianSpec, Spec
+from galactics.core.table import GaussianTable
+from galactics.emit.program import Program
+from galactics.templates import render
+
+
+def gaussian_sources(
+    spec: GaussianSpec, exp: Program, cosh: Program, table: GaussianTable
+) -> dict[str, str]:
+    return _sources(
+        "gaussian",
+        spec,
+        _operations([exp, cosh]) | {"mul32", "mul_high", "shift_right"},
+        exp=exp,
+        cosh=cosh,
+        exp_words=_words(exp),
+        cosh_words=_words(cosh),
+        table=table,
+        rows=[divmod(tail, 1 << table.low_bits) for tail in table.tails],
+    )
+
+
+def function_sources(spec: FunctionSpec, program: Program) -> dict[str, str]:
+    order = spec.input_format.type.signed << 63
+    first, last = spec.inputs
+    return _sources(
+        "function",
+        spec,
+        _operations([program]),
+        program=program,
+        input=spec.input_format,
+        output=spec.output_format,
+        order=order,
+        first=first + order,
+        last=last + order,
+    )
+
+
+def _operations(programs: Sequence[Program]) -> set[str]:
+    return {value.op for program in programs for value in program.values}
+
+
+def _words(program: Program) -> int:
+    """How many words hold one uniform bit for each halving of a trial's probability."""
+    assert program.quotient is not None
+    return (program.quotient.upper + 63) // 64
+
+
+def _sources(kind: str, spec: Spec, uses: set[str], **values: object) -> dict[str, str]:
+    names = {"name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
+    return {
+        f"{spec.name}.{ending}": render(
+            f"c/{kind}.{ending}.j2", spec=spec, uses=uses, **names, **values
+        )
+        for ending in "hc"
+    }

@@ -1,0 +1,60 @@
+"""What each target offers, and what its operations cost."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from galactics.core.spec import Target
+from galactics.emit.program import Program, Value, mul_high, mul_top
+
+_FREE = {"argument": (0, 0), "constant": (0, 0)}
+
+
+@dataclass(frozen=True)
+class Machine:
+    """`costs` gives (instructions, latency) for each operation that takes more than one of each.
+
+    `serial` is the weight of the longest dependency chain beside the instruction count.
+    """
+
+    multiply: Callable[[Value, Value], Value]
+    costs: Mapping[str, tuple[float, float]]
+    serial: float
+
+    def cost(self, program: Program) -> float:
+        total, ready = 0.0, dict[Value, float]()
+        for value in program.values:
+            work, latency = {**_FREE, **self.costs}.get(value.op, (1, 1))
+            total += work
+            ready[value] = latency + max((ready[operand] for operand in value.args), default=0)
+        return total + self.serial * ready[program.result]
+
+
+# `portable` and `int128` must give the same bits, so they share one program. Its costs are the
+# means of the two.
+_WORDS = Machine(
+    mul_high,
+    {"mul_high": (9, 6), "mul_low": (1, 3), "mul32": (1, 3), "pick2": (2, 1), "pick4": (6, 1)},
+    serial=1.0,
+)
+_HALVES = Machine(
+    mul_top,
+    {
+        **dict.fromkeys(("+", "-"), (2, 2)),
+        **{"mul_high": (12, 12), "mul_top": (7, 7), "mul_low": (3, 3)},
+        **{"pick2": (8, 8), "pick4": (20, 20)},
+    },
+    serial=0.0,
+)
+_LANES = Machine(
+    mul_top,
+    {"mul_high": (14, 9), "mul_top": (8, 7), "mul_low": (7, 7), "mul32": (1, 4), "pick2": (1.5, 3)}
+    | {"pick4": (1.5, 3)},
+    serial=0.25,
+)
+
+MACHINES: Mapping[Target, Machine] = {
+    "portable": _WORDS,
+    "int128": _WORDS,
+    "mul32": _HALVES,
+    "avx2": _LANES,
+}
