@@ -1,0 +1,1 @@
+"""Judges polynomials and C text. Imports nothing from `approx` or `emit`."""

@@ -1,0 +1,138 @@
+"""How far the trials and the sampler, as coded, are from the distributions that they stand for.
+
+Let r be the ratio of the realised to the ideal probability of an outcome. By Taylor's theorem, the
+Renyi divergence of order a is at most 1 + (a/2) d^2, where
+
+    d^2 = E[(r - 1)^2] * (max r)^(a - 2),
+
+with the mean taken over the ideal distribution. So d takes the place of the relative error in the
+budget, and it also covers outcomes that never occur, such as a tail that was cut.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+
+from galactics.core.spec import GaussianSpec
+from galactics.core.table import HIGH_BITS, GaussianTable
+from galactics.verify import series
+from galactics.verify.balls import Ball, above, arithmetic
+from galactics.verify.outline import Mismatch
+from galactics.verify.proof import Proof, Stretch
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`accept` bounds the relative error of the probability of 1; `divergence` is d."""
+
+    accept: float
+    divergence: float
+
+
+def exp_trial(proof: Proof, order: int, words: int) -> Trial:
+    """P(1) = min(m / 2^63, 1) * 2^-q: the value of the core, unless that exceeds 2^-q."""
+    return _trial(proof, order, words, lambda s: (_ideal(proof, s), s.quotient, _ball(s.bound)))
+
+
+def sech_trial(proof: Proof, order: int, words: int) -> Trial:
+    """P(1) is the inverse of the core's value, rounded up to a multiple of 2^-64 of 2^-shift."""
+
+    def odds(stretch: Stretch) -> tuple[Ball, int, Ball]:
+        error = _ball(stretch.bound)
+        if not error < 1:
+            raise Mismatch(f"cosh is too far off at {stretch.piece.first} for its trial")
+        # The bracket is below 4, so the rounding is below 2^-62 of its inverse.
+        exact = stretch.piece.last == 0 and stretch.bound == 0
+        total = (1 + (0 if exact else _ball(2.0**-62))) / (1 - error) - 1
+        return 1 / _ideal(proof, stretch), max(stretch.quotient - 1, 0), total
+
+    return _trial(proof, order, words, odds)
+
+
+def _trial(
+    proof: Proof, order: int, words: int, odds: Callable[[Stretch], tuple[Ball, int, Ball]]
+) -> Trial:
+    """`odds` gives the largest ideal probability on a stretch, its shift and its relative error."""
+    accept = divergence = 0.0
+    for stretch in proof.stretches:
+        p, shift, error = odds(stretch)
+        if shift > 64 * words:
+            raise Mismatch(
+                f"a trial draws too few random words for the input {stretch.piece.first}"
+            )
+        # Then capping the probability at 2^-shift can only move it towards the ideal one.
+        if not p <= _ball(1) >> shift:
+            raise Mismatch(f"the quotient is too large at the input {stretch.piece.first}")
+        accept = max(accept, above(error))
+        if not error.is_zero():
+            rarer = error * p / (1 - p)  # the relative error of the probability of 0
+            squared = error * rarer * (1 + error.max(rarer)) ** (order - 2)
+            divergence = max(divergence, above(squared.above_abs().sqrt()))
+    return Trial(accept, divergence)
+
+
+def sampler(spec: GaussianSpec, table: GaussianTable, exp: Proof) -> float:
+    """d for one sample."""
+    stride, rows = table.stride, len(table.tails) + 1
+    whole = 1 << HIGH_BITS + table.low_bits
+    masses = [a - b for a, b in pairwise([whole, *table.tails, 0])]
+    if min(masses) < 0:
+        raise Mismatch(f"the table rises at row {masses.index(min(masses))}")
+    if _argument(stride, rows - 1) > spec.exp_limit or 2 * stride * rows >= 2**31:
+        raise Mismatch("the sampler's candidates leave the domain of exp")
+
+    rate = series.value(spec.scaled_x, Fraction(1), arithmetic())
+    heights = [(-rate * (stride * row) ** 2).exp() for row in range(rows + 1)]
+    # An accepted z has the ideal weight times masses[row] / heights[row], up to the trial's error.
+    unit = sum(heights[:rows]) / whole
+    total = _normaliser(rate)
+    # Past the cut, each term is at most exp(-2 rate cut) times the one before.
+    spread = 2 * heights[rows] / (1 - (-2 * rate * stride * rows).exp()) / total
+    drift, largest = spread, _ball(0)
+    for row, mass in enumerate(masses):
+        argument = _argument(stride, row)
+        error = _ball(_bound(exp.stretches, argument))
+        if argument:  # the threshold is cut to a multiple of 2^-63
+            error += (rate * argument).exp() >> 63
+        ratio = mass * unit / heights[row]
+        deviation = abs(ratio - 1) + ratio * error
+        share = _share(rate, stride, row, heights[row]) / total
+        spread += share * deviation**2
+        drift += share * deviation
+        largest = largest.max(ratio * (1 + error))
+    # Normalising divides by a mean within `drift` of 1, and centring only lowers the mean square.
+    if not drift < 1:
+        return math.inf
+    peak = (largest / (1 - drift)).max(_ball(1)) ** (spec.sampler_budget.order - 2)
+    return above((spread * peak).sqrt() / (1 - drift))
+
+
+def _ball(value: float) -> Ball:
+    return arithmetic().ball(min(value, 1e300))
+
+
+def _ideal(proof: Proof, stretch: Stretch) -> Ball:
+    return series.value(proof.goal.problem.function, Fraction(stretch.piece.first), arithmetic())
+
+
+def _argument(stride: int, row: int) -> int:
+    """The largest input of exp among the candidates of one row."""
+    return (stride - 1) * (stride - 1 + 2 * stride * row)
+
+
+def _bound(stretches: Sequence[Stretch], last: int) -> float:
+    return max(stretch.bound for stretch in stretches if stretch.piece.first <= last)
+
+
+def _normaliser(rate: Ball) -> Ball:
+    """At most the sum of exp(-rate z^2) over the integers, by Poisson's formula."""
+    return (rate.parent().pi() / rate).sqrt()
+
+
+def _share(rate: Ball, stride: int, row: int, height: Ball) -> Ball:
+    """At least the weight of the row's values of both signs: the first, plus an integral."""
+    root = rate.sqrt()
+    ends = [(root * z).erf() for z in (stride * row, stride * (row + 1) - 1)]
+    return (2 if row else 1) * height + _normaliser(rate) * (ends[1] - ends[0])

@@ -1,0 +1,76 @@
+"""Enclosures of an expression's values from the ends of a range. No smoothness is needed."""
+
+from fractions import Fraction
+
+from sage.rings.complex_arb import ComplexBallField
+
+from galactics.core.expression import ARITHMETIC, MAX_NUMBER_BITS, Expression
+from galactics.core.polynomial import expand
+from galactics.verify.balls import Arithmetic, Ball, Interval, NotRegular
+
+_SAGE_NAMES = {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
+
+
+def apply(name: str, argument: Ball) -> Ball:
+    """A primitive function of a ball."""
+    if name == "erfc":
+        return ComplexBallField(argument.parent().precision())(argument).erfc().real()
+    return getattr(argument, _SAGE_NAMES.get(name, name))()
+
+
+def enclose(node: Expression, lower: Fraction, upper: Fraction, rings: Arithmetic) -> Interval:
+    """An interval that holds every value of `node` on [lower, upper]."""
+    exact = expand(node)
+    if exact is not None and (len(exact) <= 2 or lower == upper):
+        # Exact ends keep sqrt(x - 0.1) defined at x = 0.1.
+        ends = sorted(sum(c * end**k for k, c in enumerate(exact) if c) for end in {lower, upper})
+        return rings.interval(Fraction(ends[0]), Fraction(ends[-1]))
+    args = [enclose(arg, lower, upper, rings) for arg in node.args]
+    result = _operate(node, args, rings.interval(lower, upper), rings)
+    if result.is_NaN() or result.magnitude().is_infinity():
+        raise NotRegular
+    return result
+
+
+def _operate(node: Expression, args: list[Interval], x: Interval, rings: Arithmetic) -> Interval:
+    match node.op:
+        case "pi":
+            return rings.intervals.pi()
+        case "polynomial":
+            total = args[-1]
+            for coefficient in reversed(args[:-1]):
+                total = total * x + coefficient
+            return total
+        case "/" if args[1].contains_zero():
+            raise NotRegular
+        case op if op in ARITHMETIC:
+            return ARITHMETIC[op](*args)
+        case "^":
+            return _power(args[0], args[1], node.args[1].integer)
+        case "abs":
+            return abs(args[0])
+        case "sin" | "cos" | "tan" if args[0].magnitude().log2() > MAX_NUMBER_BITS:
+            raise NotRegular
+        case "sin" | "cos" | "tan" | "cosh":
+            return getattr(args[0], node.op)()
+    # The remaining functions are monotone on a domain that is an interval.
+    ends = [apply(node.op, rings.balls(end)) for end in args[0].endpoints()]
+    if not all(end.is_finite() for end in ends):
+        raise NotRegular
+    try:
+        return rings.intervals(ends[0]).union(rings.intervals(ends[1]))
+    except ArithmeticError:  # past MPFR's exponent range
+        if all(end.above_abs() < 1 for end in ends):
+            tiny = rings.intervals(-1, 1) >> MAX_NUMBER_BITS
+            held = [rings.intervals(end) for end in ends if not end.above_abs() < tiny.upper()]
+            return tiny.union(held[0]) if held else tiny
+        raise NotRegular from None
+
+
+def _power(base: Interval, exponent: Interval, integer: int | None) -> Interval:
+    if integer is not None:
+        result = (base if integer % 2 else abs(base)) ** abs(integer)
+        return result if integer >= 0 else 1 / result
+    if base.lower() > 0 or (base.lower() == 0 and exponent.lower() > 0):
+        return (base.log() * exponent).exp()
+    raise NotRegular

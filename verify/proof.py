@@ -1,0 +1,102 @@
+"""A bound on a core's error for every input, without running it: polynomial plus rounding."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from galactics.core.expression import polynomial
+from galactics.core.fixed_point import IntegerType
+from galactics.core.polynomial import Coefficients
+from galactics.core.problem import Problem
+from galactics.core.progress import Progress, silent
+from galactics.verify.balls import UP, RationalPolynomial, above, arithmetic, fraction
+from galactics.verify.lifting import Core
+from galactics.verify.rounding import Piece, pieces
+from galactics.verify.supnorm import ErrorFunction, cover
+
+_ORDER = 28
+_TOLERANCE = 2**0.01
+_NEGLIGIBLE = 2.0**-90
+
+
+@dataclass(frozen=True)
+class Goal:
+    """On the inputs 0 to `last`, result * 2^(`exponent` + `slope` * quotient) approximates `problem`."""
+
+    core: Core
+    problem: Problem
+    last: int
+    output: IntegerType
+    exponent: int
+    slope: int = 0
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The error on one piece is at most `approximation` + `rounding`."""
+
+    piece: Piece
+    quotient: int
+    exponent: int
+    polynomial: Coefficients
+    approximation: float
+    rounding: float
+
+    @property
+    def bound(self) -> float:
+        return (self.approximation + self.rounding) * UP
+
+
+@dataclass(frozen=True)
+class Proof:
+    goal: Goal
+    stretches: tuple[Stretch, ...]
+
+    @property
+    def worst(self) -> Stretch:
+        return max(self.stretches, key=lambda stretch: stretch.bound)
+
+
+def prove(goal: Goal, progress: Progress = silent, task: str = "proving") -> Proof:
+    core, window = goal.core, (goal.output.least, 1 << goal.output.bits)
+    ranges = _octaves(goal.last) if core.quotient else [(0, goal.last)]
+    stretches = []
+    for piece in pieces(core, core.operations[0], ranges, [core.result], window):
+        quotient = piece.constant(core.quotient) if core.quotient else 0
+        exponent = goal.exponent + goal.slope * min(quotient, 1 << 16)
+        word = piece.word(core.result, *window)
+        exact = scaled(word.polynomial, exponent)
+        approximation, rounding = _bounds(goal.problem, exact, piece, word.error, exponent)
+        stretches.append(Stretch(piece, quotient, exponent, exact, approximation, rounding))
+        progress(task, piece.last + 1, goal.last + 1)
+    return Proof(goal, tuple(stretches))
+
+
+def scaled(exact: RationalPolynomial, exponent: int, step: int = 0) -> Coefficients:
+    """The coefficients of 2^exponent * exact(2^step * x)."""
+    terms = enumerate(exact.list())
+    return tuple(fraction(c) * Fraction(2) ** (exponent + step * k) for k, c in terms) or (
+        Fraction(0),
+    )
+
+
+def _octaves(last: int) -> Sequence[tuple[int, int]]:
+    """0, 1, 2 to 3, and so on: the trials weigh the error by how near the input is to zero."""
+    return [(0, 0), *((1 << k, min((2 << k) - 1, last)) for k in range(last.bit_length()))]
+
+
+def _bounds(
+    problem: Problem, exact: Coefficients, piece: Piece, slack: float, exponent: int
+) -> tuple[float, float]:
+    rings = arithmetic()
+    error = ErrorFunction(problem, polynomial(exact), rings, max(_ORDER, min(len(exact) + 8, 120)))
+    if piece.first == piece.last:
+        return above(error.at(Fraction(piece.first))), 0.0
+    found = cover(
+        error, Fraction(piece.first), Fraction(piece.last), tolerance=_TOLERANCE, floor=_NEGLIGIBLE
+    )
+    if slack == math.inf:
+        return found.bound, math.inf
+    size = rings.ball(slack) << exponent
+    return found.bound, max(above(size / cell.weight) for cell in found.cells) if slack else 0.0

@@ -1,0 +1,81 @@
+"""A C function as it stands in someone's tree, built into a program that runs it on blocks."""
+
+import hashlib
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from galactics.core.fixed_point import IntegerType
+from galactics.templates import render
+from galactics.verify.compiler import CompileError, run_compiler
+
+_UNDEFINED = ["-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+# From the most to the least informative. The last needs no run-time library.
+_SANITIZERS = (
+    ["-fsanitize=address", *_UNDEFINED],
+    [*_UNDEFINED, "-fsanitize-undefined-trap-on-error"],
+)
+# Other functions in the file may call code that lives elsewhere.
+_DROP_UNUSED = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """In `arguments`, None is the input and the rest are C literals.
+
+    With `exponent`, a last argument receives a power of two by which the output is scaled. A
+    `batch` function takes arrays. `watched` builds it with sanitizers.
+    """
+
+    source: Path
+    symbol: str
+    input: IntegerType
+    output: IntegerType
+    arguments: tuple[str | None, ...] = (None,)
+    flags: tuple[str, ...] = ()
+    exponent: bool = False
+    batch: bool = False
+    watched: bool = False
+
+
+@dataclass(frozen=True)
+class Executable:
+    """`identity` changes whenever the preprocessed code, the compiler or its flags do."""
+
+    image: bytes
+    identity: str
+    checks_memory: bool
+
+
+def build(subject: Subject) -> Executable:
+    with tempfile.TemporaryDirectory(prefix="galactics-") as name:
+        folder = Path(name)
+        harness = (resources.files(__package__) / "harness.c").read_text()
+        (folder / "harness.c").write_text(harness)
+        (folder / "subject.c").write_text(render("check/subject.c.j2", subject=subject))
+        flags = [
+            *("-O2", "-Werror=implicit-function-declaration", "-Dmain=galactics_unused_main"),
+            *subject.flags,
+            *("-include", str(subject.source.resolve())),
+        ]
+        expanded = run_compiler([*flags, "-E", "-P", "subject.c"], folder)
+        version = run_compiler(["--version"], folder)
+        run_compiler(["-O2", "-ffp-contract=off", "-c", "harness.c"], folder)
+        *preferred, last = _SANITIZERS if subject.watched else ([],)
+        for checks in preferred:
+            try:
+                return _link(folder, flags, checks, harness + expanded + version)
+            except CompileError:
+                continue
+        return _link(folder, flags, last, harness + expanded + version)
+
+
+def _link(folder: Path, flags: Sequence[str], checks: Sequence[str], text: str) -> Executable:
+    sections = ["-ffunction-sections", "-fdata-sections"]
+    run_compiler([*flags, *checks, *sections, "-c", "subject.c"], folder)
+    run_compiler([*checks, _DROP_UNUSED, "harness.o", "subject.o", "-lm", "-o", "run"], folder)
+    identity = hashlib.sha256((text + repr(checks)).encode()).hexdigest()
+    return Executable((folder / "run").read_bytes(), identity, "-fsanitize=address" in checks)
