@@ -1,0 +1,3 @@
+from galactics.cli import main
+
+main()

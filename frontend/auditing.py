@@ -1,0 +1,127 @@
+"""Turning a claim into a question for the verifier."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+from galactics.core.campaign import Campaign
+from galactics.core.claim import Claim, CompiledFunction
+from galactics.core.errors import BadInput
+from galactics.core.expression import Expression
+from galactics.core.fixed_point import IntegerType
+from galactics.core.numeric import constant, value_of, whole
+from galactics.core.problem import MAX_BITS, Problem
+from galactics.output import check_writable, write_all
+from galactics.results import Audit
+from galactics.verify.subject import Subject
+
+EXHAUSTED = "checked on every input"
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    subject: Subject
+    first: int
+    last: int
+    input_scale: Expression
+    output_scale: Expression
+
+
+def audit_claim(path: Path, campaign: Campaign, report: Path | None) -> Audit:
+    claim = Claim.read(path)
+    try:
+        problem = Problem.parse(claim.function, claim.interval, claim.error)
+        bits = value_of(constant(claim.bits, "bits"))
+        if abs(bits) > MAX_BITS:
+            raise BadInput(f"bits must be from -{MAX_BITS} to {MAX_BITS}")
+        subject = _compiled(claim.c, problem, path.parent) if claim.c else _polynomial(claim)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    check_writable(filter(None, [report]))
+    return _judge(problem, bits, subject, campaign, report)
+
+
+def _polynomial(claim: Claim) -> Expression:
+    texts = enumerate(claim.coefficients or ())
+    return Expression(
+        "polynomial", tuple(constant(text, f"the coefficient of x^{k}") for k, text in texts)
+    )
+
+
+def _compiled(c: CompiledFunction, problem: Problem, folder: Path) -> _Compiled:
+    first, last = problem.lower.integer, problem.upper.integer
+    if first is None or last is None:
+        raise BadInput(
+            "for C, the interval holds the first and last integer input, before input_scale"
+        )
+    kind, source = IntegerType.parse(c.input), folder / c.source
+    if first < kind.least or last > kind.most:
+        raise BadInput(f"the interval does not fit the input type {c.input}")
+    includes = [folder / name for name in c.include_dirs]
+    if not source.is_file():
+        raise BadInput(f"the source file {source} does not exist")
+    if missing := [name for name in includes if not name.is_dir()]:
+        raise BadInput(f"the include folder {missing[0]} does not exist")
+    if "input" not in c.arguments:
+        raise BadInput('one of the arguments must be "input"')
+    scales = constant(c.input_scale, "input_scale"), constant(c.output_scale, "output_scale")
+    if not all(map(value_of, scales)):
+        raise BadInput("a scale cannot be zero")
+    flags = [f"-I{name.resolve()}" for name in includes]
+    flags += [f"-D{key}={int(v) if isinstance(v, bool) else v}" for key, v in c.defines.items()]
+    arguments = tuple(None if text == "input" else _literal(text) for text in c.arguments)
+    subject = Subject(
+        source, c.symbol, kind, IntegerType.parse(c.output), arguments, tuple(flags), watched=True
+    )
+    return _Compiled(subject, first, last, *scales)
+
+
+def _literal(text: str) -> str:
+    value = whole(text, "an argument")
+    if not -(2**63) <= value < 2**64:
+        raise BadInput(f"the argument {text} does not fit 64 bits")
+    return f"{value}ULL" if value >= 0 else f"(-{-value - 1}LL - 1)"
+
+
+def _judge(
+    problem: Problem,
+    bits: Fraction,
+    subject: Expression | _Compiled,
+    campaign: Campaign,
+    report: Path | None,
+) -> Audit:
+    from galactics.reports import audit_report, logarithmic
+    from galactics.verify.enclosure import enclose_error, error_curve
+    from galactics.verify.exhaustion import exhaust
+    from galactics.verify.oracle import Oracle
+
+    run, notes = None, []
+    if isinstance(subject, _Compiled):
+        signed = subject.subject.output.signed
+        oracle = Oracle(problem, subject.input_scale, subject.output_scale, signed)
+        run = exhaust(subject.subject, oracle, subject.first, subject.last, campaign)
+        found, curve = run.enclosure, logarithmic(run.curve)
+        if not run.checks_memory:
+            notes.append("The compiler has no AddressSanitizer, so stray pointers went unwatched.")
+    else:
+        campaign.progress("bounding the error", 0, 0)
+        found = enclose_error(problem, subject, bits)
+        curve = error_curve(problem, subject) if report else []
+    finding = run and run.fault
+    result = Audit(
+        verdict="fails" if finding else found.verdict(bits),
+        function=problem.name,
+        error=problem.error,
+        claimed_bits=float(bits),
+        method=EXHAUSTED if run else "proved",
+        bounded=found.is_bounded,
+        proved_bits=found.proved_bits,
+        attained_bits=found.attained_bits,
+        worst_input=found.worst_input,
+        inputs=run.inputs if run and not finding else None,
+        finding=finding or None,
+        notes=tuple(notes),
+    )
+    if report is not None:
+        write_all({report: audit_report(result, curve)})
+    return result

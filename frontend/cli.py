@@ -1,0 +1,269 @@
+"""The command line: options in, one call of the API, and a table or JSON out."""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar, get_args
+
+import click
+
+from galactics import api, tables, terminal
+from galactics.core import budget
+from galactics.core.campaign import Campaign
+from galactics.core.errors import BadInput, GalacticsError, Undecided
+from galactics.core.numeric import whole
+from galactics.core.problem import ErrorKind
+from galactics.core.spec import Method, Parity, Target
+from galactics.presets import PRESETS
+from galactics.results import Verification
+
+Command = TypeVar("Command", bound=Callable[..., int])
+
+_STATUS = {"holds": 0, "fails": 1, "undecided": 3}
+_INTERRUPTED = 130
+
+_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+_report = click.option("--report", metavar="FILE.html", help="Also write a report page.")
+_name = click.option("--name", help="The name of the C files and the prefix of their symbols.")
+_target = click.option("--target", type=click.Choice(get_args(Target)), help="[default: portable]")
+
+
+def _shards(command: Command) -> Command:
+    for option in (
+        click.option("--scheduler", metavar="ADDRESS", help="Run shards on this dask cluster."),
+        click.option("--checkpoint", metavar="FILE", help="Record finished shards, and resume."),
+        click.option("--jobs", type=click.IntRange(1, 1024), help="Local cores.  [default: all]"),
+    ):
+        command = option(command)
+    return command
+
+
+_exhaust = click.option("--exhaust", is_flag=True, help="Run every input, even past 2^32 of them.")
+
+
+@contextmanager
+def _campaign(options: dict[str, Any]) -> Iterator[Campaign]:
+    """Takes its own options out of `options`."""
+    checkpoint = options.pop("checkpoint")
+    with terminal.progress() as progress:
+        yield Campaign(
+            options.pop("scheduler"),
+            None if checkpoint is None else Path(checkpoint),
+            options.pop("jobs"),
+            options.pop("exhaust", False),
+            progress,
+        )
+
+
+@click.group(context_settings={"max_content_width": 100})
+@click.version_option(package_name="galactics")
+def commands() -> None:
+    """Certified integer polynomials and constant-time C for lattice signatures.
+
+    Numbers are exact, and may be written as 3.2, 2^64, 0x10 or log(2). Exit status: 0 done or
+    holds, 1 false or out of reach, 2 bad input, 3 undecided.
+    """
+
+
+@commands.command()
+@click.option("--security", metavar="L", required=True, help="The security level in bits.")
+@click.option("--queries", metavar="Q", required=True, help="The number of calls, such as 2^64.")
+@_json
+def precision(security: str, queries: str, as_json: bool) -> int:
+    """Work out the precision that the Renyi argument needs."""
+    result = api.precision(security, queries)
+    if as_json:
+        click.echo(json.dumps(result.to_json() | {"working": result.working}))
+        return 0
+    click.echo("\n".join([*result.working, f"bits              {result.bits}"]))
+    if result.bits < budget.EXP_FLOOR:
+        floors = f"{budget.EXP_FLOOR} bits for exp and {budget.COSH_FLOOR} for cosh"
+        click.echo(f"Without --bits, `generate` keeps at least {floors}.")
+    return 0
+
+
+@commands.command()
+@click.argument("spec", metavar="[SPEC.toml]", required=False)
+@click.option("--preset", metavar="P", help=f"One of {', '.join(PRESETS)}.")
+@click.option("--sigma", metavar="S", help="The Gaussian's parameter, from 1 to 2^24.")
+@click.option("--out", metavar="DIR", required=True, help="The folder to write.")
+@_name
+@click.option("--bits", metavar="K", help="Precision of exp and cosh.  [default: from the budget]")
+@click.option("--security", metavar="L", help="For the budget.  [default: 256]")
+@click.option(
+    "--queries", metavar="Q", help="For the budget.  [default: 2^78 samples, 2^64 trials]"
+)
+@_target
+@_report
+@_exhaust
+@_shards
+@_json
+def generate(as_json: bool, **options: Any) -> int:
+    """Write verified C for exp, cosh, their trials and the Gaussian sampler."""
+    with _campaign(options) as campaign:
+        result = api.generate(campaign=campaign, **options)
+    return _show_verification(result, as_json)
+
+
+@commands.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--export-proof", metavar="DIR", help="Write the proof for Gappa and Sollya.")
+@_report
+@_exhaust
+@_shards
+@_json
+def verify(as_json: bool, **options: Any) -> int:
+    """Recompute a folder's certificate from its C, and compare the two."""
+    with _campaign(options) as campaign:
+        result = api.verify_output(campaign=campaign, **options)
+    return _show_verification(result, as_json)
+
+
+@commands.command()
+@click.argument("claim", metavar="CLAIM.toml")
+@_report
+@_shards
+@_json
+def audit(as_json: bool, **options: Any) -> int:
+    """Prove or refute a precision claim. A claim about C compiles and runs that C."""
+    with _campaign(options) as campaign:
+        result = api.audit(campaign=campaign, **options)
+    if as_json:
+        click.echo(json.dumps(result.to_json()))
+    else:
+        terminal.show(tables.audit_table(result))
+    return _conclude(result.verdict, (), result.notes, as_json)
+
+
+# Unknown options pass, so that an expression may begin with a minus sign.
+@commands.command(context_settings={"ignore_unknown_options": True})
+@click.argument("words", metavar="EXPR", nargs=-1, required=True)
+@click.option("--interval", nargs=2, metavar="A B", required=True)
+@click.option("--bits", metavar="K", help="Find the least degree, then the narrowest coefficients.")
+@click.option("--degree", metavar="D", help="Find the most precise polynomial of this degree.")
+@click.option("--coefficient-bits", metavar="N", help="Keep every |mantissa| below 2^N.")
+@click.option(
+    "--error", type=click.Choice(get_args(ErrorKind)), default="relative", show_default=True
+)
+@click.option("--parity", type=click.Choice(get_args(Parity)))
+@click.option("--fix", metavar="POWER=VALUE", multiple=True, help="Fix a coefficient. Repeatable.")
+@click.option("--method", type=click.Choice(get_args(Method)), default="best", show_default=True)
+@click.option("--claim", metavar="FILE.toml", help="Store the polynomial as a claim for `audit`.")
+@click.option(
+    "--sweep", is_flag=True, help="Chart nearby degrees and widths, also as DIR/sweep.svg."
+)
+@click.option("--out", metavar="DIR", help="Write verified C, for --input and --output.")
+@click.option("--input", metavar="FORMAT", help="Such as Q63 or int32_t:Q31.")
+@click.option("--output", metavar="FORMAT", help="Likewise.")
+@_name
+@_target
+@_report
+@_exhaust
+@_shards
+@_json
+def approx(words: tuple[str, ...], as_json: bool, **options: Any) -> int:
+    """Find a polynomial with integer mantissas for any function, and optionally its C."""
+    if len(words) > 1:
+        stray = next((word for word in words if word.startswith("--")), None)
+        raise BadInput(f"no such option: {stray}" if stray else "put the expression in quotes")
+    function, interval, fix = words[0], options.pop("interval"), _fixes(options.pop("fix"))
+    sweep, out, claim = (options.pop(key) for key in ("sweep", "out", "claim"))
+    code = {key: options.pop(key) for key in ("input", "output", "name", "target", "report")}
+    emits = any(code.values()) or (out is not None and not sweep)
+    if emits and None in (out, code["input"], code["output"]):
+        raise BadInput("C needs --out, --input and --output, as in --input Q63 --output Q63")
+    swept = emitted = None
+    with _campaign(options) as campaign:
+        if emits:
+            emitted = api.generate_function(
+                out, function, interval, fix=fix, campaign=campaign, **code, **options
+            )
+        found = api.approximate(
+            function, interval, fix=fix, claim=claim, progress=campaign.progress, **options
+        )
+        if sweep:
+            plot = None if out is None else Path(out, "sweep.svg")
+            swept = api.sweep(
+                function,
+                interval,
+                found,
+                parity=options["parity"],
+                fix=fix,
+                plot=plot,
+                progress=campaign.progress,
+            )
+    if as_json:
+        parts = [part.to_json() for part in (found, swept, emitted) if part]
+        click.echo(json.dumps({key: value for part in parts for key, value in part.items()}))
+        return 0
+    if not emitted:
+        terminal.show(tables.coefficient_table(found))
+        click.echo()
+        terminal.show(tables.approximation_table(found))
+    if swept:
+        click.echo()
+        terminal.show(tables.sweep_table(swept))
+    return _show_verification(emitted, as_json) if emitted else 0
+
+
+def _fixes(texts: tuple[str, ...]) -> dict[int, api.Number]:
+    fixes: dict[int, api.Number] = {}
+    for text in texts:
+        power, equals, value = text.partition("=")
+        if not equals or whole(power, "the power") in fixes:
+            raise BadInput(f"--fix takes POWER=VALUE, once for each power, not {text!r}")
+        fixes[whole(power, "the power")] = value
+    return fixes
+
+
+def _show_verification(result: Verification, as_json: bool) -> int:
+    if as_json:
+        click.echo(json.dumps(result.to_json()))
+    else:
+        terminal.show(tables.certificate_table(result.certificate))
+        if result.files:
+            click.echo("wrote " + ", ".join(result.files))
+    return _conclude(result.verdict, result.findings, result.notes, as_json)
+
+
+def _conclude(
+    verdict: str, findings: tuple[str, ...], notes: tuple[str, ...], as_json: bool
+) -> int:
+    for note in notes:
+        click.echo(f"note: {note}", err=True)
+    for finding in findings:
+        click.echo(finding, err=as_json)
+    if not as_json:
+        click.secho(verdict, fg="green" if verdict == "holds" else "red", bold=True)
+    return _STATUS[verdict]
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    if "--json" in sys.argv[1:]:
+        verdict = {"verdict": "undecided"} if status == Undecided.status else {}
+        click.echo(json.dumps(verdict | {"error": message}))
+    click.echo(f"error: {message}", err=True)
+    sys.exit(status)
+
+
+def main() -> NoReturn:
+    # The matrices here are small, and BLAS threads would only compete with the shards.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(commands.main(prog_name="galactics", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        sys.exit(BadInput.status)
+    except click.ClickException as error:
+        _fail(error.format_message(), BadInput.status)
+    except GalacticsError as error:
+        _fail(str(error), error.status)
+    except OSError as error:
+        _fail(str(error), BadInput.status)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("interrupted", _INTERRUPTED)

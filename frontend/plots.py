@@ -1,0 +1,66 @@
+"""Figures as SVG text. matplotlib is imported only when one is drawn."""
+
+import io
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from galactics.core.spec import MARK
+from galactics.results import Sweep
+
+Curve = Sequence[tuple[float, float]]
+"""Inputs, each with log2 of the error there."""
+
+_SHOWN_BITS = 12
+
+
+def error_plot(
+    curve: Curve, label: str, claimed: float | None, worst: tuple[float, float] | None
+) -> str:
+    axes = _axes("input", "log2 of the error")
+    points = [(x, y) for x, y in curve if math.isfinite(y)]
+    axes.plot([x for x, _ in points], [y for _, y in points], linewidth=1, label=label)
+    marks = [max(y for _, y in points)] if points else []
+    if claimed is not None:
+        axes.axhline(-claimed, color="tab:red", linestyle="--", label=f"claimed: 2^{-claimed:g}")
+        marks.append(-claimed)
+    if worst is not None:
+        axes.plot(*worst, "o", color="black", label="worst input", clip_on=False)
+        marks.append(worst[1])
+    if marks:
+        lowest = min([*marks, *(y for _, y in points)])
+        axes.set_ylim(max(lowest - 1, min(marks) - _SHOWN_BITS), max(marks) + 1)
+    return _svg(axes)
+
+
+def sweep_plot(sweep: Sweep) -> str:
+    axes = _axes("degree", "bits, proved")
+    for width in sorted({point.coefficient_bits for point in sweep.points}):
+        line = [
+            p for p in sweep.points if p.coefficient_bits == width and p.proved_bits is not None
+        ]
+        axes.plot(
+            [p.degree for p in line], [p.proved_bits for p in line], "o-", label=f"{width}-bit"
+        )
+    axes.set_xticks(sorted({point.degree for point in sweep.points}))
+    return _svg(axes)
+
+
+def _axes(x: str, y: str) -> Any:
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(8, 3.6), layout="constrained").add_subplot(xlabel=x, ylabel=y)
+    axes.grid(alpha=0.3)
+    return axes
+
+
+def _svg(axes: Any) -> str:
+    from matplotlib import rc_context
+
+    axes.figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    text = io.StringIO()
+    with rc_context({"svg.hashsalt": "galactics"}):
+        axes.figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    return f"<!-- {MARK}. -->\n<svg" + text.getvalue().partition("<svg")[2]

@@ -1,0 +1,26 @@
+"""Named parameter sets."""
+
+from galactics.core.bliss import BlissSpec
+from galactics.core.errors import BadInput
+
+_KEYS = ("sigma", "n", "q", "d1", "d2", "kappa", "key_bound", "dropped_bits", "b2", "b_infinity")
+# key_bound is the paper's C^2 * 5 * (d1 + 4 d2) * kappa, to the nearest integer.
+_BLISS = {
+    "bliss-0": (100, 256, 7681, 141, 39, 12, 40095, 5, 2492, 530),
+    "bliss-1": (215, 512, 12289, 154, 0, 23, 46478, 10, 12872, 2100),
+    "bliss-2": (107, 512, 12289, 154, 0, 23, 46478, 10, 11074, 1563),
+    "bliss-3": (250, 512, 12289, 216, 16, 30, 128625, 9, 10206, 1760),
+    "bliss-4": (271, 512, 12289, 231, 31, 39, 244669, 8, 9901, 1613),
+}
+PRESETS = tuple(_BLISS)
+
+
+def preset(name: str) -> BlissSpec:
+    key = name.strip().lower().replace("-", "")
+    key = {"blissi": "bliss1", "blissii": "bliss2", "blissiii": "bliss3", "blissiv": "bliss4"}.get(
+        key, key
+    )
+    for known, values in _BLISS.items():
+        if key == known.replace("-", ""):
+            return BlissSpec.of({"name": key, **dict(zip(_KEYS, values, strict=True))})
+    raise BadInput(f"unknown preset {name!r}; the presets are {', '.join(PRESETS)}")

@@ -1,0 +1,81 @@
+"""One self-contained HTML page for a verification or an audit."""
+
+import math
+from collections.abc import Iterable
+
+from galactics.core.spec import MARK
+from galactics.plots import Curve, error_plot
+from galactics.results import Audit, Verification
+from galactics.tables import Table, audit_table, budget_table, certificate_table
+from galactics.templates import render
+from galactics.verify.certify.evidence import Evidence
+
+_RUN = "worst error in each stretch of inputs"
+
+
+def logarithmic(errors: Iterable[tuple[int, float]]) -> Curve:
+    return [(float(x), math.log2(error)) for x, error in errors if error > 0]
+
+
+def certificate_report(result: Verification, evidence: Evidence) -> str:
+    certificate, figures = result.certificate, {}
+    for label, proof in evidence.proofs.items():
+        entry = certificate["functions"][label]
+        if run := evidence.runs.get(label):
+            worst = _worst(run.enclosure.worst_input, run.enclosure.attained_bits)
+            figures[label] = error_plot(logarithmic(run.curve), _RUN, entry["required_bits"], worst)
+        else:
+            start = 0 if proof.goal.core.quotient else int(entry["inputs"][0])
+            ends = [
+                (start + x, s.bound) for s in proof.stretches for x in (s.piece.first, s.piece.last)
+            ]
+            figures[label] = error_plot(
+                logarithmic(ends), "proved bound", entry["required_bits"], None
+            )
+    request = Table((), [(key, str(value)) for key, value in certificate["request"].items()])
+    tables = {
+        "Precision": certificate_table(certificate),
+        "Renyi budget": budget_table(certificate),
+    }
+    title = certificate["request"]["name"]
+    return _page(title, result.verdict, [*result.findings, *result.notes], tables, figures, request)
+
+
+def audit_report(result: Audit, curve: Curve) -> str:
+    label = _RUN if result.inputs else "error at sampled inputs"
+    worst = _worst(result.worst_input, result.attained_bits)
+    figures = (
+        {result.function: error_plot(curve, label, result.claimed_bits, worst)} if curve else {}
+    )
+    return _page(
+        result.function,
+        result.verdict,
+        list(result.notes),
+        {"Precision": audit_table(result)},
+        figures,
+        None,
+    )
+
+
+def _worst(where: str, bits: float | None) -> tuple[float, float] | None:
+    return None if bits is None else (float(where), -bits)
+
+
+def _page(
+    title: str,
+    verdict: str,
+    remarks: list[str],
+    tables: dict[str, Table],
+    figures: dict[str, str],
+    request: Table | None,
+) -> str:
+    return render(
+        "report.html.j2",
+        mark=MARK,
+        title=title,
+        verdict=verdict,
+        remarks=remarks,
+        tables=tables,
+        figures=figures,
+        request=request,
+    )

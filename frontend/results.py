@@ -1,0 +1,104 @@
+"""What the API returns. Each `to_json` is what the command prints under --json."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from galactics.core.polynomial import Term
+from galactics.core.problem import ErrorKind, Verdict
+from galactics.core.spec import Method
+
+
+@dataclass(frozen=True)
+class LowerDegree:
+    """No polynomial of this shape and `degree`, even a real one, exceeds `most_bits`: proved."""
+
+    degree: int
+    most_bits: float | None
+    ruled_out: bool
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """A polynomial in x. No real polynomial of its shape exceeds `minimax_bits`: proved."""
+
+    function: str
+    error: ErrorKind
+    method: Method
+    coefficients: tuple[Term, ...]
+    proved_bits: float | None
+    attained_bits: float | None
+    worst_input: str
+    minimax_bits: float | None
+    lower_degree: LowerDegree | None
+
+    @property
+    def degree(self) -> int:
+        return self.coefficients[-1].power
+
+    @property
+    def coefficient_bits(self) -> int:
+        return max(abs(term.mantissa).bit_length() for term in self.coefficients)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "degree": self.degree,
+            "coefficient_bits": self.coefficient_bits,
+            "coefficients": [term.to_json() for term in self.coefficients],
+        }
+
+
+@dataclass(frozen=True)
+class SweepPoint:
+    degree: int
+    coefficient_bits: int
+    proved_bits: float | None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The best polynomial found for each degree and width, each with a proved bound."""
+
+    function: str
+    points: tuple[SweepPoint, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"sweep": [asdict(point) for point in self.points]}
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`method` is "proved" or "checked on every input"; `inputs` counts those of the latter.
+
+    `finding` describes a crash, a hang or undefined behaviour at `worst_input`. Where no finite
+    bound is known, `bounded` is false and `proved_bits` is None.
+    """
+
+    verdict: Verdict
+    function: str
+    error: ErrorKind
+    claimed_bits: float
+    method: str
+    bounded: bool
+    proved_bits: float | None
+    attained_bits: float | None
+    worst_input: str
+    inputs: int | None = None
+    finding: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`certificate` is the one just computed from the C. `findings` say what fails, and where."""
+
+    verdict: Verdict
+    certificate: dict[str, Any] = field(repr=False)
+    findings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)

@@ -1,0 +1,105 @@
+"""Results as rows of text, for both the terminal and the reports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from galactics.results import Approximation, Audit, Sweep
+
+
+@dataclass(frozen=True)
+class Table:
+    """An empty `head` makes it a list of labelled values."""
+
+    head: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+
+
+def bits(value: float | None) -> str:
+    return "exact" if value is None else f"{value:.3f}"
+
+
+def certificate_table(certificate: Mapping[str, Any]) -> Table:
+    rows = []
+    for label, entry in certificate.get("functions", {}).items():
+        needed = f"{entry['required_bits']:g}" if entry.get("required_bits") else "-"
+        for key, suffix in (("proof", ""), ("exhaustion", ""), ("avx2_exhaustion", ", AVX2")):
+            if found := entry.get(key):
+                worst = found.get("worst_input", "")
+                rows.append(
+                    (label + suffix, needed, bits(found["proved_bits"]), found["method"], worst)
+                )
+    for label, entry in certificate.get("distributions", {}).items():
+        rows.append(
+            (label, str(entry["required_bits"]), bits(entry["proved_bits"]), entry["method"], "")
+        )
+    return Table(("", "bits needed", "bits", "how", "worst input"), rows)
+
+
+def budget_table(certificate: Mapping[str, Any]) -> Table:
+    rows = [
+        (
+            label,
+            str(entry["budget"]["security"]),
+            f"2^{int(entry['budget']['queries']).bit_length() - 1}"
+            if int(entry["budget"]["queries"]).bit_count() == 1
+            else entry["budget"]["queries"],
+            str(entry["budget"]["bits"]),
+            bits(entry["renyi_bits"]),
+            "yes" if entry["within_budget"] else "no",
+        )
+        for label, entry in certificate.get("distributions", {}).items()
+    ]
+    return Table(("", "security", "queries", "bits needed", "Renyi bits", "within budget"), rows)
+
+
+def audit_table(audit: Audit) -> Table:
+    rows = [("claim", f"{audit.function}, {audit.error} error, {audit.claimed_bits:g} bits")]
+    if audit.finding:
+        return Table((), [*rows, ("finding", audit.finding), ("at input", audit.worst_input)])
+    count = "" if audit.inputs is None else f" ({audit.inputs:,})"
+    rows.append(
+        (
+            "bits, at least",
+            f"{bits(audit.proved_bits)}, {audit.method}{count}" if audit.bounded else "no bound",
+        )
+    )
+    if audit.attained_bits is not None:
+        rows += [("bits, at most", bits(audit.attained_bits)), ("worst input", audit.worst_input)]
+    return Table((), list(rows))
+
+
+def coefficient_table(found: Approximation) -> Table:
+    rows = [(str(t.power), str(t.mantissa), str(t.exponent)) for t in found.coefficients]
+    return Table(("power", "mantissa", "exponent"), list(rows))
+
+
+def approximation_table(found: Approximation) -> Table:
+    rows = [
+        ("polynomial", f"degree {found.degree}, mantissas below 2^{found.coefficient_bits}"),
+        (
+            f"{found.error} error",
+            f"{bits(found.proved_bits)} bits, proved"
+            if found.proved_bits is not None
+            else "zero, proved",
+        ),
+    ]
+    if found.attained_bits is not None:
+        rows.append(("worst input", f"{found.worst_input} ({bits(found.attained_bits)} bits)"))
+    if found.minimax_bits is not None:
+        rows.append(("real minimax", f"at most {bits(found.minimax_bits)} bits, proved"))
+    if (lower := found.lower_degree) and lower.most_bits is not None:
+        rows.append((f"degree {lower.degree}", f"at most {bits(lower.most_bits)} bits, proved"))
+    return Table((), list(rows))
+
+
+def sweep_table(sweep: Sweep) -> Table:
+    """Proved bits by degree and width, with a bar for the best in each row."""
+    widths = sorted({point.coefficient_bits for point in sweep.points})
+    top = max([1.0, *(point.proved_bits or 0 for point in sweep.points)])
+    rows = []
+    for degree in sorted({point.degree for point in sweep.points}):
+        found = [point.proved_bits for point in sweep.points if point.degree == degree]
+        best = max(top if value is None else value for value in found)
+        rows.append((str(degree), *map(bits, found), "#" * round(20 * max(best, 0) / top)))
+    return Table(("degree", *(f"{width}-bit" for width in widths), ""), rows)
