@@ -45,7 +45,10 @@ def function_program(
     scale = 63 - math.floor(log2(max(most, 0) + bias + margin))
     half = output.unit / 2 if scale > output.fraction else 0
     lifted = tuple((piece[0] + bias + half, *piece[1:]) for piece in pieces)
-    value = evaluator.evaluate(lifted, scale).named("value")
+    value = evaluator.evaluate(lifted, scale)
+    if value.op == "constant":  # a C parameter must be used
+        value += t >> 63 >> 1
+    value = value.named("value")
     error = value.error * 2.0**-scale + float(half)
 
     step = Fraction(2) ** scale

@@ -1,7 +1,7 @@
 """What each target offers, and what its operations cost."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from galactics.core.spec import Target
 from galactics.emit.program import Program, Value, mul_high, mul_top
@@ -52,9 +52,15 @@ _LANES = Machine(
     serial=0.25,
 )
 
-MACHINES: Mapping[Target, Machine] = {
+_MACHINES: Mapping[Target, Machine] = {
     "portable": _WORDS,
     "int128": _WORDS,
     "mul32": _HALVES,
     "avx2": _LANES,
 }
+
+
+def machine_for(target: Target, bits: float) -> Machine:
+    """Near the limit of a word, the three units that `mul_top` loses are too many."""
+    machine = _MACHINES[target]
+    return replace(machine, multiply=mul_high) if bits > 54 else machine

@@ -176,16 +176,17 @@ def approx(words: tuple[str, ...], as_json: bool, **options: Any) -> int:
     emits = any(code.values()) or (out is not None and not sweep)
     if emits and None in (out, code["input"], code["output"]):
         raise BadInput("C needs --out, --input and --output, as in --input Q63 --output Q63")
-    swept = emitted = None
+    found = swept = emitted = None
     with _campaign(options) as campaign:
         if emits:
             emitted = api.generate_function(
                 out, function, interval, fix=fix, campaign=campaign, **code, **options
             )
-        found = api.approximate(
-            function, interval, fix=fix, claim=claim, progress=campaign.progress, **options
-        )
-        if sweep:
+        if not emits or sweep or claim or as_json:
+            found = api.approximate(
+                function, interval, fix=fix, claim=claim, progress=campaign.progress, **options
+            )
+        if sweep and found:
             plot = None if out is None else Path(out, "sweep.svg")
             swept = api.sweep(
                 function,
@@ -200,7 +201,7 @@ def approx(words: tuple[str, ...], as_json: bool, **options: Any) -> int:
         parts = [part.to_json() for part in (found, swept, emitted) if part]
         click.echo(json.dumps({key: value for part in parts for key, value in part.items()}))
         return 0
-    if not emitted:
+    if found and not emitted:
         terminal.show(tables.coefficient_table(found))
         click.echo()
         terminal.show(tables.approximation_table(found))

@@ -15,19 +15,18 @@ from galactics.core.expression import number, parse
 from galactics.core.polynomial import Coefficients, compose, dense
 from galactics.core.problem import Problem
 from galactics.core.progress import Progress
-from galactics.core.spec import MAX_DEGREE, FunctionSpec, GaussianSpec
+from galactics.core.spec import MAX_DEGREE, MAX_EMITTED_BITS, FunctionSpec, GaussianSpec
 from galactics.emit.evaluation import Pieces, Scheme, padded, schemes
 from galactics.emit.exponential import cosh_program, exp_program, reduction
 from galactics.emit.function import Domain, function_program
 from galactics.emit.program import Overflow, Program
-from galactics.emit.targets import MACHINES, Machine
+from galactics.emit.targets import Machine, machine_for
 
 _SPLITS = (1, 2, 4)
 # The sampler's table and the prover's slack share the promised error with the program.
 _MARGIN = 0.15
 # A rejection in the sech trial is rare for small x, so its probability needs more of cosh.
 _COSH_HEADROOM = 4
-_MOST_DESIGNED_BITS = 58
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,10 @@ class _Planner:
         ranked = []
         for pieces in splits:
             progress(f"comparing shapes on {len(pieces)} piece(s)", 0, 0)
-            sketches = [Sketch(Request(p.problem, p.shape, bits + _MARGIN)) for p in pieces]
+            try:
+                sketches = [Sketch(Request(p.problem, p.shape, bits + _MARGIN)) for p in pieces]
+            except Unreachable:
+                continue
             least = max(sketch.least_degree for sketch in sketches)
             for degree in range(least, min(least + 2, MAX_DEGREE) + 1):
                 fits = [sketch.at(degree) for sketch in sketches]
@@ -102,16 +104,16 @@ def plan_exp(spec: GaussianSpec, progress: Progress) -> Program:
         ends = [(Fraction(j, count), Fraction(j + 1, count)) for j in range(count)]
         problems = [Problem(parse("2^-x"), number(a), number(b), "complement") for a, b in ends]
         splits.append([_Piece(p, Shape.of(p), p.lower.value, Fraction(1, count)) for p in problems])
-    planner = _Planner(partial(exp_program, reduced), MACHINES[spec.target])
+    planner = _Planner(partial(exp_program, reduced), machine_for(spec.target, spec.exp_bits))
     return _first(planner.plans(splits, spec.exp_bits, progress), spec.exp_bits)
 
 
 def plan_cosh(spec: GaussianSpec, progress: Progress) -> Program:
-    bits = min(spec.cosh_bits + _COSH_HEADROOM, _MOST_DESIGNED_BITS)
+    bits = min(spec.cosh_bits + _COSH_HEADROOM, MAX_EMITTED_BITS)
     reduced = reduction(spec.sigma_value, spec.cosh_limit, bits + 4)
     problem = Problem(parse("2^x"), number(-1), number(1))
     piece = _Piece(problem, Shape.of(problem, fix={0: Fraction(1)}), Fraction(0), Fraction(1))
-    planner = _Planner(partial(cosh_program, reduced), MACHINES[spec.target])
+    planner = _Planner(partial(cosh_program, reduced), machine_for(spec.target, bits))
     return _first(planner.plans([[piece]], bits, progress), bits)
 
 
@@ -121,7 +123,7 @@ def plan_function(spec: FunctionSpec, request: Request, progress: Progress) -> I
     lower, upper = domain.first * domain.unit, domain.last * domain.unit
     planner = _Planner(
         partial(function_program, domain, output),
-        MACHINES[spec.target],
+        machine_for(spec.target, request.bits or 0),
         _least_weight(spec),
     )
     whole = _Piece(request.problem, request.shape, lower, domain.length)

@@ -15,8 +15,8 @@ class Table:
     rows: list[tuple[str, ...]]
 
 
-def bits(value: float | None) -> str:
-    return "exact" if value is None else f"{value:.3f}"
+def bits(value: float | str | None) -> str:
+    return f"{value:.3f}" if isinstance(value, float) else value or "exact"
 
 
 def certificate_table(certificate: Mapping[str, Any]) -> Table:

@@ -15,7 +15,7 @@ from galactics.verify.proof import Goal, Proof, Stretch
 from galactics.verify.rounding import Piece
 
 # Gappa rounds its own bounds outwards, and does not know the ranges that our polynomials give.
-_ROUNDING_SLACK = 1.05
+_ROUNDING_SLACK = 0.01
 
 
 @dataclass
@@ -113,12 +113,14 @@ def _part(goal: Goal, stretch: Stretch) -> dict[str, object]:
     if core.quotient is not None:
         script.constant(core.quotient)
     rounded, exact = script.word(core.result, goal.output.least, 1 << goal.output.bits)
-    error = stretch.piece.values[core.result].error
+    word = stretch.piece.values[core.result]
+    spare = (word.under + word.over) * _ROUNDING_SLACK
     return {
         "script": script,
         "ranges": list(dict.fromkeys(script.ranges)),
         "rounded": rounded,
         "exact": exact,
-        "rounding": f"{math.ceil(error * _ROUNDING_SLACK * 256)}b-8",
+        "under": f"{math.ceil((word.under + spare) * 256)}b-8",
+        "over": f"{math.ceil((word.over + spare) * 256)}b-8",
         "exponent": stretch.exponent,
     }

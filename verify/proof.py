@@ -1,9 +1,10 @@
 """A bound on a core's error for every input, without running it: polynomial plus rounding."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+
+from sage.rings.rational_field import QQ
 
 from galactics.core.expression import polynomial
 from galactics.core.fixed_point import IntegerType
@@ -12,6 +13,7 @@ from galactics.core.problem import Problem
 from galactics.core.progress import Progress, silent
 from galactics.verify.balls import UP, RationalPolynomial, above, arithmetic, fraction
 from galactics.verify.lifting import Core
+from galactics.verify.outline import Mismatch
 from galactics.verify.rounding import Piece, pieces
 from galactics.verify.supnorm import ErrorFunction, cover
 
@@ -66,8 +68,13 @@ def prove(goal: Goal, progress: Progress = silent, task: str = "proving") -> Pro
         quotient = piece.constant(core.quotient) if core.quotient else 0
         exponent = goal.exponent + goal.slope * min(quotient, 1 << 16)
         word = piece.word(core.result, *window)
-        exact = scaled(word.polynomial, exponent)
-        approximation, rounding = _bounds(goal.problem, exact, piece, word.error, exponent)
+        if word.error > 2.0**128:
+            raise Mismatch(f"{core.result.place}: rounding swamps the result")
+        # Rounding is mostly downwards, so the polynomial is moved to the middle of what it allows.
+        middle = Fraction(round(word.over - word.under), 2)
+        slack = max(word.under + middle, word.over - middle) * UP
+        exact = scaled(word.polynomial + QQ(middle), exponent)
+        approximation, rounding = _bounds(goal.problem, exact, piece, slack, exponent)
         stretches.append(Stretch(piece, quotient, exponent, exact, approximation, rounding))
         progress(task, piece.last + 1, goal.last + 1)
     return Proof(goal, tuple(stretches))
@@ -96,7 +103,5 @@ def _bounds(
     found = cover(
         error, Fraction(piece.first), Fraction(piece.last), tolerance=_TOLERANCE, floor=_NEGLIGIBLE
     )
-    if slack == math.inf:
-        return found.bound, math.inf
     size = rings.ball(slack) << exponent
     return found.bound, max(above(size / cell.weight) for cell in found.cells) if slack else 0.0

@@ -8,9 +8,7 @@ needs it to be a single number. Where that fails, the piece is cut.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-
-from sage.rings.rational_field import QQ
+from dataclasses import dataclass, field, replace
 
 from galactics.verify.balls import RATIONAL_POLYNOMIALS, UP, RationalPolynomial, arithmetic
 from galactics.verify.extent import MAX_LENGTH, extent
@@ -23,17 +21,48 @@ _WORD = 1 << 64
 
 @dataclass(frozen=True)
 class Word:
+    """An integer in [lower, upper], at most `under` below `polynomial` and `over` above it."""
+
     polynomial: RationalPolynomial
-    error: float
     lower: int
     upper: int
+    under: float = 0.0
+    over: float = 0.0
 
     @classmethod
     def exactly(cls, value: int) -> "Word":
-        return cls(RATIONAL_POLYNOMIALS(value), 0.0, value, value)
+        return cls(RATIONAL_POLYNOMIALS(value), value, value)
 
-    def less(self, amount: int) -> "Word":
-        return Word(self.polynomial - amount, self.error, self.lower - amount, self.upper - amount)
+    @property
+    def error(self) -> float:
+        return max(self.under, self.over)
+
+    def __add__(self, other: "Word") -> "Word":
+        ends = self.lower + other.lower, self.upper + other.upper
+        errors = (self.under + other.under) * UP, (self.over + other.over) * UP
+        return Word(self.polynomial + other.polynomial, *ends, *errors)
+
+    def __neg__(self) -> "Word":
+        return Word(-self.polynomial, -self.upper, -self.lower, self.over, self.under)
+
+    def __mul__(self, other: "Word") -> "Word":
+        """Of values that are not negative: ab - AB = a (b - B) + b (a - A) - (a - A)(b - B)."""
+        cross = self.error * other.error
+        under = (self.upper * other.under + other.upper * self.under + cross) * UP
+        over = (self.upper * other.over + other.upper * self.over + cross) * UP
+        ends = self.lower * other.lower, self.upper * other.upper
+        return Word(self.polynomial * other.polynomial, *ends, under, over)
+
+    def __lshift__(self, amount: int) -> "Word":
+        k = 1 << amount
+        return Word(
+            self.polynomial * k, self.lower * k, self.upper * k, self.under * k, self.over * k
+        )
+
+    def __rshift__(self, amount: int) -> "Word":
+        k = 1 << amount
+        errors = (self.under / k + (amount > 0)) * UP, self.over / k
+        return Word(self.polynomial / k, self.lower // k, self.upper // k, *errors)
 
 
 class _Cut(Exception):
@@ -70,7 +99,7 @@ class Piece:
         wraps = self.wraps[operation] = (value.lower - least) // _WORD * _WORD
         if value.upper - wraps >= least + size:
             raise self._cut(operation, wraps + least + size)
-        return value.less(wraps) if wraps else value
+        return value + Word.exactly(-wraps) if wraps else value
 
     def constant(self, operation: Operation) -> int:
         value = self.word(operation)
@@ -102,38 +131,28 @@ class Piece:
             if found.largest == math.inf:
                 return value
             lower, upper = centre + math.floor(found.lower), centre + math.ceil(found.upper)
-        slack = math.ceil(value.error)
-        lower, upper = max(value.lower, lower - slack), min(value.upper, upper + slack)
-        return Word(value.polynomial, value.error, lower, upper)
+        lower, upper = lower - math.ceil(value.under), upper + math.ceil(value.over)
+        return replace(value, lower=max(value.lower, lower), upper=min(value.upper, upper))
 
     def _operate(self, operation: Operation) -> Word:
         args = operation.args
         if operation is self.start:
-            return Word(RATIONAL_POLYNOMIALS.gen(), 0.0, self.first, self.last)
+            return Word(RATIONAL_POLYNOMIALS.gen(), self.first, self.last)
         match operation.op:
             case "constant":
                 return Word.exactly(operation.value)
-            case "+" | "-":
-                a, b = map(self.value, args)
-                error = (a.error + b.error) * UP
-                if operation.op == "+":
-                    return Word(
-                        a.polynomial + b.polynomial, error, a.lower + b.lower, a.upper + b.upper
-                    )
-                return Word(
-                    a.polynomial - b.polynomial, error, a.lower - b.upper, a.upper - b.lower
-                )
+            case "+":
+                return self.value(args[0]) + self.value(args[1])
+            case "-":
+                return self.value(args[0]) + -self.value(args[1])
             case "<<":
-                a, factor = self.value(args[0]), 1 << operation.value
-                return Word(
-                    a.polynomial * factor, a.error * factor, a.lower * factor, a.upper * factor
-                )
+                return self.value(args[0]) << operation.value
             case ">>":
-                return _floor(self.word(args[0]), operation.value)
+                return self.word(args[0]) >> operation.value
             case "shift_right":
                 if (amount := self.constant(args[1])) >> 63:
                     raise Mismatch(f"{operation.place}: the shift is too large")
-                return _floor(self.word(args[0]), min(amount, 64))
+                return self.word(args[0]) >> min(amount, 64)
             case "pick2" | "pick4":
                 return self.value(args[1 + self.constant(args[0]) % (len(args) - 1)])
             case "clamp":
@@ -143,7 +162,7 @@ class Piece:
             case "mul_low":
                 return self._product(operation, _WORD)
             case "mul_high":
-                return _floor(self._product(operation, _WORD), 64)
+                return self._product(operation, _WORD) >> 64
             case "mul_top":
                 return self._top(operation)
         raise Mismatch(f"{operation.place}: this value depends on the input other than through t")
@@ -152,8 +171,7 @@ class Piece:
         a, b = (self._operand(arg, size) for arg in operation.args)
         if a.polynomial.degree() + b.polynomial.degree() >= MAX_LENGTH:
             raise Mismatch(f"{operation.place}: the degree is too high")
-        error = (a.upper * b.error + b.upper * a.error + a.error * b.error) * UP
-        return Word(a.polynomial * b.polynomial, error, a.lower * b.lower, a.upper * b.upper)
+        return a * b
 
     def _operand(self, operation: Operation, size: int) -> Word:
         value = self.word(operation)
@@ -164,31 +182,19 @@ class Piece:
         if a.lower == a.upper and b.lower == b.upper:
             (a1, a0), (b1, b0) = divmod(a.lower, 1 << 32), divmod(b.lower, 1 << 32)
             return Word.exactly(a1 * b1 + (a1 * b0 >> 32) + (a0 * b1 >> 32))
-        full = self._product(operation, _WORD)
-        error = (full.error / _WORD + 3) * UP
-        return Word(
-            full.polynomial / _WORD, error, max((full.lower >> 64) - 2, 0), full.upper >> 64
-        )
+        high = self._product(operation, _WORD) >> 64
+        return replace(high, lower=max(high.lower - 2, 0), under=(high.under + 2) * UP)
 
     def _clamp(self, operation: Operation) -> Word:
         least, most = map(self.constant, operation.args[1:])
         self.values[operation.args[0]] = self._tightened(self.value(operation.args[0]))
         a = self.word(operation.args[0])
         lower, upper = (min(max(end, least), most) for end in (a.lower, a.upper))
-        moved = max(lower - a.lower, a.upper - upper, a.lower - lower, 0)
+        raised, cut = max(lower - a.lower, 0), max(a.upper - upper, 0)
         # The range is not exact, so the move is overstated. Shorter pieces overstate it less.
-        if moved > 4 * (a.error + 1) and self.last - self.first > 0 and lower < upper:
+        if max(raised, cut) > 4 * (a.error + 1) and self.first < self.last and lower < upper:
             raise _Cut((self.first + self.last) // 2, operation.place)
-        return Word(a.polynomial, (a.error + moved) * UP, lower, upper)
-
-
-def _floor(value: Word, shift: int) -> Word:
-    if not shift:
-        return value
-    error = (value.error / 2**shift + 1) * UP
-    return Word(
-        value.polynomial / QQ(1 << shift), error, value.lower >> shift, value.upper >> shift
-    )
+        return Word(a.polynomial, lower, upper, (a.under + cut) * UP, (a.over + raised) * UP)
 
 
 def pieces(

@@ -22,7 +22,7 @@ from galactics.verify.subject import Subject
 EXHAUSTED_INPUTS = 2**32
 PROVED = "proved"
 EXHAUSTED = "checked on every input"
-NO_BOUND = -1024.0
+NO_BOUND = "no bound"
 
 Json = dict[str, Any]
 
@@ -40,8 +40,7 @@ class Evidence:
     complete: bool = False
 
 
-def bits(error: float) -> float | None:
-    """For the certificate, where an error with no useful bound still needs a number."""
+def bits(error: float) -> float | str | None:
     return bits_below(error) if error < math.inf else NO_BOUND
 
 

@@ -138,8 +138,8 @@ def _distribution(
     met = within(divergence, budget.bits)
     if not met:
         judge.evidence.notes.append(
-            f"{label} is proved to a Renyi precision of {max(bits(divergence) or 0, 0)} bits, below "
-            f"the {budget.bits} that {budget} needs."
+            f"{label} is outside the Renyi budget: {budget} needs {budget.bits} bits, and "
+            f"{bits(divergence) if divergence < 1 else 'none'} are proved."
         )
     return {
         "method": PROVED,
