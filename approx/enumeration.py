@@ -7,6 +7,7 @@ that ends within its node limit has found the best polynomial on the grid for th
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import gmpy2
 import numpy as np
@@ -17,11 +18,14 @@ from galactics.approx.lattice import Basis, Candidate, Lattice
 from galactics.approx.minimax import ChebyshevSpace
 from galactics.approx.sobolev import exponents_for, finest_exponents, truncated
 
-_WORTHWHILE = 2**-0.001
+_WORTHWHILE = 2**-0.003
 # Exponent choices to try, and tree nodes for each coefficient. A node's cost grows with the cube
 # of the number of coefficients, so long polynomials get less of both.
 SHORT = 24
-_EFFORT = {True: (10, 14), False: (2, 2)}
+_EFFORT = {True: (80, 60), False: (2, 2)}
+# Extra bits of width, and of resolution, for the searches that suggest exponents.
+_RELAXATIONS = ((2, 0), (4, 2), (6, 0), (14, 0), (40, 0))
+_RELAXED_STEPS = 4
 
 
 class SupNormSearch:
@@ -54,19 +58,22 @@ class SupNormSearch:
         best = max(map(self.measured, known + ([start] if start else [])), key=lambda c: c.bits)
         tried: dict[tuple[int, ...], float] = {}
         trials, nodes = _EFFORT[self.count <= SHORT]
-        for _ in range(trials):
-            if best.bits >= min(self.minimax.bits - 0.002, goal):
+        choices = iter([first])
+        for trial in range(trials):
+            # The less there is left to gain, the sooner the search ends.
+            if best.bits >= min(self.minimax.bits - 0.004 * (1 + trial), goal):
                 break
             # The lattice is scaled to the best error so far, so a large gain calls for a new try.
-            fresh = (
-                exponents
-                for exponents in (first, *self._neighbours(best, width, goal))
-                if tried.get(exponents, -math.inf) < best.bits - 3
-            )
+            fresh = (e for e in choices if tried.get(e, -math.inf) < best.bits - 3)
             if (exponents := next(fresh, None)) is None:
                 break
             tried[exponents] = best.bits
-            best = self.search(exponents, width, best.bits, goal, nodes) or best
+            better = self.search(
+                exponents, width, best.bits, goal, nodes if trial < 4 else nodes // 4 + 1
+            )
+            if not trial or (better and better.bits > best.bits + 0.01):
+                choices = chain([first], self._neighbours(better or best, width, goal))
+            best = better or best
         return best
 
     def search(
@@ -96,20 +103,36 @@ class SupNormSearch:
     def _neighbours(self, best: Candidate, width: int, goal: float) -> Iterator[tuple[int, ...]]:
         """Exponents that are tight for `best`, and then changes to those that its error allows."""
         frame, finest = self.space.frame, self._finest(goal)
-        with frame.context():
-            values = _coefficients(best)
-        tight = exponents_for(values, width, finest)
+
+        def fitting(candidate: Candidate) -> tuple[int, ...]:
+            with frame.context():
+                return exponents_for(_coefficients(candidate), width, finest)
+
+        tight = fitting(best)
         yield tight
-        error = gmpy2.exp2(-best.bits)
-        reach = [frame.mobility(i, self.count) * error / 4 for i in range(self.count)]
+        with frame.context():
+            values, error = _coefficients(best), gmpy2.exp2(-best.bits)
+        reach = [frame.mobility(i, self.count) * error / 2 for i in range(self.count)]
         pairs = list(zip(values, reach, strict=True))
         low = exponents_for([max(abs(v) - r, abs(v) / 4) for v, r in pairs], width, finest)
         high = exponents_for([abs(v) + min(r, abs(v)) for v, r in pairs], width, finest)
+        if low == high:
+            return
+        # Small coefficients may have to grow by many binades to make up for the rounding of large
+        # ones. A search with room to spare shows where they want to be.
+        for spare, finer in _RELAXATIONS:
+            exponents = tuple(e - finer * (e > least) for e, least in zip(tight, low, strict=True))
+            for _ in range(_RELAXED_STEPS):
+                relaxed = self.search(exponents, width + spare, best.bits, math.inf, 1)
+                if relaxed is None or fitting(relaxed) == exponents:
+                    break
+                exponents = fitting(relaxed)
+                yield exponents
+        yield high
         yield low
         for other in (low, high):
             for i in range(self.count):
                 yield (*tight[:i], other[i], *tight[i + 1 :])
-        yield high
 
 
 def _coefficients(candidate: Candidate) -> list[gmpy2.mpfr]:
@@ -130,22 +153,31 @@ class _Tree:
         self._box = lattice.directions[n:]
         self._offsets = -offset[n:]
         self._steps = np.zeros(n)
-        self._nodes, self._enough = 0, 0.0
+        self._nodes, self._enough, self._demand = 0, 0.0, _WORTHWHILE
         self.error = 1.0
         self.mantissas: tuple[int, ...] | None = None
 
     def explore(self, nodes: int, enough: float) -> None:
-        self._nodes, self._enough = nodes, enough
+        self._enough = enough
         self._consider()
-        if self.error < enough:
+        if self.error < enough or not self.error:
             return
         # Rows are scaled to unit length, so that one tolerance serves them all.
         lengths = np.maximum(np.linalg.norm(self._box, axis=1), 1e-12)
         room = np.full(len(lengths), 1 - 2.0**-self._width)
         limits = self._box / lengths[:, None], self._offsets / lengths, room / lengths
         root = Exchange(self._matrix, self._residual, limits)
-        if root.solve(self.error * _WORTHWHILE):
-            self._descend(root, len(self._steps) - 1)
+        if not root.solve(self.error * _WORTHWHILE):
+            return
+        # The first descent gives an error to beat. Asking next for half of what is left to gain
+        # keeps the search from spending its nodes on small gains at the bottom of the tree.
+        n = len(self._steps)
+        for share, limit in ((0.0, n), (0.5, nodes // 4), (0.15, nodes // 4), (0.0, nodes // 2)):
+            self._demand = min(_WORTHWHILE, (max(root.level, 0.0) / self.error) ** share)
+            self._nodes = limit
+            self._descend(root, n - 1)
+            if nodes <= n or (self._nodes and self._demand == _WORTHWHILE):
+                return
 
     def _descend(self, relaxed: Exchange, k: int) -> None:
         if k < 0:
@@ -157,12 +189,12 @@ class _Tree:
         # The bound is convex in this coordinate, so each side ends at its first failure.
         sides = {-1: np.floor(ideal), 1: np.floor(ideal) + 1}
         while sides and self._nodes > 0 and self.error >= self._enough:
-            if relaxed.level >= self.error * _WORTHWHILE:
+            if relaxed.level >= self.error * self._demand:
                 return
             side = min(sides, key=lambda s: abs(sides[s] - ideal))
             self._nodes -= 1
             child = relaxed.fixing(k, base + row[k] * sides[side])
-            if child is None or not child.solve(self.error * _WORTHWHILE):
+            if child is None or not child.solve(self.error * self._demand):
                 del sides[side]
                 continue
             self._steps[k] = sides[side]

@@ -47,11 +47,12 @@ class Sampler:
     def column(self, x: Real) -> Column:
         """Zero at a removable singularity, where the neighbouring points speak for it."""
         f = evaluate(self.problem.function, x)
-        weight = {"absolute": gmpy2.mpfr(1), "relative": f, "complement": 1 - f}[self.problem.error]
+        kind = self.problem.error
+        weight = f if kind == "relative" else 1 - f if kind == "complement" else gmpy2.mpfr(1)
         if not gmpy2.is_finite(f) or not weight:
             return [gmpy2.mpfr(0)] * (len(self.powers) + 1)
         for term in self.fixed:
-            f -= gmpy2.mpfr(term.coefficient) * x**term.power
+            f -= term.mantissa * gmpy2.exp2(term.exponent) * x**term.power
         column, entry, reached = [], 1 / weight, 0
         for power in self.powers:
             entry *= x if power == reached + 1 else x ** (power - reached)

@@ -34,7 +34,11 @@ def gaussian_table(sigma: Fraction, bits: int) -> GaussianTable:
         unit = gmpy2.exp2(HIGH_BITS + low_bits) / sum(weights)
         masses = [int(gmpy2.floor(weight * unit)) for weight in weights[1:]]
     kept = [mass for mass in masses if mass >> HIGH_BITS + low_bits - width]
-    return GaussianTable(offset_bits, low_bits, tuple(accumulate(reversed(kept)))[::-1])
+    tails = tuple(accumulate(reversed(kept)))[::-1]
+    if low_bits == 32:
+        # A large entry needs no low word and a small one fits one word, so each is one comparison.
+        tails = tuple(t + (1 << 31) >> 32 << 32 if t >> HIGH_BITS else t for t in tails)
+    return GaussianTable(offset_bits, low_bits, tails)
 
 
 def _cost(base: Fraction, width: int) -> float:

@@ -175,7 +175,11 @@ class _Rounding:
         ]
         degree = max([shape.least_degree, self.request.degree or 0, *shape.free[: self.count]])
         terms = [*free, *(term for term in shape.fixed if term.power <= degree)]
-        lower = self.count > 0 and shape.free[self.count - 1] > shape.least_degree
+        lower = (
+            self.request.bits is not None
+            and self.count > 0
+            and shape.free[self.count - 1] > shape.least_degree
+        )
         return Found(
             tuple(sorted(terms, key=lambda term: term.power)),
             self.count,

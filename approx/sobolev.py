@@ -7,6 +7,7 @@ Gauss-Legendre sums.
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import gmpy2
 import numpy as np
@@ -19,6 +20,7 @@ from galactics.core.problem import Problem
 
 _FINEST_STEP = 12  # a step this many bits below the error gains nothing
 _MAX_ADJUSTMENTS = 12
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 class SobolevSpace:
@@ -61,7 +63,7 @@ class SobolevSpace:
         return truncated(self.frame, real, exponents_for(real, width, finest))
 
     def _columns(self) -> list[Column]:
-        nodes, weights = np.polynomial.legendre.leggauss(2 * len(self.sampler.powers) + 24)
+        nodes, weights = _gauss_legendre(2 * len(self.sampler.powers) + 16)
         length = gmpy2.mpfr(self.sampler.upper - self.sampler.lower)
         # At twice the frame's precision, a difference quotient is as good as a derivative.
         step = gmpy2.exp2(-(gmpy2.get_context().precision // 2))

@@ -21,7 +21,7 @@ def evaluate(node: Expression, x: Real) -> Real:
     """The value at the current gmpy2 precision: NaN or infinite where it is undefined."""
     match node.op:
         case "number":
-            return gmpy2.mpfr(node.value)
+            return gmpy2.mpfr(node.value.numerator) / node.value.denominator
         case "x":
             return x
         case "pi":

@@ -129,7 +129,7 @@ def _error_function(problem: Problem, approximation: Expression) -> tuple[ErrorF
         step = (upper - lower) / _SAMPLES
         offset = Fraction(math.sqrt(2) - 1)  # no special point
         points = [lower + step * (k + offset) for k in range(_SAMPLES)]
-        samples = [error.at(Fraction(decimal(x, precision // 4))) for x in points]
+        samples = [error.at(x) for x in points]
         largest = max(magnitude(sample) for sample in samples)
         noise = max(magnitude(sample.rad_as_ball()) for sample in samples)
         if noise < max(largest, -2 * MAX_BITS) - 160 or precision >= _MAX_PRECISION:

@@ -32,7 +32,7 @@ class _Script:
         rounded, exact = self.value(operation)
         if wraps := self.piece.wraps[operation]:
             rounded, exact = (f"({term} - ({wraps}))" for term in (rounded, exact))
-        if operation.op != "constant":
+        if not rounded.isdigit():
             self.ranges.append((rounded, least, least + size - 1))
         return rounded, exact
 
@@ -45,12 +45,16 @@ class _Script:
             return (str(operation.value) if operation.op == "constant" else "x",) * 2
         if operation not in self._names:
             rounded, exact = self._define(operation)
+            if rounded.isdigit():
+                return rounded, exact
             name, known = str(len(self.steps)), self.piece.values[operation]
             self.steps.append((name, rounded, exact))
-            self._names[operation] = f"r{name}", f"e{name}"
+            self._names[operation] = f"r{name}", f"{'r' if rounded == exact else 'e'}{name}"
             if known.error == 0 and known.polynomial.degree() < 1:
                 self.ranges.append((f"r{name}", known.lower, known.lower))
-                self._names[operation] = (f"({known.lower})",) * 2
+                self._names[operation] = (
+                    str(known.lower) if known.lower >= 0 else f"({known.lower})",
+                ) * 2
         return self._names[operation]
 
     def _define(self, operation: Operation) -> tuple[str, str]:
@@ -71,7 +75,7 @@ class _Script:
             a, ideal = self.word(args[0])
             before, after = self.piece.word(args[0]), self.piece.values[operation]
             moves = after.lower - before.lower, after.upper - before.upper
-            return f"{a} + {self._unknown(min(*moves, 0), max(*moves, 0))}", ideal
+            return f"{a} + {self._unknown(min(*moves, 0), max(*moves, 0))}", f"{ideal} + 0"
         size = 1 << (32 if op == "mul32" else 64)
         (a, ideal_a), (b, ideal_b) = (self.word(arg, 0, size) for arg in args)
         if op in ("mul32", "mul_low"):
@@ -80,7 +84,7 @@ class _Script:
         if op == "mul_high":
             return f"floor({high})", ideal
         if self.piece.values[operation].error:
-            return f"{high} - {self._unknown(0, 3)}", ideal
+            return f"{high} - {self._unknown(0, 3)}", f"{ideal} - 0"
         (a1, a0), (b1, b0) = (
             (f"floor({v} * 1b-32)", f"({v} - floor({v} * 1b-32) * 1b32)") for v in (a, b)
         )

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { DIFFERENCES = 7, TERMS = 28, PARTS = 64, LONGEST_RUN = 256 };
+enum { FEW_DIFFERENCES = 4, DIFFERENCES = 7, TERMS = 28, PARTS = 64, LONGEST_RUN = 256 };
 
 __extension__ typedef __int128 wide;
 __extension__ typedef unsigned __int128 uwide;
@@ -31,6 +31,8 @@ struct block {
     int64_t terms;
     int64_t is_signed;
     int64_t weighted; /* whether errors are divided by |reference - origin| */
+    int64_t order;    /* how many of the differences are used */
+    int64_t padding;
     wide origin;
     wide rows[DIFFERENCES][TERMS]; /* the reference's forward differences, as polynomials */
     struct worst worst[PARTS];
@@ -47,16 +49,17 @@ struct job {
 void galactics_subject(uint64_t first, unsigned count, uint64_t *output, int32_t *exponent,
                        volatile uint64_t *current);
 
-/* At v / 2^bits, which lies in (-1, 1). Each step rounds down once. */
-static wide evaluate(const wide *row, int64_t terms, int64_t v, int64_t bits)
+/* sum * v / 2^63, rounded down, for |sum| < 2^126. */
+static inline wide times(wide sum, int64_t v)
 {
-    const wide mask = ((wide)1 << bits) - 1;
-    wide sum = 0;
-    for (int64_t k = terms - 1; k >= 0; k--) {
-        const int64_t low = (int64_t)(sum & mask) * v;
-        sum = row[k] + (sum >> bits) * v + (low >> bits);
-    }
-    return sum;
+    return (wide)(int64_t)(sum >> 63) * v + ((wide)(int64_t)(sum & INT64_MAX) * v >> 63);
+}
+
+/* Where an input lies in its block: from -1 to 1, in Q63. */
+static inline int64_t position(const struct block *block, int64_t offset)
+{
+    const int64_t odd = 2 * offset + 1 - ((int64_t)1 << block->log_length);
+    return odd ? odd * ((int64_t)1 << (63 - block->log_length)) : 0;
 }
 
 /* |a|, less at most 1, to the precision of a double. */
@@ -66,7 +69,7 @@ static inline double size(wide a)
     return (double)(int64_t)(b >> 64) * 0x1p64 + (double)(int64_t)((uint64_t)b >> 1) * 2;
 }
 
-static inline double distance(wide output, int64_t shift, wide reference)
+static double distance(wide output, int64_t shift, wide reference)
 {
     if (shift >= 0 && (shift <= 62 || (shift < 126 && size(output) < ldexp(1, 126 - (int)shift)))) {
         return size((wide)((uwide)output << shift) - reference);
@@ -76,28 +79,85 @@ static inline double distance(wide output, int64_t shift, wide reference)
     return fabs(ldexp((double)output, limited > 4096 ? 4096 : (int)limited) - (double)reference);
 }
 
-static void compare(struct block *block, int64_t offset, const uint64_t *output,
-                    const int32_t *exponent)
+/* The slow path: measures one result, and returns the largest error so far. */
+static double measure(const struct block *block, struct worst *worst, struct worst result,
+                      wide reference)
+{
+    const wide value = block->is_signed ? (wide)(int64_t)result.output : (wide)result.output;
+    const double error = distance(value, block->point + result.exponent, reference);
+    const double weight = block->weighted ? size(reference - block->origin) : 1;
+    if (error > worst->error * weight) {
+        *worst = result;
+        worst->error = error / weight;
+    }
+    return worst->error;
+}
+
+/* A lower bound on the weight during a run of `count` inputs that starts with these differences. */
+static double least_weight(const struct block *block, const wide *d, int64_t count)
+{
+    double drift = 0;
+    for (int64_t k = block->order - 1; k > 0; k--) {
+        drift = (drift + size(d[k]) + 1) * (double)count / (double)k;
+    }
+    return block->weighted ? size(d[0] - block->origin) * (1 - 0x1p-40) - drift * (1 + 0x1p-40) : 1;
+}
+
+/* Results closer to the reference than this cannot be the worst so far. */
+static inline uwide harmless(double largest, double weight)
+{
+    return largest > 0 && weight > 0 ? (uwide)fmin(largest * weight * (1 - 0x1p-40), 0x1p126) : 0;
+}
+
+/* Inlined for each order, so that the differences stay in registers. */
+static inline __attribute__((always_inline)) void compare(struct block *block, int64_t offset,
+                                                          const uint64_t *output,
+                                                          const int32_t *exponent, const int order)
 {
     struct worst *worst = &block->worst[offset >> block->log_part];
-    const int64_t v = 2 * offset + 1 - ((int64_t)1 << block->log_length);
     const int64_t count = (int64_t)1 << block->log_run;
-    wide d[DIFFERENCES];
-    for (int k = 0; k < DIFFERENCES; k++) {
-        d[k] = evaluate(block->rows[k], k < count ? block->terms - k : 0, v, block->log_length);
+    const int64_t v = position(block, offset);
+    const int64_t v_last = position(block, offset + count - 1);
+    /* A short output is first moved up within its word, so that one product places it. */
+    const int64_t excess = block->point + exponent[0] - 62;
+    const int lift = excess < 0 || excess > 63 ? 0 : (int)excess;
+    const int64_t point = block->point - lift;
+    const uint64_t sign = (uint64_t)block->is_signed << 63;
+    wide start[DIFFERENCES] = {0};
+    wide end = 0;
+    for (int64_t term = block->terms - 1; term >= 0; term--) {
+        end = block->rows[0][term] + times(end, v_last);
+        for (int k = 0; k < order; k++) {
+            start[k] = block->rows[k][term] + times(start[k], v);
+        }
     }
-    double largest = worst->error;
+    /* The last input goes first, or else a rising error would take the slow path at every step. */
+    const struct worst last = {0, block->first + (uint64_t)(offset + count - 1), output[count - 1],
+                               exponent[count - 1]};
+    measure(block, worst, last, end);
+    const double weight = least_weight(block, start, count);
+    uwide limit = harmless(worst->error, weight);
+    wide d[DIFFERENCES];
+#pragma GCC unroll 8
+    for (int k = 0; k < order; k++) {
+        d[k] = start[k];
+    }
     for (int64_t j = 0; j < count; j++) {
-        const wide value = block->is_signed ? (wide)(int64_t)output[j] : (wide)output[j];
-        const double error = distance(value, block->point + exponent[j], d[0]);
-        const double weight = block->weighted ? size(d[0] - block->origin) : 1;
-        if (error > largest * weight) {
-            largest = error / weight;
-            *worst = (struct worst){largest, block->first + (uint64_t)(offset + j), output[j],
-                                    exponent[j]};
+        const uint64_t shift = (uint64_t)(point + exponent[j]);
+        const uint64_t unit = UINT64_C(1) << (shift & 63);
+        const uint64_t biased = output[j] + (sign >> lift);
+        const uwide value = (uwide)(biased << lift) * unit - (uwide)sign * unit;
+        const int placed = shift <= 62 && biased <= UINT64_MAX >> lift;
+        if (__builtin_expect(!placed || value - (uwide)d[0] + limit >= 2 * limit, 0)) {
+            const struct worst result = {0, block->first + (uint64_t)(offset + j), output[j],
+                                         exponent[j]};
+            const double before = worst->error;
+            if (measure(block, worst, result, d[0]) > before) {
+                limit = harmless(worst->error, weight);
+            }
         }
 #pragma GCC unroll 8
-        for (int k = 0; k + 1 < DIFFERENCES; k++) {
+        for (int k = 0; k + 1 < order; k++) {
             d[k] += d[k + 1];
         }
     }
@@ -124,7 +184,11 @@ int main(int argc, char **argv)
             int32_t exponent[LONGEST_RUN];
             galactics_subject(block->first + (uint64_t)offset, run, output, exponent,
                               &job->current);
-            compare(block, offset, output, exponent);
+            if (block->order == FEW_DIFFERENCES) {
+                compare(block, offset, output, exponent, FEW_DIFFERENCES);
+            } else {
+                compare(block, offset, output, exponent, DIFFERENCES);
+            }
             job->finished += run;
         }
     }

@@ -1,12 +1,21 @@
 """Enclosures of an expression's values from the ends of a range. No smoothness is needed."""
 
 from fractions import Fraction
+from functools import lru_cache
 
 from sage.rings.complex_arb import ComplexBallField
+from sage.rings.rational_field import QQ
 
 from galactics.core.expression import ARITHMETIC, MAX_NUMBER_BITS, Expression
 from galactics.core.polynomial import expand
-from galactics.verify.balls import Arithmetic, Ball, Interval, NotRegular
+from galactics.verify.balls import (
+    Arithmetic,
+    Ball,
+    Interval,
+    NotRegular,
+    RationalPolynomial,
+    rational_polynomial,
+)
 
 _SAGE_NAMES = {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
 
@@ -23,13 +32,18 @@ def enclose(node: Expression, lower: Fraction, upper: Fraction, rings: Arithmeti
     exact = expand(node)
     if exact is not None and (len(exact) <= 2 or lower == upper):
         # Exact ends keep sqrt(x - 0.1) defined at x = 0.1.
-        ends = sorted(sum(c * end**k for k, c in enumerate(exact) if c) for end in {lower, upper})
-        return rings.interval(Fraction(ends[0]), Fraction(ends[-1]))
+        line = _exactly(node)
+        return rings.intervals(*sorted((line(QQ(lower)), line(QQ(upper)))))
     args = [enclose(arg, lower, upper, rings) for arg in node.args]
     result = _operate(node, args, rings.interval(lower, upper), rings)
     if result.is_NaN() or result.magnitude().is_infinity():
         raise NotRegular
     return result
+
+
+@lru_cache(maxsize=256)
+def _exactly(node: Expression) -> RationalPolynomial:
+    return rational_polynomial(expand(node) or ())
 
 
 def _operate(node: Expression, args: list[Interval], x: Interval, rings: Arithmetic) -> Interval:

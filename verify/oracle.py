@@ -21,7 +21,14 @@ from galactics.core.problem import Problem
 from galactics.verify import series
 from galactics.verify.balls import DOWN, UP, Ball, NotRegular, above, arithmetic, magnitude
 from galactics.verify.extent import extent
-from galactics.verify.shard import BLOCK, DIFFERENCES, LOG_LONGEST_RUN, LOG_PARTS, TERMS
+from galactics.verify.shard import (
+    BLOCK,
+    DIFFERENCES,
+    FEW_DIFFERENCES,
+    LOG_LONGEST_RUN,
+    LOG_PARTS,
+    TERMS,
+)
 from galactics.verify.supnorm import ErrorFunction
 
 _TOP = 124
@@ -126,22 +133,24 @@ class Oracle:
             coefficients.pop()
         rows = _differences(coefficients, log_length)
         log_part = min(log_part, log_length)
-        log_run, stepping = _longest_run(rows, min(LOG_LONGEST_RUN, log_part))
+        wanted = min(LOG_LONGEST_RUN, log_part)
+        for order in (FEW_DIFFERENCES, DIFFERENCES):
+            log_run, stepping = _longest_run(rows, order, wanted)
+            if log_run == wanted:
+                break
         # Rounding of the coefficients and the origin, and the harness's conversions to double.
         slack = (slack + stepping + TERMS + 2**13) * UP
 
         record = np.zeros((), BLOCK)
-        fields = (
-            first % 2**64,
-            log_length,
-            log_run,
-            log_part,
-            point,
-            len(coefficients),
-            self.signed,
-            self.kind != "absolute",
-        )
-        for name, field in zip(BLOCK.names or (), fields, strict=False):
+        fields = {
+            "first": first % 2**64,
+            "point": point,
+            "terms": len(coefficients),
+            "order": order,
+        }
+        fields |= {"log_length": log_length, "log_run": log_run, "log_part": log_part}
+        fields |= {"is_signed": self.signed, "weighted": self.kind != "absolute"}
+        for name, field in fields.items():
             record[name] = field
         record["origin"] = _wide(int((origin * factor).mid().round()))
         for k, row in enumerate(rows[:DIFFERENCES]):
@@ -175,16 +184,16 @@ def _differences(coefficients: list[int], log_length: int) -> list[list[int]]:
     return [row if k < 1 << log_length else [] for k, row in enumerate(rows)]
 
 
-def _longest_run(rows: list[list[int]], log_run: int) -> tuple[int, float]:
+def _longest_run(rows: list[list[int]], order: int, log_run: int) -> tuple[int, float]:
     """How far additions may go from one evaluation, and what they lose on the way."""
     if any(sum(map(abs, row)) >> _TOP + 1 for row in rows):
         raise NotRegular
-    neglected = sum(map(abs, rows[DIFFERENCES])) + len(rows[DIFFERENCES])
+    neglected = sum(map(abs, rows[order])) + len(rows[order])
     while True:
         steps = (1 << log_run) - 1
         # Each coefficient and each step of Horner's rule rounds by less than one.
-        rounding = sum(math.comb(steps, k) * 2 * len(rows[k]) for k in range(DIFFERENCES))
-        loss = rounding + math.comb(steps, DIFFERENCES) * neglected
+        rounding = sum(math.comb(steps, k) * 2 * len(rows[k]) for k in range(order))
+        loss = rounding + math.comb(steps, order) * neglected
         if loss <= _SLACK:
             return log_run, float(loss)
         log_run -= 1

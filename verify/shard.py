@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+FEW_DIFFERENCES = 4
 DIFFERENCES = 7
 TERMS = 28
 LOG_PARTS = 6
@@ -18,7 +19,17 @@ LOG_LONGEST_RUN = 8
 HANG_SECONDS = 5
 
 WORST = np.dtype([("error", "f8"), ("input", "u8"), ("output", "u8"), ("exponent", "i8")])
-_FIELDS = ("log_length", "log_run", "log_part", "point", "terms", "is_signed", "weighted")
+_FIELDS = (
+    "log_length",
+    "log_run",
+    "log_part",
+    "point",
+    "terms",
+    "is_signed",
+    "weighted",
+    "order",
+    "padding",
+)
 BLOCK = np.dtype(
     [
         ("first", "u8"),

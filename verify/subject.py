@@ -12,7 +12,8 @@ from galactics.core.fixed_point import IntegerType
 from galactics.templates import render
 from galactics.verify.compiler import CompileError, run_compiler
 
-_UNDEFINED = ["-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+# Unrolling lets the compiler discharge most checks on table reads.
+_UNDEFINED = ["-O3", "-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 # From the most to the least informative. The last needs no run-time library.
 _SANITIZERS = (
     ["-fsanitize=address", *_UNDEFINED],

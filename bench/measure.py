@@ -1,0 +1,60 @@
+"""Timing beside the yardstick Y: one ML-DSA-44 signature by the `cryptography` package."""
+
+import ctypes
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA44PrivateKey
+
+from galactics.verify.compiler import compiler
+
+ROOT = Path(__file__).resolve().parent.parent
+ROUNDS = 9
+_ROUND_SECONDS = 0.15
+
+Loop = Callable[[int], object]
+"""Does its work so many times."""
+
+
+def library(sources: Sequence[Path], flags: Sequence[str] = ()) -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "bench.so")
+        subprocess.run(
+            [*compiler(), "-O3", "-shared", "-fPIC", *sources, *flags, "-o", output], check=True
+        )
+        return ctypes.CDLL(str(output))
+
+
+def seconds(loop: Loop, count: int = 1) -> float:
+    start = time.perf_counter()
+    loop(count)
+    return (time.perf_counter() - start) / count
+
+
+def in_yardsticks(loops: Mapping[str, Loop]) -> dict[str, float]:
+    """The median, over alternating rounds, of each mean time divided by Y."""
+    key = MLDSA44PrivateKey.generate()
+
+    def sign(count: int) -> None:
+        for message in [os.urandom(59) for _ in range(count)]:
+            key.sign(message)
+
+    counts = {name: _repeats(loop) for name, loop in loops.items()}
+    signatures = _repeats(sign)
+    ratios: dict[str, list[float]] = {name: [] for name in loops}
+    yardsticks = []
+    for _ in range(ROUNDS):
+        for name, loop in loops.items():
+            yardsticks.append(seconds(sign, signatures))
+            ratios[name].append(seconds(loop, counts[name]) / yardsticks[-1])
+    print(f"Y = {statistics.median(yardsticks) * 1e6:.0f} microseconds")
+    return {name: statistics.median(values) for name, values in ratios.items()}
+
+
+def _repeats(loop: Loop) -> int:
+    return max(int(_ROUND_SECONDS / seconds(loop, 8)), 8)

@@ -1,0 +1,1 @@
+"""Written C, shipped as data."""

@@ -1,0 +1,156 @@
+/* A random generator: the ChaCha20 key stream, with a 64-bit block counter and a zero nonce.
+ *
+ * Blocks come eight at a time, interleaved word by word, so that vector code needs no transposition:
+ * word w of block 8i + b is at byte 512i + 32w + 4b. SPDX-License-Identifier: 0BSD */
+#ifndef GALACTICS_CHACHA_H
+#define GALACTICS_CHACHA_H
+
+#include "platform.h"
+
+enum { CHACHA_KEY_BYTES = 32, CHACHA_LANES = 8, CHACHA_BATCH = 512 };
+
+/* Holds the key: wipe it after use. */
+typedef struct {
+    uint32_t state[16]; /* of the next batch's first block */
+    size_t used;
+    uint8_t buffer[CHACHA_BATCH];
+} chacha;
+
+static inline uint32_t rotate32(uint32_t a, unsigned n)
+{
+    return a << n | a >> (32 - n);
+}
+
+/* The loop is over blocks, so that a compiler can use whatever vectors the processor has. */
+INLINE void chacha_quarter(uint32_t x[16][CHACHA_LANES], int a, int b, int c, int d)
+{
+    for (int i = 0; i < CHACHA_LANES; i++) {
+        x[d][i] = rotate32(x[d][i] ^ (x[a][i] += x[b][i]), 16);
+        x[b][i] = rotate32(x[b][i] ^ (x[c][i] += x[d][i]), 12);
+        x[d][i] = rotate32(x[d][i] ^ (x[a][i] += x[b][i]), 8);
+        x[b][i] = rotate32(x[b][i] ^ (x[c][i] += x[d][i]), 7);
+    }
+}
+
+static inline void chacha_batch_portable(uint8_t *out, const uint32_t state[16])
+{
+    uint32_t x[16][CHACHA_LANES];
+    for (size_t w = 0; w < 16; w++) {
+        for (uint32_t i = 0; i < CHACHA_LANES; i++) {
+            x[w][i] = state[w] + (w == 12 ? i : 0);
+        }
+    }
+    for (int round = 0; round < 10; round++) {
+        chacha_quarter(x, 0, 4, 8, 12);
+        chacha_quarter(x, 1, 5, 9, 13);
+        chacha_quarter(x, 2, 6, 10, 14);
+        chacha_quarter(x, 3, 7, 11, 15);
+        chacha_quarter(x, 0, 5, 10, 15);
+        chacha_quarter(x, 1, 6, 11, 12);
+        chacha_quarter(x, 2, 7, 8, 13);
+        chacha_quarter(x, 3, 4, 9, 14);
+    }
+    for (size_t w = 0; w < 16; w++) {
+        for (size_t i = 0; i < CHACHA_LANES; i++) {
+            store32(out + 32 * w + 4 * i, x[w][i] + state[w] + (uint32_t)(w == 12 ? i : 0));
+        }
+    }
+    wipe(x, sizeof x);
+}
+
+#ifdef GALACTICS_HAS_AVX2
+typedef uint32_t chacha_lanes __attribute__((vector_size(32), aligned(1), may_alias));
+
+/* Rotations by whole bytes are one shuffle. */
+VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n)
+{
+    if (n % 8 != 0) {
+        return a << n | a >> (32 - n);
+    }
+    const chacha_lanes words = {0, 1, 2, 3, 0, 1, 2, 3};
+    const chacha_lanes order = words * 0x04040404 + rotate32(0x03020100, (unsigned)n);
+    return (chacha_lanes)_mm256_shuffle_epi8((__m256i)a, (__m256i)order);
+}
+
+/* One add-xor-rotate step of all four quarter rounds. Rows are shifted by `diagonal` columns each. */
+VECTOR_INLINE void chacha_step(chacha_lanes *x, int sum, int term, int mixed, int n, int diagonal)
+{
+#pragma GCC unroll 4
+    for (int column = 0; column < 4; column++) {
+        chacha_lanes *a = &x[4 * sum + ((column + sum * diagonal) & 3)];
+        chacha_lanes *d = &x[4 * mixed + ((column + mixed * diagonal) & 3)];
+        *a += x[4 * term + ((column + term * diagonal) & 3)];
+        *d = chacha_rotate(*d ^ *a, n);
+    }
+}
+
+VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
+{
+    const chacha_lanes zero = {0};
+    const chacha_lanes steps = {0, 1, 2, 3, 4, 5, 6, 7};
+    chacha_lanes x[16];
+#pragma GCC unroll 16
+    for (size_t w = 0; w < 16; w++) {
+        x[w] = state[w] + (w == 12 ? steps : zero);
+    }
+#pragma GCC unroll 1
+    for (int round = 0; round < 10; round++) {
+        
+#pragma GCC unroll 2
+        for (int diagonal = 0; diagonal < 2; diagonal++) {
+            chacha_step(x, 0, 1, 3, 16, diagonal);
+            chacha_step(x, 2, 3, 1, 12, diagonal);
+            chacha_step(x, 0, 1, 3, 8, diagonal);
+            chacha_step(x, 2, 3, 1, 7, diagonal);
+        }
+    }
+#pragma GCC unroll 16
+    for (size_t w = 0; w < 16; w++) {
+        *(chacha_lanes *)(out + 32 * w) = x[w] + state[w] + (w == 12 ? steps : zero);
+    }
+}
+#endif
+
+static inline void chacha_batch(uint8_t *out, uint32_t state[16])
+{
+    AVX2(chacha_batch_avx2(out, state))
+    chacha_batch_portable(out, state);
+    state[12] += CHACHA_LANES;
+    state[13] += state[12] == 0;
+}
+
+static inline void chacha_init(chacha *generator, const uint8_t key[CHACHA_KEY_BYTES])
+{
+    const uint8_t *constants = (const uint8_t *)"expand 32-byte k";
+    for (size_t w = 0; w < 4; w++) {
+        generator->state[w] = load32(constants + 4 * w);
+        generator->state[4 + w] = load32(key + 4 * w);
+        generator->state[8 + w] = load32(key + 16 + 4 * w);
+        generator->state[12 + w] = 0;
+    }
+    generator->used = CHACHA_BATCH;
+}
+
+/* Has the type of the generated code's `fill`. */
+static inline void chacha_fill(void *context, uint8_t *out, size_t size)
+{
+    chacha *generator = (chacha *)context;
+    while (size > 0) {
+        size_t taken = CHACHA_BATCH;
+        if (generator->used == CHACHA_BATCH && size >= CHACHA_BATCH) {
+            chacha_batch(out, generator->state);
+        } else {
+            if (generator->used == CHACHA_BATCH) {
+                chacha_batch(generator->buffer, generator->state);
+                generator->used = 0;
+            }
+            taken = CHACHA_BATCH - generator->used < size ? CHACHA_BATCH - generator->used : size;
+            memcpy(out, generator->buffer + generator->used, taken);
+            generator->used += taken;
+        }
+        out += taken;
+        size -= taken;
+    }
+}
+
+#endif

@@ -1,0 +1,62 @@
+import doctest
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, cli
+
+import galactics
+from galactics import api
+
+ALLOWED = {
+    "core": {"core"},
+    "approx": {"core", "approx"},
+    "emit": {"core", "emit", "templates", "c_runtime"},
+    "verify": {"core", "verify", "templates"},
+}
+
+
+@pytest.mark.parametrize("folder", ALLOWED)
+def test_layers_import_only_what_they_may(folder):
+    text = "".join(path.read_text() for path in (ROOT / folder).rglob("*.py"))
+    assert set(re.findall(r"(?:from|import) galactics\W+(\w+)", text)) <= ALLOWED[folder]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--help",
+        "generate --sigma 0 --out x",
+        "audit none.toml",
+        "approx sin(x --interval 0 1 --bits 9",
+    ],
+)
+def test_help_and_input_errors_do_not_import_sage(arguments):
+    imports = cli(*arguments.split(), env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "galactics.cli" in imports
+    assert not re.search(r"\| +(sage|matplotlib)\b", imports)
+
+
+def test_the_api_examples_run_and_every_public_name_is_documented():
+    results = doctest.testmod(api)
+    assert (results.failed, results.attempted > 0) == (0, True)
+    manual = (ROOT / "docs/python.md").read_text()
+    assert [name for name in galactics.__all__ if f"`{name}" not in manual] == []
+
+
+def test_the_wheel_holds_every_file_and_works_on_its_own(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(
+        ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    )
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, source],
+        check=True,
+    )
+    for folder in ("approx", "c_runtime", "core", "emit", "templates", "verify"):
+        for path in (source / folder).rglob("*.*"):
+            assert (site / "galactics" / path.relative_to(source)).exists(), path
+    done = cli("generate", "--sigma", 2, "--out", "x", cwd=tmp_path, env={"PYTHONPATH": str(site)})
+    assert (done.returncode, (tmp_path / "x/galactics.c").exists()) == (0, True)

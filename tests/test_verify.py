@@ -1,0 +1,180 @@
+"""Planted faults. Each is planted with the stored hash updated to match."""
+
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from support import ROOT, cli, cli_json, needs
+
+import galactics
+from galactics.core.campaign import Campaign
+from galactics.verification import load
+from galactics.verify.certify import certify, evidence
+
+
+def tampered(source, folder, file, pattern, replacement):
+    """A copy with the first match replaced, and the line of that match."""
+    shutil.copytree(source, folder, dirs_exist_ok=True)
+    text = (folder / file).read_text()
+    match = re.search(pattern, text)
+    changed = text[: match.start(1)] + replacement(match[1]) + text[match.end(1) :]
+    assert changed != text
+    (folder / file).write_text(changed)
+    stored = folder / "certificate.json"
+    old, new = (hashlib.sha256(each.encode()).hexdigest() for each in (text, changed))
+    stored.write_text(stored.read_text().replace(old, new))
+    return text.count("\n", 0, match.start(1)) + 1
+
+
+def other_digit(digit):
+    return "2" if digit == "1" else "1"
+
+
+@pytest.mark.parametrize(
+    ("file", "pattern"),
+    [
+        ("g.c", r"g_mul32\(x, UINT64_C\(0x\w{12}(\w)"),
+        ("g.c", r"p2 = UINT64_C\(0x\w{15}(\w)"),
+        ("g.c", r"even = UINT64_C\(0x\w{4}(\w)"),
+        ("g.c", r"q = y >> \d(\d)"),
+        ("g.c", r"tails.*\n.*\n +\{UINT64_C\(0x\w{15}(\w)"),
+        ("g.c", r"define G_OFFSET_BITS (\d)"),
+        ("g.c", r"define G_EXP_WORDS (\d)"),
+        ("g.c", r"define G_LOW_BITS (\d)"),
+        ("g.h", r"define G_COSH_MAX (\d)"),
+    ],
+)
+def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern):
+    line = tampered(generated(), tmp_path, file, pattern, other_digit)
+    result = galactics.verify_output(tmp_path)
+    assert result.verdict == "fails"
+    assert any(f"{file}:{line}" in finding for finding in result.findings), result.findings
+
+
+@pytest.mark.parametrize(
+    ("pattern", "new", "cause"),
+    [
+        (r"exponent = -(63)", "62", "`exp` is not"),
+        (r"( & ~twice)", "", "`candidates` is not"),
+        (r"\(right >> (32)\)", "31", "`mul_high` is not"),
+        (r'(#include "g.h")', '#include "g.h"\n#define g_mul32(a, b) 0', "is not the text"),
+        (r"(\*quotient = q;)", "if (x == 9) return 1; *quotient = q;", "not an operation"),
+        (r"(return value);", "return value + 1", "not an operation"),
+        (r"(/\* Marks)", "// \\\n/* Marks", "never contains"),
+        (r"(int g_bernoulli_sech)", "} int g_bernoulli_sech", "compiler failed"),
+    ],
+)
+def test_changed_code_is_refused(generated, tmp_path, pattern, new, cause):
+    tampered(generated(), tmp_path, "g.c", pattern, lambda _: new)
+    assert cause in galactics.verify_output(tmp_path).findings[0]
+
+
+def test_changed_vector_code_is_located(generated, tmp_path):
+    pattern = r"g_mul32_x4\(x, g_splat_x4\(UINT64_C\(0x\w{15}(\w)"
+    line = tampered(generated(target="avx2"), tmp_path, "g.c", pattern, other_digit)
+    assert galactics.verify_output(tmp_path).findings[0].startswith(f"g.c:{line}: the vector code")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path"),
+    [
+        (r'"proved_bits": \d(\d)', "functions.exp.proof.proved_bits"),
+        (r'"mantissa": "-?\d{8}(\d)', "functions.exp.polynomials.0.coefficients.1.mantissa"),
+        (r'"worst_input": "(\d)', "functions.exp.exhaustion.worst_input"),
+        (r'"renyi_bits": (\d)', "distributions.bernoulli_exp.renyi_bits"),
+        (r'"table": \[\s+"0x\w{20}(\w)', "table.0"),
+        (r'"sigma": "(\d)', "request.sigma"),
+        (r'"g.c": "(\w)', "sha256.g.c"),
+    ],
+)
+def test_a_changed_digit_in_the_certificate_is_located(generated, tmp_path, pattern, path):
+    tampered(generated(), tmp_path, "certificate.json", pattern, other_digit)
+    result = galactics.verify_output(tmp_path)
+    assert (result.verdict, len(result.findings)) == ("fails", 1)
+    assert f"{path} is" in result.findings[0]
+
+
+@pytest.mark.parametrize(
+    ("sigma", "pattern", "new", "causes"),
+    [
+        (
+            "22.93",
+            r"p2 = UINT64_C\(0x\w{10}(\w)",
+            other_digit,
+            ["exp is proved to", "g_exp at the input"],
+        ),
+        ("2^24", r"p2 = UINT64_C\(0x\w{10}(\w)", other_digit, ["exp is proved to"]),
+        ("22.93", r"even = UINT64_C\(0x(4)", lambda _: "f", ["cosh"]),
+        ("22.93", r"tails.*\n.*\n +\{UINT64_C\(0x\w{9}(\w)", other_digit, ["gaussian has"]),
+        (
+            "22.93",
+            r"(\{UINT64_C\(0x0{16}\), UINT64_C\(0x\w+\)\},\n\};)",
+            lambda _: "{UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000000)},\n};",
+            ["gaussian has"],
+        ),
+        ("22.93", r"define G_COSH_WORDS (\d)", other_digit, ["too few random words"]),
+    ],
+)
+def test_wrong_code_fails_on_its_merits_with_no_certificate_to_compare(
+    generated, tmp_path, sigma, pattern, new, causes
+):
+    tampered(generated(sigma), tmp_path, "g.c", pattern, new)
+    spec, files, _ = load(tmp_path)
+    findings = "\n".join(certify(spec, files, Campaign()).findings)
+    assert all(cause in findings for cause in causes), findings
+
+
+def test_a_proof_that_claims_too_much_is_caught_by_exhaustion(generated, monkeypatch):
+    monkeypatch.setattr("galactics.verify.proof._bounds", lambda *_: (2.0**-60, 0.0))
+    assert "above what was proved" in galactics.verify_output(generated()).findings[0]
+
+
+def test_a_certificate_with_a_longer_run_still_holds_and_says_so(generated, monkeypatch):
+    monkeypatch.setattr(evidence, "EXHAUSTED_INPUTS", 10)
+    result = galactics.verify_output(ROOT / "tests/fixtures/format1/gaussian")
+    assert result.verdict == "holds"
+    assert any("was not run again" in note for note in result.notes)
+
+
+def test_exit_statuses(generated, tmp_path):
+    assert cli_json("verify", generated())[0] == 0
+    assert cli("verify", tmp_path).returncode == 2
+    tampered(generated(), tmp_path, "g.c", r"define G_ROWS (\d)", lambda _: "9")
+    status, result = cli_json("verify", tmp_path, "--report", tmp_path / "r.html")
+    assert (status, result["verdict"]) == (1, "fails")
+    (tmp_path / "certificate.json").write_text(json.dumps({"format": 2}))
+    assert "format" in cli("verify", tmp_path).stderr
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "function"])
+def test_format_1_still_verifies_even_with_windows_line_ends(tmp_path, kind):
+    for path in (ROOT / "tests/fixtures/format1" / kind).iterdir():
+        (tmp_path / path.name).write_text(path.read_text(), newline="\r\n")
+    assert galactics.verify_output(tmp_path).findings == ()
+
+
+def test_format_1_checkpoint_still_opens(tmp_path):
+    checkpoint = shutil.copy(ROOT / "tests/fixtures/format1/checkpoint", tmp_path / "checkpoint")
+    found = galactics.audit(
+        ROOT / "examples/exp_q41.toml", campaign=Campaign(checkpoint=checkpoint)
+    )
+    assert found == galactics.audit(ROOT / "examples/exp_q41.toml")
+
+
+@needs("gappa", "sollya")
+@pytest.mark.parametrize("kind", ["gaussian", "function"])
+def test_gappa_and_sollya_confirm_the_proof_and_refuse_a_stronger_one(tmp_path, kind):
+    def passes(path):
+        done = subprocess.run([path.suffix[1:], path], capture_output=True, text=True)
+        return done.stdout == "proved\n" if path.suffix == ".sollya" else done.returncode == 0
+
+    galactics.verify_output(ROOT / "tests/fixtures/format1" / kind, export_proof=tmp_path)
+    gappa, sollya = sorted(tmp_path.glob("*.gappa"))[::-23], sorted(tmp_path.glob("*.sollya"))
+    assert all(map(passes, gappa + sollya))
+    gappa[-1].write_text(re.sub(r"in \[\S+, \S+\] }", "in [1b60, 1b61] }", gappa[-1].read_text()))
+    sollya[0].write_text(sollya[0].read_text().replace("total <= 2^", "total * 2^12 <= 2^"))
+    assert not passes(sollya[0])
+    assert not passes(gappa[-1])
