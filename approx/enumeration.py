@@ -84,7 +84,7 @@ class SupNormSearch:
         goal: float,
         nodes_per_coefficient: int,
     ) -> Candidate | None:
-        """The best polynomial found above `beat` bits; the first to reach `goal` ends the search."""
+        """The best polynomial found above `beat` bits; reaching `goal` ends the search."""
         n, space = self.count, self.space
         unit = gmpy2.exp2(-beat)
         lattice = Lattice(space.frame, exponents, unit, self.basis, width)

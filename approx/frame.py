@@ -139,7 +139,8 @@ class Frame:
             )
             product = inverse * self._fixed_point(list(zip(*columns, strict=True)))
         entries = [float(entry >> unit - 80) for entry in product.list()]
-        return np.array(entries).reshape(self.size + 1, -1).T * 2.0**-80
+        vectors: Floats = np.array(entries).reshape(self.size + 1, -1) * 2.0**-80
+        return vectors.T
 
     @cached_property
     def _inverse(self) -> list[Column]:

@@ -68,7 +68,8 @@ class ChebyshevSpace:
     def tail(self, count: int, unit: Real) -> Floats:
         """On the grid, the part of the target that is orthogonal to the first `count` monomials."""
         coordinates = [float(entry / unit) for entry in self.frame.target[count:]]
-        return self.grid[:, count:] @ np.array(coordinates)
+        tail: Floats = self.grid[:, count:] @ np.array(coordinates)
+        return tail
 
     @cached_property
     def grid(self) -> Floats:

@@ -1,9 +1,11 @@
 """Finding the degree and the widths."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from itertools import count as counting
 from typing import TypeVar
 
@@ -134,21 +136,13 @@ def _first_to_reach(
         progress(f"finding the degree (up to {shape.free[size - 1]})", 0, 0)
         space = build(size)
         if (reached := reach(space, size)) >= goal:
-            return _least(lambda n: reach(space, n) >= goal, low, size), space
+            return bisect_left(range(size), goal, low, key=partial(reach, space)), space
         if size == len(shape.free):
             raise Unreachable(
                 f"no polynomial of degree up to {shape.free[-1]} reaches {goal:g} bits by this "
                 f"method: the limit is about {reached:.1f}. Narrow the interval."
             )
         low, size = size + 1, 2 * size
-
-
-def _least(holds: Callable[[int], bool], low: int, high: int) -> int:
-    """Bisection for the first n in [low, high] that holds, given that `high` does."""
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (low, middle) if holds(middle) else (middle + 1, high)
-    return high
 
 
 class _Rounding:
@@ -253,7 +247,7 @@ class _Rounding:
             if high == widest:
                 return self._at_width(widest, goal)
             low, high = high + 1, min(2 * high, widest)
-        best = good[_least(reaches, low, high)]
+        best = good[bisect_left(range(high), True, low, key=reaches)]
         if self.count > SHORT:
             return best
         while best.width > 1 and (narrower := self._at_width(best.width - 1, goal)).bits >= goal:

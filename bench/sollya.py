@@ -71,7 +71,8 @@ def sollya(row: Row) -> tuple[float, float] | None:
     script = f"""verbosity = 0!; prec = {max(165, 8 * row.degree)}!; display = dyadic!;
         f = {row.function}; d = [{ends[0]}; {ends[1]}];
         t = time({{ p = fpminimax(f, [|{str(powers)[1:-1]}|], [|{row.width}...|], d, floating,
-            {row.error}, {row.one:d}); e = dirtyinfnorm({"p/f-1" if row.error == "relative" else "p-f"}, d); }});
+            {row.error}, {row.one:d});
+            e = dirtyinfnorm({"p/f-1" if row.error == "relative" else "p-f"}, d); }});
         print(t); for i from 0 to {row.degree} do print(coeff(p, i)); quit;"""
     try:
         words = subprocess.run(
@@ -117,6 +118,7 @@ for row in ROWS:
 results = [compare(row, always=False) for row in random_rows(int([*sys.argv, "100"][1]))]
 gains = [gain for gain in results if gain is not None]
 print(
-    f"random problems: {sum(g > 0.01 for g in gains)} beaten, {sum(abs(g) <= 0.01 for g in gains)} "
-    f"matched, {sum(g < -0.01 for g in gains)} lost, {results.count(None)} that Sollya did not solve"
+    f"random problems: {sum(g > 0.01 for g in gains)} beaten, "
+    f"{sum(abs(g) <= 0.01 for g in gains)} "
+    f"matched, {sum(g < -0.01 for g in gains)} lost, {results.count(None)} unsolved by Sollya"
 )

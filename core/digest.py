@@ -4,5 +4,5 @@ import hashlib
 
 
 def digest(text: str) -> str:
-    """Of text that was read with universal newlines, so that a checkout's line ends do not count."""
+    """Of text read with universal newlines, so that a checkout's line ends do not count."""
     return hashlib.sha256(text.encode()).hexdigest()

@@ -64,7 +64,7 @@ def multiply(left: Coefficients, right: Coefficients) -> Coefficients:
 
 
 def compose(outer: Coefficients, inner: Coefficients) -> Coefficients:
-    result = (outer[-1],)
+    result: Coefficients = (outer[-1],)
     for coefficient in reversed(outer[:-1]):
         result = add(multiply(result, inner), (coefficient,))
     return result

@@ -141,7 +141,8 @@ def _bernstein_range(coefficients: Coefficients, reach: Fraction) -> tuple[Fract
     """Bounds on [0, reach]: a polynomial lies between its Bernstein coefficients on each part."""
     n = len(coefficients) - 1
     scaled = [c * reach**k / math.comb(n, k) for k, c in enumerate(coefficients)]
-    parts = [[sum(math.comb(i, k) * scaled[k] for k in range(i + 1)) for i in range(n + 1)]]
+    sums = [sum(math.comb(i, k) * scaled[k] for k in range(i + 1)) for i in range(n + 1)]
+    parts = [list(map(Fraction, sums))]
     for _ in range(3 if n > 1 else 0):
         parts = [half for part in parts for half in _halved(part)]
     return Fraction(min(map(min, parts))), Fraction(max(map(max, parts)))

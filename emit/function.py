@@ -42,7 +42,7 @@ def function_program(
     margin = max(-least, most) / 2**20 + output.unit
     # Words are unsigned, so a result that may be negative is computed with a bias.
     bias = Fraction(0) if least > margin else Fraction(2) ** math.ceil(log2(2 * margin - least))
-    scale = 63 - math.floor(log2(max(most, 0) + bias + margin))
+    scale = 63 - math.floor(log2(max(most, Fraction(0)) + bias + margin))
     half = output.unit / 2 if scale > output.fraction else 0
     lifted = tuple((piece[0] + bias + half, *piece[1:]) for piece in pieces)
     value = evaluator.evaluate(lifted, scale)

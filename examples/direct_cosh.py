@@ -1,4 +1,4 @@
-"""The paper's direct polynomial for cosh, for each BLISS set, stored as claims that `audit` proves."""
+"""The paper's direct polynomial for cosh, for each BLISS set, stored as claims for `audit`."""
 
 import sys
 from pathlib import Path

@@ -1,6 +1,6 @@
 """Results as rows of text, for both the terminal and the reports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ class Table:
     """An empty `head` makes it a list of labelled values."""
 
     head: tuple[str, ...]
-    rows: list[tuple[str, ...]]
+    rows: Sequence[tuple[str, ...]]
 
 
 def bits(value: float | str | None) -> str:
@@ -66,12 +66,12 @@ def audit_table(audit: Audit) -> Table:
     )
     if audit.attained_bits is not None:
         rows += [("bits, at most", bits(audit.attained_bits)), ("worst input", audit.worst_input)]
-    return Table((), list(rows))
+    return Table((), rows)
 
 
 def coefficient_table(found: Approximation) -> Table:
     rows = [(str(t.power), str(t.mantissa), str(t.exponent)) for t in found.coefficients]
-    return Table(("power", "mantissa", "exponent"), list(rows))
+    return Table(("power", "mantissa", "exponent"), rows)
 
 
 def approximation_table(found: Approximation) -> Table:
@@ -90,7 +90,7 @@ def approximation_table(found: Approximation) -> Table:
         rows.append(("real minimax", f"at most {bits(found.minimax_bits)} bits, proved"))
     if (lower := found.lower_degree) and lower.most_bits is not None:
         rows.append((f"degree {lower.degree}", f"at most {bits(lower.most_bits)} bits, proved"))
-    return Table((), list(rows))
+    return Table((), rows)
 
 
 def sweep_table(sweep: Sweep) -> Table:

@@ -68,7 +68,7 @@ def _scripts(proofs: Mapping[str, Any], certificate: Mapping[str, Any]) -> dict[
     }
     for label, proof in proofs.items():
         entry = certificate["functions"][label]
-        # With no promise in the spec, the claim is the proved bound, less Gappa's and Sollya's slack.
+        # With no promise in the spec, the claim is the proved bound, less the checkers' slack.
         bits = entry["required_bits"] or round((entry["proof"]["proved_bits"] or 1000) - 0.1, 3)
         scripts |= export(label, proof, Fraction(str(bits)))
     return scripts

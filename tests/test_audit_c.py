@@ -14,7 +14,8 @@ from galactics.verify.shard import run_shard
 
 def claim(folder, body, last=1000, first=0, function="x", error="absolute", bits=1, head="", **c):
     c = {"input": "int64_t", "output": "int64_t"} | c
-    source = f"#include <stdint.h>\n#include <stdlib.h>\n{head}\nstatic {c['output']} f({c['input']} x) {{ {body} }}\n"
+    source = f"#include <stdint.h>\n#include <stdlib.h>\n{head}\n"
+    source += f"static {c['output']} f({c['input']} x) {{ {body} }}\n"
     (folder / "my code.c").write_text(source)
     keys = {"function": function, "interval": [first, last], "error": error, "bits": bits}
     return write_claim(folder / "claim.toml", c={"source": "my code.c", "symbol": "f"} | c, **keys)
@@ -51,7 +52,7 @@ def test_random_tables_are_measured_exactly(tmp_path, seed):
         draw.choice([300, 70_000]),
     )
     inputs = range(first, first + 3000)
-    exact = [mpmath.sin(mpmath.mpf(x) / step + 0.25) * 1.5 for x in inputs]
+    exact = [mpmath.sin(mpmath.mpf(x) / step + 1 / mpmath.mpf(7)) * 1.5 for x in inputs]
     table = [int(value * 2**point) + draw.randint(-3, 3) for value in exact]
     weights = [{"absolute": 1, "relative": v, "complement": 1 - v}[error] for v in exact]
     errors = [
@@ -59,7 +60,7 @@ def test_random_tables_are_measured_exactly(tmp_path, seed):
         for t, v, w in zip(table, exact, weights, strict=True)
     ]
     head = f"static const int64_t table[] = {{{', '.join(f'{t}LL' for t in table)}}};"
-    function = "1.5 * sin(x + 1/4)"
+    function = "1.5 * sin(x + 1/7)"
     scales = {"input_scale": str(Fraction(1, step)), "output_scale": f"2^-{point}"}
     found = galactics.audit(
         claim(

@@ -25,7 +25,7 @@ PROCESSORS = {
 }
 DATA, STACK, STOP = 0x2000_0000, 0x2002_0000, 0x2003_0000
 ENTRY = """#include "g.c"
-struct io { int64_t x; uint64_t out[4]; int32_t exponent[2]; int32_t samples[20]; uint8_t bytes[4000]; };
+struct io { int64_t x; uint64_t out[4]; int32_t exponent[2], samples[20]; uint8_t bytes[4000]; };
 static void fill(void *context, uint8_t *out, size_t size) {
     const volatile uint8_t **next = context;
     while (size--) *out++ = *(*next)++;

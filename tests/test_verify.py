@@ -61,7 +61,7 @@ def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern)
         (r"( & ~twice)", "", "`candidates` is not"),
         (r"\(right >> (32)\)", "31", "`mul_high` is not"),
         (r'(#include "g.h")', '#include "g.h"\n#define g_mul32(a, b) 0', "is not the text"),
-        (r"(\*quotient = q;)", "if (x == 9) return 1; *quotient = q;", "not an operation"),
+        (r"(\*quotient = q;)", "if (x == 9) return 1;\n    *quotient = q;", "not an operation"),
         (r"(return value);", "return value + 1", "not an operation"),
         (r"(/\* Marks)", "// \\\n/* Marks", "never contains"),
         (r"(int g_bernoulli_sech)", "} int g_bernoulli_sech", "compiler failed"),

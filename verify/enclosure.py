@@ -101,7 +101,7 @@ def error_curve(problem: Problem, approximation: Expression) -> list[tuple[float
 
 
 def _power_of_two(exponent: float) -> float:
-    return 2.0 ** min(max(exponent, -1000.0), 1000.0)
+    return math.exp2(min(max(exponent, -1000.0), 1000.0))
 
 
 def _ends(problem: Problem, rings: Arithmetic) -> list[tuple[Fraction, Fraction]]:

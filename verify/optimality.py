@@ -16,7 +16,7 @@ from galactics.core.expression import polynomial
 from galactics.core.polynomial import Term, dense
 from galactics.core.problem import Problem
 from galactics.verify import series
-from galactics.verify.balls import NotRegular, arithmetic, bits_above
+from galactics.verify.balls import Ball, NotRegular, arithmetic, bits_above
 
 
 def most_bits(
@@ -50,7 +50,7 @@ def most_bits(
             )
         except (NotRegular, ValueError, ZeroDivisionError):
             continue
-        least = total / sum(map(abs, multipliers))
+        least: Ball = total / sum(map(abs, multipliers))
         if least.accuracy() > 20:
             return bits_above(least)
     return None

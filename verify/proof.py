@@ -24,7 +24,7 @@ _NEGLIGIBLE = 2.0**-90
 
 @dataclass(frozen=True)
 class Goal:
-    """On the inputs 0 to `last`, result * 2^(`exponent` + `slope` * quotient) approximates `problem`."""
+    """On inputs 0 to `last`, the value is result * 2^(`exponent` + `slope` * quotient)."""
 
     core: Core
     problem: Problem

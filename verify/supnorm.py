@@ -59,7 +59,7 @@ class ErrorFunction:
 
     @property
     def is_zero(self) -> bool:
-        return expand(self.difference) == (0,)
+        return expand(self.difference) == (Fraction(0),)
 
     def at(self, x: Fraction) -> Ball:
         """The signed error at one point, unscaled."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from galactics.verify.certify.evidence import Evidence
 
-# Bounds come from a search that stops within 0.01 bit, which another Arb may end elsewhere. A stored
-# bound may therefore be a little weaker than ours, but never stronger.
+# Bounds come from a search that stops within 0.01 bit, which another Arb may end elsewhere. A
+# stored bound may therefore be a little weaker than ours, but never stronger.
 _PLAY = 0.02
 # Whether these were run depends on the machine and on --exhaust.
 _OPTIONAL = ("exhaustion", "avx2_exhaustion")
