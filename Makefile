@@ -8,11 +8,14 @@ WRITTEN_C := $(shell find bench c_runtime examples tests verify -name '*.[ch]' !
 # The editable install is a tree of links, so its stamp is named after the list of files.
 INSTALLED := build/installed-$(firstword $(shell echo $(PACKAGE) | cksum))
 PRESETS := $(SETS:%=build/bliss%.verified)
+LIBRARIES := build/libgalactics.a build/libgalactics.so
+SIGNERS := $(SETS:%=build/signers/bliss%/signer)
+OBJECTS = $(foreach k,$(SETS),$(addprefix build/signers/bliss$k/,galactics_bliss$k.o src/keygen.o src/sign.o src/verify.o))
 
-.PHONY: all test lint bench campaign proof-check direct-cosh clean
+.PHONY: all test lint bench ct-check campaign proof-check direct-cosh clean
 .DELETE_ON_ERROR:
 
-all: $(PRESETS)
+all: $(PRESETS) $(LIBRARIES)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -32,21 +35,40 @@ build/bliss%.verified: $(INSTALLED) $(PACKAGE) $$(wildcard generated/bliss$$*/*)
 	$(GALACTICS) generate --preset bliss-$* --out generated/bliss$*
 	touch $@
 
-test: lint
+build/signers/bliss%/signer: $(INSTALLED) $(PACKAGE)
+	rm -rf $(@D)
+	$(GALACTICS) signer --preset bliss-$* --out $(@D)
+	$(MAKE) -C $(@D) check
+	mkdir -p build/include/galactics
+	cp $(@D)/include/galactics/*.h build/include/galactics
+
+build/libgalactics.a: $(SIGNERS)
+	rm -f $@
+	$(AR) qcs $@ $(OBJECTS)
+
+build/libgalactics.so: $(SIGNERS)
+	$(CC) -shared $(LDFLAGS) $(OBJECTS) -o $@
+
+test: lint $(LIBRARIES)
 	$(BIN)/pytest -n auto -m 'not campaign'
 
-lint: build/tools
+lint: build/tools build/signers/bliss1/signer
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p galactics
 	$(BIN)/clang-format --dry-run --Werror $(WRITTEN_C)
 	$(BIN)/python tests/lint_c.py
 
-campaign: build/tools
+# Needs valgrind and clang.
+ct-check: build/tools $(LIBRARIES)
+	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py
+
+campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -m campaign
 
 # Needs Sollya, and the headers of MPFR.
 bench: build/tools all
+	$(BIN)/python bench/bliss.py
 	$(BIN)/python bench/sampler.py
 	$(BIN)/python bench/exhaustion.py
 	$(BIN)/python bench/sollya.py

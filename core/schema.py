@@ -39,11 +39,13 @@ def parse_toml(text: str, origin: object) -> dict[str, Any]:
     """Floats stay text, so that 3.2 is 16/5 and not the nearest double."""
     try:
         return tomllib.loads(text, parse_float=str)
-    except (ValueError, RecursionError) as error:
-        cause = "brackets are nested too deep" if isinstance(error, RecursionError) else error
-        raise BadInput(
-            f"{origin} is not valid TOML: {cause}. Expressions such as 2^64 need straight quotes."
-        ) from None
+    except RecursionError:
+        raise BadInput(f"{origin} is not valid TOML: brackets are nested too deep") from None
+    except ValueError as error:
+        found = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1][:80] if found else ""
+        hint = " Expressions such as 2^64 need straight quotes." * ("=" in line)
+        raise BadInput(f"{origin} is not valid TOML: {error}: {line!a}.{hint}") from None
 
 
 def _as_text(value: object) -> str:

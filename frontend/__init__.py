@@ -9,6 +9,7 @@ from galactics.api import (
     generate,
     generate_function,
     precision,
+    signer,
     sweep,
     verify_output,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "generate",
     "generate_function",
     "precision",
+    "signer",
     "sweep",
     "verify_output",
 ]

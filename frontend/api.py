@@ -2,12 +2,13 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 from galactics import presets
+from galactics.core.bliss import BlissSpec
 from galactics.core.budget import Budget
 from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput
@@ -16,9 +17,12 @@ from galactics.core.problem import ErrorKind
 from galactics.core.progress import Progress, silent
 from galactics.core.schema import parse_toml, read_text
 from galactics.core.spec import FunctionSpec, Method, Parity, PolynomialSpec, Spec, Target, spec_of
+from galactics.emit.signer import signer_sources
 from galactics.output import CERTIFICATE, check_replaceable, check_writable, write_all
 from galactics.results import Approximation, Audit, Sweep, Verification
+from galactics.signing import KNOWN_ANSWERS, known_answers
 from galactics.templates import render
+from galactics.verify.compiler import compiler
 
 Number = int | float | Fraction | str
 """Strings are exact expressions such as "2^64". A float counts as the decimal that it prints as."""
@@ -63,6 +67,37 @@ def generate(
     given = {"name": name, "bits": bits, "security": security, "queries": queries, "target": target}
     data |= {key: value for key, value in given.items() if value is not None}
     return _emit(spec_of(data, spec), Path(out), report, campaign)
+
+
+def signer(
+    out: Location,
+    *,
+    preset: str | None = None,
+    spec: Location | None = None,
+    name: str | None = None,
+    campaign: Campaign = _LOCAL,
+) -> Verification:
+    """Write a self-contained BLISS signer for `preset` or `spec`. Its security is not estimated."""
+    if (preset is None) == (spec is None):
+        raise BadInput("give exactly one of a preset and a spec file")
+    data = {"preset": preset} if spec is None else parse_toml(read_text(Path(spec)), spec)
+    if "preset" in data:
+        data = presets.preset(str(data.pop("preset"))).to_json() | data
+    parameters = BlissSpec.of(data | ({} if name is None else {"name": name}), spec)
+    sampler, folder = parameters.gaussian("avx2", prefix="galactics_"), Path(out)
+    files = signer_sources(parameters)
+    check_writable(folder / path for path in [*files, KNOWN_ANSWERS])
+
+    def complete(sampler_files: Mapping[str, str]) -> dict[str, str]:
+        campaign.progress("computing known answers", 0, 0)
+        return files | {KNOWN_ANSWERS: known_answers({**files, **sampler_files})}
+
+    result = _emit(sampler, folder, None, campaign, complete)
+    note = (
+        f"A signature takes {parameters.repetitions:.2f} attempts. BLISS is no standard, BLISS-0 is "
+        "a toy, and galactics does not estimate lattice security."
+    )
+    return replace(result, notes=(*result.notes, note))
 
 
 def verify_output(
@@ -201,9 +236,14 @@ def _path(location: Location | None) -> Path | None:
     return None if location is None else Path(location)
 
 
-def _emit(spec: Spec, out: Path, report: Location | None, campaign: Campaign) -> Verification:
-    from galactics.verify.compiler import compiler
-
+def _emit(
+    spec: Spec,
+    out: Path,
+    report: Location | None,
+    campaign: Campaign,
+    more: Callable[[Mapping[str, str]], dict[str, str]] = lambda files: {},
+) -> Verification:
+    """`more` gives further files, from those that have just passed."""
     names = [f"{spec.name}.h", f"{spec.name}.c", "spec.toml", CERTIFICATE]
     check_replaceable(out, names)
     check_writable(filter(None, [_path(report)]))
@@ -213,7 +253,7 @@ def _emit(spec: Spec, out: Path, report: Location | None, campaign: Campaign) ->
     from galactics.reports import certificate_report
 
     files, evidence = generate_files(spec, campaign)
-    written = {out / name: files[name] for name in names}
+    written = {out / name: text for name, text in (files | more(files)).items()}
     result = Verification("holds", evidence.certificate, (), tuple(evidence.notes))
     if report is not None:
         written[Path(report)] = certificate_report(result, evidence)

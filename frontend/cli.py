@@ -110,6 +110,20 @@ def generate(as_json: bool, **options: Any) -> int:
 
 
 @commands.command()
+@click.argument("spec", metavar="[SPEC.toml]", required=False)
+@click.option("--preset", metavar="P", help=f"One of {', '.join(PRESETS)}.")
+@click.option("--out", metavar="DIR", required=True, help="The folder to write.")
+@_name
+@_shards
+@_json
+def signer(as_json: bool, **options: Any) -> int:
+    """Write a self-contained, constant-time BLISS signer. Lattice security is not estimated."""
+    with _campaign(options) as campaign:
+        result = api.signer(campaign=campaign, **options)
+    return _show_verification(result, as_json)
+
+
+@commands.command()
 @click.argument("folder", metavar="DIR")
 @click.option("--export-proof", metavar="DIR", help="Write the proof for Gappa and Sollya.")
 @_report
@@ -227,7 +241,8 @@ def _show_verification(result: Verification, as_json: bool) -> int:
     else:
         terminal.show(tables.certificate_table(result.certificate))
         if result.files:
-            click.echo("wrote " + ", ".join(result.files))
+            more = f" and {len(result.files) - 5} more" if len(result.files) > 5 else ""
+            click.echo("wrote " + ", ".join(result.files[:5]) + more)
     return _conclude(result.verdict, result.findings, result.notes, as_json)
 
 

@@ -55,11 +55,18 @@ with tempfile.TemporaryDirectory() as name:
         emit(scratch / "g", sigma=3, name="g"),
     ]
     includes = [
-        f"-I{path}" for path in (scratch / "avx2", scratch / "g", ROOT / "c_runtime/common")
+        f"-I{path}"
+        for path in (
+            scratch / "avx2",
+            scratch / "g",
+            ROOT / "c_runtime/common",
+            ROOT / "c_runtime/bliss",
+            ROOT / "build/signers/bliss1/src",
+        )
     ]
     written = [
         path
-        for top in ("bench", "examples", "tests/c", "verify")
+        for top in ("bench", "examples", "tests/c", "verify", "c_runtime")
         for path in (ROOT / top).rglob("*.c")
     ]
     # Only the benchmarks need MPFR's headers.

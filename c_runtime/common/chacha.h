@@ -1,7 +1,8 @@
 /* A random generator: the ChaCha20 key stream, with a 64-bit block counter and a zero nonce.
  *
- * Blocks come eight at a time, interleaved word by word, so that vector code needs no transposition:
- * word w of block 8i + b is at byte 512i + 32w + 4b. SPDX-License-Identifier: 0BSD */
+ * Blocks come eight at a time, interleaved word by word, so that vector code needs no
+ * transposition: word w of block 8i + b is at byte 512i + 32w + 4b. SPDX-License-Identifier: 0BSD
+ */
 #ifndef GALACTICS_CHACHA_H
 #define GALACTICS_CHACHA_H
 
@@ -72,10 +73,11 @@ VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n)
     return (chacha_lanes)_mm256_shuffle_epi8((__m256i)a, (__m256i)order);
 }
 
-/* One add-xor-rotate step of all four quarter rounds. Rows are shifted by `diagonal` columns each. */
+/* One add-xor-rotate step of all four quarter rounds. Rows are shifted by `diagonal` columns each.
+ */
 VECTOR_INLINE void chacha_step(chacha_lanes *x, int sum, int term, int mixed, int n, int diagonal)
 {
-#pragma GCC unroll 4
+    UNROLL
     for (int column = 0; column < 4; column++) {
         chacha_lanes *a = &x[4 * sum + ((column + sum * diagonal) & 3)];
         chacha_lanes *d = &x[4 * mixed + ((column + mixed * diagonal) & 3)];
@@ -89,14 +91,14 @@ VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
     const chacha_lanes zero = {0};
     const chacha_lanes steps = {0, 1, 2, 3, 4, 5, 6, 7};
     chacha_lanes x[16];
-#pragma GCC unroll 16
+    UNROLL
     for (size_t w = 0; w < 16; w++) {
         x[w] = state[w] + (w == 12 ? steps : zero);
     }
 #pragma GCC unroll 1
     for (int round = 0; round < 10; round++) {
-        
-#pragma GCC unroll 2
+
+        UNROLL
         for (int diagonal = 0; diagonal < 2; diagonal++) {
             chacha_step(x, 0, 1, 3, 16, diagonal);
             chacha_step(x, 2, 3, 1, 12, diagonal);
@@ -104,7 +106,7 @@ VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
             chacha_step(x, 2, 3, 1, 7, diagonal);
         }
     }
-#pragma GCC unroll 16
+    UNROLL
     for (size_t w = 0; w < 16; w++) {
         *(chacha_lanes *)(out + 32 * w) = x[w] + state[w] + (w == 12 ? steps : zero);
     }

@@ -20,6 +20,12 @@
 #define INLINE static inline
 #endif
 
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define UNROLL _Pragma("GCC unroll 16")
+#else
+#define UNROLL
+#endif
+
 /* AVX2(call) runs `call` in place of the statement that follows, where the processor allows. */
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(GALACTICS_PORTABLE)
 #include <immintrin.h>

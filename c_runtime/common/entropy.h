@@ -1,0 +1,20 @@
+/* Seeds from the operating system. Nothing is cached, so threads and fork need no care.
+ * Firmware defines GALACTICS_NO_OS, and passes its own seeds. SPDX-License-Identifier: 0BSD */
+#ifndef GALACTICS_ENTROPY_H
+#define GALACTICS_ENTROPY_H
+
+#include "platform.h"
+
+#ifndef GALACTICS_NO_OS
+#include <sys/random.h>
+
+/* Whether `size` bytes, at most 256, could be had. */
+static inline int entropy(uint8_t *out, size_t size)
+{
+    const int ok = getentropy(out, size) == 0;
+    GALACTICS_CLASSIFY(out, size);
+    return ok;
+}
+#endif
+
+#endif

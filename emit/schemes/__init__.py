@@ -1,0 +1,1 @@
+"""The constants of each signature scheme, derived from its parameters."""
