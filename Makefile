@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 GALACTICS := $(BIN)/galactics
 SETS := 0 1 2 3 4
+export OPENBLAS_NUM_THREADS := 1
 
 PACKAGE := $(shell find approx c_runtime core emit frontend templates verify -type f ! -name '*.pyc' | sort)
 WRITTEN_C := $(shell find bench c_runtime examples tests verify -name '*.[ch]' ! -path 'tests/fixtures/*' | sort)

@@ -19,10 +19,10 @@ from galactics.approx.minimax import ChebyshevSpace
 from galactics.approx.sobolev import exponents_for, finest_exponents, truncated
 
 _WORTHWHILE = 2**-0.003
-# Exponent choices to try, and tree nodes for each coefficient. A node's cost grows with the cube
-# of the number of coefficients, so long polynomials get less of both.
+# Exponent choices to try, and tree nodes for each coefficient on the first of them. A node's cost
+# grows with the cube of the number of coefficients, so long polynomials get less of both.
 SHORT = 24
-_EFFORT = {True: (80, 60), False: (2, 2)}
+_EFFORT = {True: (80, 300), False: (2, 2)}
 # Extra bits of width, and of resolution, for the searches that suggest exponents.
 _RELAXATIONS = ((2, 0), (4, 2), (6, 0), (14, 0), (40, 0))
 _RELAXED_STEPS = 4
@@ -69,7 +69,7 @@ class SupNormSearch:
                 break
             tried[exponents] = best.bits
             better = self.search(
-                exponents, width, best.bits, goal, nodes if trial < 4 else nodes // 4 + 1
+                exponents, width, best.bits, goal, max(nodes // (1 + trial) ** 2, nodes // 20, 2)
             )
             if not trial or (better and better.bits > best.bits + 0.01):
                 choices = chain([first], self._neighbours(better or best, width, goal))
@@ -86,11 +86,12 @@ class SupNormSearch:
     ) -> Candidate | None:
         """The best polynomial found above `beat` bits; reaching `goal` ends the search."""
         n, space = self.count, self.space
+        beat = math.ceil(beat * 2**14 + 0.5) / 2**14  # the same lattice on every processor
         unit = gmpy2.exp2(-beat)
         lattice = Lattice(space.frame, exponents, unit, self.basis, width)
         self.basis, centre = lattice.basis, lattice.nearest()
         tree = _Tree(lattice, centre, space.grid[:, :n], space.tail(n, unit), width)
-        tree.explore(n * nodes_per_coefficient, 2 ** (beat - goal))
+        tree.explore(n * nodes_per_coefficient, min(2 ** (beat - goal), 1.0))
         if tree.mantissas is None:
             return None
         return Candidate(
@@ -120,7 +121,8 @@ class SupNormSearch:
             return
         # Small coefficients may have to grow by many binades to make up for the rounding of large
         # ones. A search with room to spare shows where they want to be.
-        for spare, finer in _RELAXATIONS:
+        helps = self.search(tight, width + _RELAXATIONS[-1][0], best.bits, math.inf, 1) is not None
+        for spare, finer in (each for each in _RELAXATIONS if helps or each[1]):
             exponents = tuple(e - finer * (e > least) for e, least in zip(tight, low, strict=True))
             for _ in range(_RELAXED_STEPS):
                 relaxed = self.search(exponents, width + spare, best.bits, math.inf, 1)

@@ -25,7 +25,7 @@ Floats = NDArray[np.float64]
 Column = list[Real]
 """One linear functional of each weighted monomial, and last of the weighted target."""
 
-_FIRST_PRECISION = 192
+_FIRST_PRECISION = 144
 _MAX_PRECISION = 2048
 _GUARD = 48
 
@@ -39,10 +39,13 @@ class Sampler:
         self.lower, self.upper = value_of(problem.lower), value_of(problem.upper)
 
     def points(self, nodes: Floats) -> list[Real]:
-        """Nodes of [-1, 1], moved to the interval."""
+        """Nodes of [-1, 1], moved to the interval, and a hair off its ends and its middle."""
         centre = gmpy2.mpfr((self.lower + self.upper) / 2)
         radius = gmpy2.mpfr((self.upper - self.lower) / 2)
-        return [centre + radius * node for node in nodes.tolist()]
+        return [
+            centre + radius * node
+            for node in (portable(nodes) * (1 - 2.0**-48) + 2.0**-50).tolist()
+        ]
 
     def column(self, x: Real) -> Column:
         """Zero at a removable singularity, where the neighbouring points speak for it."""
@@ -94,6 +97,7 @@ class Frame:
             self.precision = min(max(int(needed) + 32, self.precision * 3 // 2), _MAX_PRECISION)
 
     def context(self) -> Any:
+        """Twice the precision of the samples, as their Gram matrix needs."""
         return working(2 * self.precision + 64)
 
     @property
@@ -157,6 +161,11 @@ class Frame:
             ZZ,
             [[gmpy2.mpz(v * scale) for v in row] for row, scale in zip(rows, scales, strict=True)],
         )
+
+
+def portable(values: Floats) -> Floats:
+    """Drop the last bits, which differ between processors: lattice reduction would amplify them."""
+    return np.rint(values * 2.0**32) / 2.0**32
 
 
 def bits(error: Real) -> float:

@@ -12,12 +12,12 @@ import numpy as np
 from galactics.approx.exchange import Exchange
 from galactics.approx.frame import Column, Floats, Frame, Sampler, bits
 from galactics.approx.shape import Shape
-from galactics.core.numeric import Real, to_fraction
+from galactics.core.numeric import Real, to_fraction, working
 from galactics.core.problem import Problem
 
-# 28 points to each oscillation miss its peak by 0.002 bit at most.
-_GRID_DENSITY = 28
-_FRAME_DENSITY = 5
+# 22 points to each oscillation miss its peak by 0.004 bit at most.
+_GRID_DENSITY = 22
+_FRAME_DENSITY = 4
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class ChebyshevSpace:
 
     @cached_property
     def grid(self) -> Floats:
-        with self.frame.context():
+        with working(self.frame.precision + 112):  # room for cancellation beside a removed pole
             return self.frame.orthonormal([self.sampler.column(x) for x in self._points])
 
     @cached_property
@@ -82,9 +82,9 @@ class ChebyshevSpace:
             return self._nodes(_GRID_DENSITY) + [gmpy2.mpfr(x) for x in self._extra]
 
     def _nodes(self, density: int) -> list[Real]:
-        """Extrema of a Chebyshev polynomial, moved off the ends and the middle by a hair."""
+        """Extrema of a Chebyshev polynomial."""
         count = 2 * (density * (len(self.sampler.powers) + 2) // 2) + 1
-        return self.sampler.points(np.cos(np.linspace(0, math.pi, count)) * (1 - 2.0**-50))
+        return self.sampler.points(np.cos(np.linspace(0, math.pi, count)))
 
     def _columns(self) -> list[Column]:
         points = self._nodes(_FRAME_DENSITY) + [gmpy2.mpfr(x) for x in self._extra]

@@ -98,9 +98,7 @@ class Sketch:
 
 
 def _depth(request: Request) -> float:
-    if request.bits is not None:
-        return request.bits + 40
-    return min(MAX_BITS, 64 + 4 * request.width) if request.width else MAX_BITS
+    return MAX_BITS if request.bits is None else request.bits + 40
 
 
 def _least_count(request: Request, progress: Progress) -> tuple[int, ChebyshevSpace | None]:

@@ -12,7 +12,7 @@ from functools import cache
 import gmpy2
 import numpy as np
 
-from galactics.approx.frame import Column, Frame, Sampler, bits
+from galactics.approx.frame import Column, Frame, Sampler, bits, portable
 from galactics.approx.lattice import Basis, Candidate, Lattice
 from galactics.approx.shape import Shape
 from galactics.core.numeric import Real
@@ -68,7 +68,7 @@ class SobolevSpace:
         # At twice the frame's precision, a difference quotient is as good as a derivative.
         step = gmpy2.exp2(-(gmpy2.get_context().precision // 2))
         columns = []
-        for x, weight in zip(self.sampler.points(nodes), weights.tolist(), strict=True):
+        for x, weight in zip(self.sampler.points(nodes), portable(weights).tolist(), strict=True):
             root = math.sqrt(weight / 2)
             here, there = self.sampler.column(x), self.sampler.column(x + step * length)
             columns.append([value * root for value in here])

@@ -115,7 +115,7 @@ def compare(row: Row, always: bool) -> float | None:
 ours(ROWS[0])
 for row in ROWS:
     compare(row, always=True)
-results = [compare(row, always=False) for row in random_rows(int([*sys.argv, "100"][1]))]
+results = [compare(row, always=False) for row in random_rows(int([*sys.argv, "200"][1]))]
 gains = [gain for gain in results if gain is not None]
 print(
     f"random problems: {sum(g > 0.01 for g in gains)} beaten, "

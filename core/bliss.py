@@ -1,5 +1,5 @@
-"""Parameters of BLISS, from "Lattice Signatures and Bimodal Gaussians", by Ducas, Durmus, Lepoint and
-Lyubashevsky."""
+"""Parameters of BLISS, from "Lattice Signatures and Bimodal Gaussians", by Ducas, Durmus, Lepoint
+and Lyubashevsky."""
 
 import math
 from typing import Self
@@ -52,7 +52,7 @@ class BlissSpec(StoredSpec):
         _require(self.key_bound > least, f"no key meets key_bound: N_kappa is above {least}")
         _require(
             self.key_bound <= 2 * sigma**2 * math.log(MAX_REPETITIONS),
-            f"sigma is too small for key_bound: a signature would take over {MAX_REPETITIONS} attempts",
+            f"sigma is too small for key_bound: signing would take {MAX_REPETITIONS} attempts",
         )
         _require(
             1 <= self.dropped_bits < (q // 2).bit_length(),
@@ -93,7 +93,7 @@ class BlissSpec(StoredSpec):
 
     @property
     def repetitions(self) -> float:
-        """The paper's M. One constant, `key_bound`, serves as both sigma^2 / alpha^2 and the bound."""
+        """The paper's M. `key_bound` also serves as its sigma^2 / alpha^2."""
         return math.exp(self.key_bound / (2 * self.sigma_float**2))
 
     @property

@@ -77,7 +77,7 @@ def signer(
     name: str | None = None,
     campaign: Campaign = _LOCAL,
 ) -> Verification:
-    """Write a self-contained BLISS signer for `preset` or `spec`. Its security is not estimated."""
+    """Write a self-contained BLISS signer for `preset` or `spec`. Security is not estimated."""
     if (preset is None) == (spec is None):
         raise BadInput("give exactly one of a preset and a spec file")
     data = {"preset": preset} if spec is None else parse_toml(read_text(Path(spec)), spec)
@@ -94,8 +94,8 @@ def signer(
 
     result = _emit(sampler, folder, None, campaign, complete)
     note = (
-        f"A signature takes {parameters.repetitions:.2f} attempts. BLISS is no standard, BLISS-0 is "
-        "a toy, and galactics does not estimate lattice security."
+        f"A signature takes {parameters.repetitions:.2f} attempts. BLISS is no standard, BLISS-0 "
+        "is a toy, and galactics does not estimate lattice security."
     )
     return replace(result, notes=(*result.notes, note))
 

@@ -102,7 +102,9 @@ def _judge(
         run = exhaust(subject.subject, oracle, subject.first, subject.last, campaign)
         found, curve = run.enclosure, logarithmic(run.curve)
         if not run.checks_memory:
-            notes.append("The compiler has no AddressSanitizer, so stray pointers went unwatched.")
+            notes.append(
+                "The compiler has no sanitizer libraries, so stray pointers went unwatched."
+            )
     else:
         campaign.progress("bounding the error", 0, 0)
         found = enclose_error(problem, subject, bits)

@@ -127,9 +127,7 @@ class Bliss:
             for z in range(-13 * self.sigma, 13 * self.sigma + 1)
         }
         one, two = self.biases
-        inside = [
-            rho.get(z, 0) if abs(z) <= self.b_infinity else 0 for z in range(-one, self.b_infinity + 1)
-        ]
+        inside = [rho.get(z, 0) * (z >= -self.b_infinity) for z in range(-one, self.b_infinity + 1)]
         first = [sum(inside[k : k + 2**self.low]) for k in range(0, len(inside), 2**self.low)]
         second = [
             sum(w * max(0, 2**self.d - abs(z - (k << self.d))) for z, w in rho.items())

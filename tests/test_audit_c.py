@@ -110,6 +110,9 @@ def test_headers_defines_arguments_and_other_code_in_the_file(tmp_path):
         ("return 1 << x;", "undefined behaviour"),
         ("return 5 / (x - 777);", "undefined behaviour"),
         ("static int t[4]; return t[x];", "undefined behaviour"),
+        ("static int t[4]; int *volatile p = t; return p[x - 773];", "undefined behaviour"),
+        ("static int t[4] = {1}; const int *p = t; return p[x - 773];", "undefined behaviour"),
+        ("int *volatile p = malloc(4); free(p); return *p;", "undefined behaviour"),
     ],
 )
 def test_a_fault_is_a_finding_with_its_input(tmp_path, fault, finding):

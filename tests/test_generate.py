@@ -287,3 +287,10 @@ def test_any_function_between_formats(tmp_path, function, f, interval, formats, 
 def test_formats_that_cannot_work_are_explained(tmp_path, output, error, cause):
     with pytest.raises(error, match=cause):
         galactics.generate_function(tmp_path, "exp(x)", (0, 3), input="Q20", output=output, bits=20)
+
+
+def test_the_bytes_do_not_depend_on_the_processor(tmp_path):
+    """numpy and OpenBLAS choose their kernels by processor, and those round differently."""
+    older = {"OPENBLAS_CORETYPE": "Nehalem", "NPY_DISABLE_CPU_FEATURES": "AVX2 FMA3 X86_V3 X86_V4"}
+    assert cli("generate", "--preset", "bliss-0", "--out", tmp_path, env=older).returncode == 0
+    assert contents(tmp_path) == contents(ROOT / "generated/bliss0")

@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     re.MULTILINE | re.ASCII,
 )
 _NOT_OURS = re.compile(
-    r"u?int\d+_t|size_t|UINT\d+_(C|MAX)|GALACTICS_(DECLASSIFY|PORTABLE)|vector_size|always_inline"
+    r"u?int\d+_t|size_t|U?INT\d+_(C|MAX)|GALACTICS_(DECLASSIFY|PORTABLE)|vector_size|always_inline"
 )
 _PARAMETER = re.compile(
     r"#define @(EXP_MAX|COSH_MAX|EXP_WORDS|COSH_WORDS|OFFSET_BITS|LOW_BITS|ROWS|ORDER|FIRST|LAST)"

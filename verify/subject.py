@@ -1,10 +1,12 @@
 """A C function as it stands in someone's tree, built into a program that runs it on blocks."""
 
 import hashlib
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import resources
 from pathlib import Path
 
@@ -14,11 +16,9 @@ from galactics.verify.compiler import CompileError, run_compiler
 
 # Unrolling lets the compiler discharge most checks on table reads.
 _UNDEFINED = ["-O3", "-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-# From the most to the least informative. The last needs no run-time library.
-_SANITIZERS = (
-    ["-fsanitize=address", *_UNDEFINED],
-    [*_UNDEFINED, "-fsanitize-undefined-trap-on-error"],
-)
+_TRAPS = [*_UNDEFINED, "-fsanitize-undefined-trap-on-error"]  # needs no run-time library
+# What stays in a program whose optimiser could not account for every use of a pointer.
+_USES_POINTERS = re.compile(rb"handle_(type_mismatch|pointer_overflow|nonnull)|alloc|\0(mem|str)")
 # Other functions in the file may call code that lives elsewhere.
 _DROP_UNUSED = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
 
@@ -65,18 +65,23 @@ def build(subject: Subject) -> Executable:
         expanded = run_compiler([*flags, "-E", "-P", "subject.c"], folder)
         version = run_compiler(["--version"], folder)
         run_compiler(["-O2", "-ffp-contract=off", "-c", "harness.c"], folder)
-        *preferred, last = _SANITIZERS if subject.watched else ([],)
-        for checks in preferred:
-            try:
-                return _link(folder, flags, checks, harness + expanded + version)
-            except CompileError:
-                continue
-        return _link(folder, flags, last, harness + expanded + version)
+        link = partial(_link, folder, flags, harness + expanded + version)
+        if not subject.watched:
+            return link([], False)
+        try:
+            # AddressSanitizer slows table reads by half, so it is added only where it has work.
+            probe = link([*_UNDEFINED, "-fno-sanitize=object-size"], True)
+            needed = bool(_USES_POINTERS.search(probe.image))
+            return link(_UNDEFINED + ["-fsanitize=address"] * needed, True)
+        except CompileError:
+            return link(_TRAPS, False)
 
 
-def _link(folder: Path, flags: Sequence[str], checks: Sequence[str], text: str) -> Executable:
+def _link(
+    folder: Path, flags: Sequence[str], text: str, checks: Sequence[str], checks_memory: bool
+) -> Executable:
     sections = ["-ffunction-sections", "-fdata-sections"]
     run_compiler([*flags, *checks, *sections, "-c", "subject.c"], folder)
     run_compiler([*checks, _DROP_UNUSED, "harness.o", "subject.o", "-lm", "-o", "run"], folder)
     identity = hashlib.sha256((text + repr(checks)).encode()).hexdigest()
-    return Executable((folder / "run").read_bytes(), identity, "-fsanitize=address" in checks)
+    return Executable((folder / "run").read_bytes(), identity, checks_memory)

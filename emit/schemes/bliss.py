@@ -77,7 +77,7 @@ class BlissConstants:
 
     @cached_property
     def alphabets(self) -> dict[str, Alphabet]:
-        """z1 by its high part, and the compressed z2: z2 rounded at random to a multiple of 2^d."""
+        """For the high part of z1, and for z2 rounded at random to a multiple of 2^d."""
         spec, low = self.spec, self._low_bits
         z1 = [Fraction(0)] * ((spec.b_infinity + self._z1_bias >> low) + 1)
         z2 = [Fraction(0)] * (2 * self._z2_bias + 1)
@@ -95,7 +95,7 @@ class BlissConstants:
         return {"z1": Alphabet.of(z1), "z2": Alphabet.of(z2)}
 
     def _longest(self) -> int:
-        """For any price, cost <= price * B2^2 + the sum of each symbol's cost - price * its square."""
+        """For any price, cost <= price * B2^2 + the sum over symbols of cost - price * square."""
         spec, size = self.spec, 1 << self._low_bits
         starts = range(-self._z1_bias, spec.b_infinity + 1, size)
         squares = {
@@ -122,7 +122,7 @@ class BlissConstants:
 
     @property
     def _last_scale(self) -> int:
-        """The inverse transform's last layer also divides by n, and undoes one Montgomery product."""
+        """The inverse's last layer also divides by n, and undoes one Montgomery product."""
         return pow(self.spec.n, -1, self.spec.q) * _MONTGOMERY
 
     @property
@@ -135,7 +135,7 @@ class BlissConstants:
 
     @property
     def _low_bits(self) -> int:
-        """The bits of z1 below a third of sigma are as good as uniform, and are stored as they are."""
+        """The bits of z1 below a third of sigma are all but uniform, and are stored raw."""
         return int(self.spec.sigma_float / 3).bit_length() - 1
 
     @property

@@ -27,7 +27,7 @@ class Alphabet:
 
     @property
     def symbols(self) -> list[tuple[int, int, int]]:
-        """For each symbol, a reciprocal that divides any state exactly, its first slot and its count."""
+        """For each symbol: a reciprocal that divides states exactly, its first slot, its count."""
         starts = accumulate(self.frequencies, initial=0)
         return [
             (-(-(1 << RECIPROCAL_BITS) // f), s, f)

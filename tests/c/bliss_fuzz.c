@@ -25,7 +25,7 @@ static uint8_t *damaged(chacha *generator, const uint8_t *good, size_t good_size
         const size_t length = 1 + below(generator, below(generator, 4) ? 1 : size - at);
         chacha_fill(generator, copy + at, length);
         if (below(generator, 3) == 0) {
-            memset(copy + at, copy[at] & 1 ? 0xff : 0, length);
+            memset(copy + at, below(generator, 2) ? 0xff : 0, length);
         }
     }
     return copy;
@@ -41,7 +41,7 @@ int main(int argc, char **argv)
     int failures = SIGNER(keypair_from_seed)(pk, sk, seed) != 0;
     failures += SIGNER(signature_from_seed)(good, &good_size, NULL, 0, sk, seed) != 0;
     chacha_init(&generator, seed);
-    for (long round = strtol(argv[argc - 1], NULL, 10); round > 0 && !failures; round--) {
+    for (long round = argc == 2 ? strtol(argv[1], NULL, 10) : 0; round > 0 && !failures; round--) {
         const size_t size = round & 1 ? good_size : 1 + below(&generator, SIGNATURE_BYTES + 50);
         uint8_t *sig = damaged(&generator, good, good_size, size);
         uint8_t *key = damaged(&generator, pk, sizeof pk, sizeof pk);
