@@ -103,7 +103,9 @@ def ours(row: Row) -> tuple[float, float]:
 
 
 def compare(row: Row, always: bool) -> float | None:
-    (bits, elapsed), peer = ours(row), sollya(row)
+    rounds = [(ours(row), sollya(row)) for _ in range(7 if always and row.degree < 50 else 1)]
+    rounds.sort(key=lambda pair: pair[1][1] / pair[0][1] if pair[1] else 0)
+    (bits, elapsed), peer = rounds[len(rounds) // 2]
     if peer is not None and (always or bits < peer[0] - 0.01):
         print(
             f"{row.function:14} degree {row.degree:2}, {row.width:3}-bit: {bits:.2f} bits against "
