@@ -13,7 +13,7 @@ LIBRARIES := build/libgalactics.a build/libgalactics.so
 SIGNERS := $(SETS:%=build/signers/bliss%/signer)
 OBJECTS = $(foreach k,$(SETS),$(addprefix build/signers/bliss$k/,galactics_bliss$k.o src/keygen.o src/sign.o src/verify.o))
 
-.PHONY: all test lint bench ct-check campaign proof-check direct-cosh clean
+.PHONY: all test lint bench ct-check mask-check campaign proof-check direct-cosh clean
 .DELETE_ON_ERROR:
 
 all: $(PRESETS) $(LIBRARIES)
@@ -63,6 +63,9 @@ lint: build/tools build/signers/bliss1/signer
 # Needs valgrind and clang.
 ct-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py
+
+mask-check: build/tools
+	$(BIN)/pytest -s tests/test_masking.py tests/test_masking_traces.py
 
 campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -m campaign

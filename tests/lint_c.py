@@ -12,6 +12,7 @@ from support import ROOT
 from galactics import generation
 from galactics.core.campaign import Campaign
 from galactics.core.spec import spec_of
+from galactics.emit.masking import gadgets
 
 TIDY = [
     shutil.which("clang-tidy", path=Path(sys.executable).parent),
@@ -77,6 +78,11 @@ with tempfile.TemporaryDirectory() as name:
         == 0
     )
     written = [path for path in written if has_mpfr or "mpfr" not in path.name]
+    (scratch / "gadgets.c").write_text(
+        '#include "masks.h"\n' + gadgets.header([gadgets.to_arithmetic(2, 5)])
+    )
+    emitted.append(scratch / "gadgets.c")
+    includes.append(f"-I{ROOT}/c_runtime/masking")
     jobs = [(path, *includes) for path in (*written, *emitted, ROOT / "generated/bliss1/bliss1.c")]
     with ThreadPoolExecutor(2) as pool:
         failures = sum(map(bool, pool.map(tidy, jobs)))

@@ -2,28 +2,13 @@
 
 import io
 import random
-import subprocess
-import sys
 
 import pytest
 import unicorn
 from elftools.elf.elffile import ELFFile
+from emulation import DATA, PROCESSORS, Processor, zig
 from support import Emitted
-from unicorn import arm_const, riscv_const
 
-PROCESSORS = {
-    "cortex-m4": (
-        ["-target", "thumb-freestanding-eabi", "-mcpu=cortex_m4"],
-        unicorn.UC_ARCH_ARM,
-        unicorn.UC_MODE_THUMB,
-    ),
-    "rv32im": (
-        ["-target", "riscv32-freestanding", "-mcpu=generic_rv32+m"],
-        unicorn.UC_ARCH_RISCV,
-        unicorn.UC_MODE_RISCV32,
-    ),
-}
-DATA, STACK, STOP = 0x2000_0000, 0x2002_0000, 0x2003_0000
 ENTRY = """#include "g.c"
 struct io { int64_t x; uint64_t out[4]; int32_t exponent[2], samples[20]; uint8_t bytes[4000]; };
 static void fill(void *context, uint8_t *out, size_t size) {
@@ -41,13 +26,6 @@ void _start(struct io *io, size_t samples) {
 """
 
 
-def zig(*arguments):
-    subprocess.run(
-        [sys.executable, "-m", "ziglang", "cc", "-ffreestanding", "-fno-sanitize=all", *arguments],
-        check=True,
-    )
-
-
 def undefined(path):
     with path.open("rb") as file:
         symbols = ELFFile(file).get_section_by_name(".symtab").iter_symbols()
@@ -56,36 +34,21 @@ def undefined(path):
 
 def emulate(image, processor, data, samples):
     """The memory afterwards, and every block of code that was entered."""
-    machine, elf, path = unicorn.Uc(*PROCESSORS[processor][1:]), ELFFile(io.BytesIO(image)), []
-    machine.mem_map(0, 0x10_0000)
-    machine.mem_map(DATA, 0x4_0000)
-    for segment in elf.iter_segments("PT_LOAD"):
-        machine.mem_write(segment["p_vaddr"], segment.data())
-    machine.mem_write(DATA, data)
-    if processor == "rv32im":
-        registers = [
-            getattr(riscv_const, f"UC_RISCV_REG_{name}") for name in ("A0", "A1", "SP", "RA")
-        ]
-    else:
-        registers = [getattr(arm_const, f"UC_ARM_REG_{name}") for name in ("R0", "R1", "SP", "LR")]
-    for register, value in zip(
-        registers, (DATA, samples, STACK, STOP | elf["e_entry"] & 1), strict=True
-    ):
-        machine.reg_write(register, value)
-    machine.hook_add(unicorn.UC_HOOK_BLOCK, lambda _, address, *__: path.append(address))
-    machine.emu_start(elf["e_entry"], STOP, count=10**7)
-    return machine.mem_read(DATA, 128), path
+    chip, path = Processor(processor, image), []
+    chip.machine.mem_write(DATA, data)
+    chip.machine.hook_add(unicorn.UC_HOOK_BLOCK, lambda _, address, *__: path.append(address))
+    chip.call(DATA, samples)
+    return chip.machine.mem_read(DATA, 128), path
 
 
 @pytest.mark.parametrize("level", ["-O2", "-Os"])
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_same_results_no_helper_calls_and_one_path(generated, tmp_path, processor, level):
-    folder, flags = generated(target="mul32"), [*PROCESSORS[processor][0], level]
+    folder, flags = generated(target="mul32"), [processor, level]
     (tmp_path / "entry.c").write_text(ENTRY)
     zig(
         *flags,
         f"-I{folder}",
-        "-fno-unwind-tables",
         "-c",
         tmp_path / "entry.c",
         "-o",
@@ -94,7 +57,7 @@ def test_same_results_no_helper_calls_and_one_path(generated, tmp_path, processo
     assert undefined(tmp_path / "entry.o") == set()
     zig(*flags, "-nostdlib", tmp_path / "entry.o", "-o", tmp_path / "image")
     image, native, draw, paths = (
-        (tmp_path / "image").read_bytes(),
+        tmp_path / "image",
         Emitted(folder, tmp_path),
         random.Random(5),
         set(),
@@ -124,5 +87,5 @@ def test_a_helper_call_would_be_seen(tmp_path):
     (tmp_path / "a.c").write_text(
         "unsigned long long f(unsigned long long a, unsigned b) { return a / b; }"
     )
-    zig(*PROCESSORS["rv32im"][0], "-c", tmp_path / "a.c", "-o", tmp_path / "a.o")
+    zig("rv32im", "-c", tmp_path / "a.c", "-o", tmp_path / "a.o")
     assert undefined(tmp_path / "a.o") == {"__udivdi3"}

@@ -1,0 +1,36 @@
+/* Masks for the gadgets, from ChaCha20. SPDX-License-Identifier: 0BSD */
+#ifndef GALACTICS_MASKS_H
+#define GALACTICS_MASKS_H
+
+#include "chacha.h"
+#include "word.h"
+
+WORD_FUNCTION void uniform_words(word *out, size_t count, chacha *generator)
+{
+    chacha_fill(generator, (uint8_t *)out, count * sizeof(word));
+}
+
+/* Bitsliced numbers of `width` bits, uniform below `modulus` <= 2^width. Lanes that are too large
+ * are drawn again. Which ones were says nothing about the numbers that are kept. */
+WORD_FUNCTION void uniform_below(word *out, size_t width, uint64_t modulus, chacha *generator)
+{
+    const word none = {0};
+    word redraw = ~none;
+    for (size_t b = 0; b < width; b++) {
+        out[b] = none;
+    }
+    while (memcmp(&redraw, &none, sizeof none) != 0) {
+        word above = none; /* whether the bits so far exceed those of modulus - 1 */
+        for (size_t b = 0; b < width; b++) {
+            word fresh;
+            uniform_words(&fresh, 1, generator);
+            out[b] = (out[b] & ~redraw) | (fresh & redraw);
+            above = (modulus - 1) >> b & 1 ? above & fresh : above | fresh;
+            wipe(&fresh, sizeof fresh);
+        }
+        redraw &= above;
+        GALACTICS_DECLASSIFY(&redraw, sizeof redraw);
+    }
+}
+
+#endif

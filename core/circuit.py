@@ -1,0 +1,41 @@
+"""A masked gadget as data: gates on single shares. Its C and its probing check both read this."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Encoding = Literal["boolean", "arithmetic", "mask"]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`op` is input, random, zero, not, xor or and. `args` are the positions of earlier gates."""
+
+    op: str
+    args: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Port:
+    """A number below `modulus`. `wires[s][b]` is bit b of share s.
+
+    Boolean shares give it by xor, and arithmetic ones by their sum modulo `modulus`. A mask is no
+    secret: each of its rows is an independent uniform number that the caller draws.
+    """
+
+    name: str
+    encoding: Encoding
+    modulus: int
+    wires: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Circuit:
+    name: str
+    order: int
+    gates: tuple[Gate, ...]
+    inputs: tuple[Port, ...]
+    output: Port
+
+    @property
+    def random(self) -> list[int]:
+        return [k for k, gate in enumerate(self.gates) if gate.op == "random"]

@@ -1,0 +1,1 @@
+"""Masking: bitsliced gadgets at any order."""

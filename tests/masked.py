@@ -1,0 +1,86 @@
+"""The gadgets with what they should compute, and bitsliced sharings to feed them."""
+
+import numpy as np
+
+from galactics.emit.masking import gadgets
+from galactics.emit.masking.sharing import Builder
+
+Q = 12289
+# For each: the gadget, its sizes for the probing check and for real use, and its meaning.
+GADGETS = {
+    "refresh": (gadgets.refresh, (1,), (8,), lambda x: x),
+    "and": (gadgets.conjunction, (1,), (8,), lambda x, y: x & y),
+    "add mod 2^k": (gadgets.addition, (4,), (256,), lambda x, y: (x + y) % 256),
+    "add mod q": (gadgets.addition, (3,), (Q,), lambda x, y: (x + y) % Q),
+    "multiply": (gadgets.multiplication, (2,), (5,), lambda x, y: x * y),
+    "less": (gadgets.comparison, (2,), (6,), lambda x, y: x < y),
+    "is zero": (gadgets.zero_test, (3,), (5,), lambda x: x == 0),
+    "to Boolean mod 2^k": (gadgets.to_boolean, (8,), (256,), lambda x: x),
+    "to Boolean mod q": (gadgets.to_boolean, (3,), (Q,), lambda x: x),
+    "to arithmetic mod 2^k": (gadgets.to_arithmetic, (4,), (256,), lambda x: x),
+    "to arithmetic mod q": (gadgets.to_arithmetic, (3,), (Q,), lambda x: x),
+    "truncate": (gadgets.rescaling, (4, 2, 1), (256, 32, 3), lambda x: x >> 3),
+    "change modulus": (gadgets.rescaling, (3, 4), (97, 1024), lambda x: x),
+}
+
+
+def shared(port, values, rng, masked=True):
+    """Rows of shares, one column for each value."""
+    size = 1 << len(port.wires[0]) if port.encoding == "boolean" else port.modulus
+    rows = rng.integers(0, size, (len(port.wires), len(values))) * masked
+    if port.encoding == "boolean":
+        rows[-1] = values ^ np.bitwise_xor.reduce(rows[:-1])
+    elif port.encoding == "arithmetic":
+        rows[-1] = (values - rows[:-1].sum(axis=0)) % port.modulus
+    return rows
+
+
+def sliced(port, rows):
+    """Bytes of shape (shares * width, lanes / 8)."""
+    planes = rows[:, None] >> np.arange(len(port.wires[0]))[:, None] & 1
+    return np.packbits(planes.reshape(-1, rows.shape[1]), axis=1, bitorder="little")
+
+
+def recombined(port, data):
+    width = len(port.wires[0])
+    planes = np.unpackbits(data, axis=1, bitorder="little").reshape(len(port.wires), width, -1)
+    rows = (planes.astype(np.int64) << np.arange(width)[:, None]).sum(axis=1)
+    if port.encoding == "boolean":
+        return np.bitwise_xor.reduce(rows)
+    assert rows.max() < port.modulus
+    return rows.sum(axis=0) % port.modulus
+
+
+def entry_point(circuit, symbol="run"):
+    """C for symbol(out, in), where `in` has the inputs and then the random words."""
+    starts = np.cumsum([0, *(len(port.wires) * len(port.wires[0]) for port in circuit.inputs)])
+    arguments = ", ".join(f"in + {start}" for start in starts)
+    call = f"{circuit.name}_order{circuit.order}(out, {arguments});"
+    return f"void {symbol}(word *out, const word *in) {{ {call} }}\n"
+
+
+def inputs(circuit, secrets, rng, masked=True):
+    """What `entry_point` reads, with one lane for each secret."""
+    lanes, values = len(secrets[0]), [*secrets, secrets[0]]
+    parts = [
+        sliced(p, shared(p, v, rng, masked)) for p, v in zip(circuit.inputs, values, strict=False)
+    ]
+    return np.vstack(
+        [*parts, rng.integers(0, 256, (len(circuit.random), lanes // 8), np.uint8) * masked]
+    )
+
+
+def random_secrets(circuit, lanes, rng):
+    return [
+        rng.integers(0, port.modulus, lanes) for port in circuit.inputs if port.encoding != "mask"
+    ]
+
+
+def square():
+    """x and x: what breaks an AND that does not refresh its second operand."""
+    builder = Builder(1)
+    return builder.circuit("square", "boolean", 16, [x & x for x in builder.boolean("x", 16)])
+
+
+def unrefreshed_cross_term(builder, a, b, r):
+    return builder.xor(builder.gate("and", a, b), r)

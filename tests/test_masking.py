@@ -1,0 +1,140 @@
+"""The gadgets: their results, and exhaustive probing. Part of `make mask-check`."""
+
+import ctypes
+from pathlib import Path
+
+import numpy as np
+import pytest
+from masked import (
+    GADGETS,
+    Q,
+    entry_point,
+    inputs,
+    random_secrets,
+    recombined,
+    square,
+    unrefreshed_cross_term,
+)
+from scipy import stats
+from support import ROOT, STRICT, compile_c
+
+import galactics
+from galactics.core.circuit import Port
+from galactics.emit.masking import gadgets, sharing
+from galactics.verify.probing import counterexample, leaking_probes
+
+INCLUDES = [f"-I{ROOT}/c_runtime/{name}" for name in ("common", "masking")]
+CPU = Path("/proc/cpuinfo")
+WIDE = pytest.mark.skipif(not (CPU.exists() and "avx2" in CPU.read_text()), reason="needs AVX2")
+WORDS = [(64, []), pytest.param(256, ["-DGALACTICS_WIDE_WORD"], marks=WIDE)]
+# These have too many random bits at order 2, and rest on the PINI property of the AND alone.
+TOO_LARGE = {"add mod q", "multiply", "to Boolean mod q", "to arithmetic mod q", "change modulus"}
+
+
+def load(scratch, text, flags):
+    (scratch / "a.c").write_text(text)
+    return ctypes.CDLL(
+        str(
+            compile_c(
+                scratch / "a.so", *STRICT, "-shared", "-fPIC", *INCLUDES, *flags, scratch / "a.c"
+            )
+        )
+    )
+
+
+@pytest.mark.parametrize(("lanes", "flags"), WORDS)
+@pytest.mark.parametrize(
+    "order", [1, 2, *(pytest.param(k, marks=pytest.mark.campaign) for k in (3, 4, 5))]
+)
+def test_compiled_gadgets_compute_what_they_should(tmp_path, order, lanes, flags):
+    circuits = [make(order, *sizes) for make, _, sizes, _ in GADGETS.values()]
+    text = gadgets.header(circuits) + "".join(
+        entry_point(c, f"run{k}") for k, c in enumerate(circuits)
+    )
+    library, rng = load(tmp_path, text, flags), np.random.default_rng(order)
+    for k, (circuit, (*_, meaning)) in enumerate(zip(circuits, GADGETS.values(), strict=True)):
+        for _ in range(20):
+            secrets = random_secrets(circuit, lanes, rng)
+            for values, port, ends in zip(
+                secrets, circuit.inputs, ([0, 0, 1, 1], [0, 1, 0, 1]), strict=False
+            ):
+                values[:4] = np.array(ends) * (port.modulus - 1)
+            data = inputs(circuit, secrets, rng)
+            out = np.zeros((np.size(circuit.output.wires), lanes // 8), np.uint8)
+            getattr(library, f"run{k}")(out.ctypes, data.ctypes)
+            assert (recombined(circuit.output, out) == meaning(*secrets)).all(), circuit.name
+
+
+@pytest.mark.parametrize(("lanes", "flags"), WORDS)
+@pytest.mark.parametrize("modulus", [3, 16, 97])
+def test_masks_are_uniform_below_their_modulus(tmp_path, modulus, lanes, flags):
+    width = (modulus - 1).bit_length()
+    text = '#include "masks.h"\nvoid run(word *out, const uint8_t *key) {'
+    text += "chacha g; chacha_init(&g, key);"
+    library = load(tmp_path, f"{text} uniform_below(out, {width}, {modulus}, &g); }}\n", flags)
+    out, port, values = (
+        np.zeros((width, lanes // 8), np.uint8),
+        Port("", "mask", modulus, ((0,) * width,)),
+        [],
+    )
+    for seed in range(200):
+        library.run(out.ctypes, bytes([seed]) * 32)
+        values += recombined(port, out).tolist()
+    assert stats.chisquare(np.bincount(values, minlength=modulus)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_and_is_pini_and_the_refresh_is_sni(order):
+    assert counterexample(gadgets.conjunction(order, 1), "PINI") is None
+    assert counterexample(gadgets.refresh(order, 1), "SNI") is None
+
+
+@pytest.mark.parametrize(
+    ("name", "order"),
+    [(name, 1) for name in GADGETS] + [(name, 2) for name in GADGETS if name not in TOO_LARGE],
+)
+def test_no_probes_within_the_order_learn_anything(name, order):
+    make, sizes, *_ = GADGETS[name]
+    assert leaking_probes(make(order, *sizes), order) is None
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_one_probe_more_than_the_order_is_enough(order):
+    assert len(leaking_probes(gadgets.conjunction(order, 1), order + 1)) == order + 1
+
+
+def test_an_and_without_its_inner_refresh_is_caught(monkeypatch):
+    monkeypatch.setattr(sharing.Builder, "cross_term", unrefreshed_cross_term)
+    assert counterexample(gadgets.conjunction(1, 1), "PINI") is not None
+    assert leaking_probes(square(), 1) is not None
+
+
+def test_an_and_may_take_the_same_sharing_twice():
+    assert leaking_probes(square(), 1) is None
+
+
+def test_a_missing_refresh_is_caught(monkeypatch):
+    monkeypatch.setattr(sharing.Bit, "refreshed", lambda self: self)
+    assert counterexample(gadgets.refresh(1, 1), "SNI") is not None
+
+
+def test_masks_off_is_caught(monkeypatch):
+    gate = sharing.Builder.gate
+    monkeypatch.setattr(
+        sharing.Builder,
+        "gate",
+        lambda self, op, *args: 0 if op == "random" else gate(self, op, *args),
+    )
+    assert leaking_probes(gadgets.conjunction(1, 1), 1) is not None
+
+
+def test_conversions_grow_no_faster_than_the_square_of_the_shares():
+    """Each of the 14 bits costs 3 ANDs in each adder, 2 in the subtraction and one refresh."""
+    for order in (1, 3, 7, 15):
+        assert len(gadgets.to_arithmetic(order, Q).random) <= 4.5 * 14 * (order + 1) ** 2
+
+
+@pytest.mark.parametrize("order", [0, 16])
+def test_an_order_out_of_range_is_refused(order):
+    with pytest.raises(galactics.BadInput, match="from 1 to 15"):
+        gadgets.refresh(order, 1)
