@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 GALACTICS := $(BIN)/galactics
 SETS := 0 1 2 3 4
+ORDERS := 1 2 3
 export OPENBLAS_NUM_THREADS := 1
 
 PACKAGE := $(shell find approx c_runtime core emit frontend templates verify -type f ! -name '*.pyc' | sort)
@@ -11,7 +12,9 @@ INSTALLED := build/installed-$(firstword $(shell echo $(PACKAGE) | cksum))
 PRESETS := $(SETS:%=build/bliss%.verified)
 LIBRARIES := build/libgalactics.a build/libgalactics.so
 SIGNERS := $(SETS:%=build/signers/bliss%/signer)
-OBJECTS = $(foreach k,$(SETS),$(addprefix build/signers/bliss$k/,galactics_bliss$k.o src/keygen.o src/sign.o src/verify.o))
+OBJECTS = $(foreach k,$(SETS),$(addprefix build/signers/bliss$k/,galactics_bliss$k.o src/keygen.o src/sign.o src/verify.o $(ORDERS:%=src/masked%.o)))
+# Installing the tools relinks the package, so with -j nothing else may be running then.
+TOOLS_FIRST := $(if $(filter test lint bench campaign %-check,$(MAKECMDGOALS)),build/tools)
 
 .PHONY: all test lint bench ct-check mask-check campaign proof-check direct-cosh clean
 .DELETE_ON_ERROR:
@@ -32,13 +35,13 @@ build/tools: $(INSTALLED)
 
 .SECONDARY: $(INSTALLED)
 .SECONDEXPANSION:
-build/bliss%.verified: $(INSTALLED) $(PACKAGE) $$(wildcard generated/bliss$$*/*)
+build/bliss%.verified: $(INSTALLED) $(PACKAGE) $$(wildcard generated/bliss$$*/*) | $(TOOLS_FIRST)
 	$(GALACTICS) generate --preset bliss-$* --out generated/bliss$*
 	touch $@
 
-build/signers/bliss%/signer: $(INSTALLED) $(PACKAGE)
+build/signers/bliss%/signer: $(INSTALLED) $(PACKAGE) | $(TOOLS_FIRST)
 	rm -rf $(@D)
-	$(GALACTICS) signer --preset bliss-$* --out $(@D)
+	$(GALACTICS) signer --preset bliss-$* $(ORDERS:%=--masking-order %) --out $(@D)
 	$(MAKE) -C $(@D) check
 	mkdir -p build/include/galactics
 	cp $(@D)/include/galactics/*.h build/include/galactics
@@ -64,8 +67,8 @@ lint: build/tools build/signers/bliss1/signer
 ct-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py
 
-mask-check: build/tools
-	$(BIN)/pytest -s tests/test_masking.py tests/test_masking_traces.py
+mask-check: build/tools $(LIBRARIES)
+	$(BIN)/pytest -s tests/test_masking*.py
 
 campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -m campaign
@@ -73,6 +76,7 @@ campaign: build/tools $(LIBRARIES)
 # Needs Sollya, and the headers of MPFR.
 bench: build/tools all
 	$(BIN)/python bench/bliss.py
+	$(BIN)/python bench/masked.py
 	$(BIN)/python bench/sampler.py
 	$(BIN)/python bench/exhaustion.py
 	$(BIN)/python bench/sollya.py

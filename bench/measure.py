@@ -36,7 +36,7 @@ def seconds(loop: Loop, count: int = 1) -> float:
     return (time.perf_counter() - start) / count
 
 
-def in_yardsticks(loops: Mapping[str, Loop]) -> dict[str, float]:
+def in_yardsticks(loops: Mapping[str, Loop], least: int = 8) -> dict[str, float]:
     """The median, over alternating rounds, of each mean time divided by Y."""
     key = MLDSA44PrivateKey.generate()
 
@@ -44,8 +44,8 @@ def in_yardsticks(loops: Mapping[str, Loop]) -> dict[str, float]:
         for message in [os.urandom(59) for _ in range(count)]:
             key.sign(message)
 
-    counts = {name: _repeats(loop) for name, loop in loops.items()}
-    signatures = _repeats(sign)
+    counts = {name: _repeats(loop, least) for name, loop in loops.items()}
+    signatures = _repeats(sign, 8)
     ratios: dict[str, list[float]] = {name: [] for name in loops}
     yardsticks = []
     for _ in range(ROUNDS):
@@ -56,5 +56,5 @@ def in_yardsticks(loops: Mapping[str, Loop]) -> dict[str, float]:
     return {name: statistics.median(values) for name, values in ratios.items()}
 
 
-def _repeats(loop: Loop) -> int:
-    return max(int(_ROUND_SECONDS / seconds(loop, 8)), 8)
+def _repeats(loop: Loop, least: int) -> int:
+    return max(int(_ROUND_SECONDS / seconds(loop, least)), least)

@@ -16,3 +16,12 @@ class GaussianTable:
     @property
     def stride(self) -> int:
         return 1 << self.offset_bits
+
+    @property
+    def rows(self) -> list[tuple[int, int]]:
+        """Each entry as its high and low bits."""
+        return [divmod(tail, 1 << self.low_bits) for tail in self.tails]
+
+    def largest_argument(self, row: int) -> int:
+        """The largest input of exp among the candidates of one row."""
+        return (self.stride - 1) * (self.stride - 1 + 2 * self.stride * row)

@@ -20,7 +20,6 @@ def gaussian_sources(
         exp_words=_words(exp),
         cosh_words=_words(cosh),
         table=table,
-        rows=[divmod(tail, 1 << table.low_bits) for tail in table.tails],
     )
 
 

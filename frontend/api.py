@@ -2,10 +2,11 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from galactics import presets
 from galactics.core.bliss import BlissSpec
@@ -17,12 +18,16 @@ from galactics.core.problem import ErrorKind
 from galactics.core.progress import Progress, silent
 from galactics.core.schema import parse_toml, read_text
 from galactics.core.spec import FunctionSpec, Method, Parity, PolynomialSpec, Spec, Target, spec_of
+from galactics.emit.schemes.masked_bliss import check_orders
 from galactics.emit.signer import signer_sources
 from galactics.output import CERTIFICATE, check_replaceable, check_writable, write_all
 from galactics.results import Approximation, Audit, Sweep, Verification
 from galactics.signing import KNOWN_ANSWERS, known_answers
 from galactics.templates import render
 from galactics.verify.compiler import compiler
+
+if TYPE_CHECKING:
+    from galactics.verify.certify.evidence import Evidence
 
 Number = int | float | Fraction | str
 """Strings are exact expressions such as "2^64". A float counts as the decimal that it prints as."""
@@ -75,6 +80,7 @@ def signer(
     preset: str | None = None,
     spec: Location | None = None,
     name: str | None = None,
+    masking_orders: Sequence[Number] = (),
     campaign: Campaign = _LOCAL,
 ) -> Verification:
     """Write a self-contained BLISS signer for `preset` or `spec`. Security is not estimated."""
@@ -85,12 +91,17 @@ def signer(
         data = presets.preset(str(data.pop("preset"))).to_json() | data
     parameters = BlissSpec.of(data | ({} if name is None else {"name": name}), spec)
     sampler, folder = parameters.gaussian("avx2", prefix="galactics_"), Path(out)
-    files = signer_sources(parameters)
+    orders = sorted({whole(str(order), "the masking order") for order in masking_orders})
+    check_orders(parameters, orders)
+    files = signer_sources(parameters, orders)
     check_writable(folder / path for path in [*files, KNOWN_ANSWERS])
 
-    def complete(sampler_files: Mapping[str, str]) -> dict[str, str]:
+    def complete(sampler_files: Mapping[str, str], evidence: "Evidence") -> dict[str, str]:
+        from galactics.masking import masked_files
+
         campaign.progress("computing known answers", 0, 0)
-        return files | {KNOWN_ANSWERS: known_answers({**files, **sampler_files})}
+        answers = {KNOWN_ANSWERS: known_answers({**files, **sampler_files})}
+        return files | answers | (masked_files(parameters, evidence, orders) if orders else {})
 
     result = _emit(sampler, folder, None, campaign, complete)
     note = (
@@ -241,7 +252,7 @@ def _emit(
     out: Path,
     report: Location | None,
     campaign: Campaign,
-    more: Callable[[Mapping[str, str]], dict[str, str]] = lambda files: {},
+    more: Callable[[Mapping[str, str], "Evidence"], dict[str, str]] = lambda *_: {},
 ) -> Verification:
     """`more` gives further files, from those that have just passed."""
     names = [f"{spec.name}.h", f"{spec.name}.c", "spec.toml", CERTIFICATE]
@@ -253,7 +264,7 @@ def _emit(
     from galactics.reports import certificate_report
 
     files, evidence = generate_files(spec, campaign)
-    written = {out / name: text for name, text in (files | more(files)).items()}
+    written = {out / name: text for name, text in (files | more(files, evidence)).items()}
     result = Verification("holds", evidence.certificate, (), tuple(evidence.notes))
     if report is not None:
         written[Path(report)] = certificate_report(result, evidence)

@@ -114,6 +114,13 @@ def generate(as_json: bool, **options: Any) -> int:
 @click.option("--preset", metavar="P", help=f"One of {', '.join(PRESETS)}.")
 @click.option("--out", metavar="DIR", required=True, help="The folder to write.")
 @_name
+@click.option(
+    "--masking-order",
+    "masking_orders",
+    metavar="D",
+    multiple=True,
+    help="Add a masked signer. Repeatable.",
+)
 @_shards
 @_json
 def signer(as_json: bool, **options: Any) -> int:

@@ -10,6 +10,7 @@ Q = 12289
 GADGETS = {
     "refresh": (gadgets.refresh, (1,), (8,), lambda x: x),
     "and": (gadgets.conjunction, (1,), (8,), lambda x, y: x & y),
+    "full adder": (gadgets.full_adder, (), (), lambda x, y, carry: x + y + carry),
     "add mod 2^k": (gadgets.addition, (4,), (256,), lambda x, y: (x + y) % 256),
     "add mod q": (gadgets.addition, (3,), (Q,), lambda x, y: (x + y) % Q),
     "multiply": (gadgets.multiplication, (2,), (5,), lambda x, y: x * y),

@@ -59,3 +59,15 @@ class Signer:
 
     def verify(self, pk, message, signature):
         return self.call("verify", signature, len(signature), message, len(message), pk)
+
+
+class MaskedSigner(Signer):
+    def __init__(self, k, order):
+        super().__init__(k)
+        self.prefix += f"masked{order}_"
+        self.sizes["SECRETKEYBYTES"] = self.sizes[f"MASKED{order}_SECRETKEYBYTES"]
+
+    def imported(self, sk):
+        """A buffer, since signing rewrites it; or the status."""
+        msk = ctypes.create_string_buffer(self.sizes["SECRETKEYBYTES"])
+        return self.call("import", msk, sk) or msk

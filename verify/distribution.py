@@ -74,16 +74,39 @@ def _trial(
 
 
 def sampler(spec: GaussianSpec, table: GaussianTable, exp: Proof) -> float:
-    """d for one sample."""
+    """d for one sample, where a candidate is kept by comparing a uniform with exp."""
+
+    def trial_error(last: int) -> Ball:
+        bound = max(s.bound for s in exp.stretches if s.piece.first <= last)
+        # The threshold is cut to a multiple of 2^-63.
+        return _ball(bound) + ((_rate(spec) * last).exp() >> 63 if last else 0)
+
+    return _sampler(spec, table, trial_error)
+
+
+def factored_sampler(
+    spec: GaussianSpec, table: GaussianTable, factors: Sequence[int], width: int
+) -> float:
+    """d for one sample, where each set bit b of the argument passes with `factors`[b] / 2^width."""
+    if table.largest_argument(len(table.tails)) >> len(factors) or max(factors) >> width:
+        raise Mismatch("the factors do not cover the sampler's argument")
+    errors = [abs((_rate(spec) * 2**b).exp() * f / 2**width - 1) for b, f in enumerate(factors)]
+    return _sampler(
+        spec, table, lambda last: math.prod(1 + e for e in errors[: last.bit_length()]) - 1
+    )
+
+
+def _sampler(spec: GaussianSpec, table: GaussianTable, trial_error: Callable[[int], Ball]) -> float:
+    """`trial_error` bounds the trial's relative error on the arguments up to a given one."""
     stride, rows = table.stride, len(table.tails) + 1
     whole = 1 << HIGH_BITS + table.low_bits
     masses = [a - b for a, b in pairwise([whole, *table.tails, 0])]
     if min(masses) < 0:
         raise Mismatch(f"the table rises at row {masses.index(min(masses))}")
-    if _argument(stride, rows - 1) > spec.exp_limit or 2 * stride * rows >= 2**31:
+    if table.largest_argument(rows - 1) > spec.exp_limit or 2 * stride * rows >= 2**31:
         raise Mismatch("the sampler's candidates leave the domain of exp")
 
-    rate = series.value(spec.scaled_x, Fraction(1), arithmetic())
+    rate = _rate(spec)
     heights = [(-rate * (stride * row) ** 2).exp() for row in range(rows + 1)]
     # An accepted z has the ideal weight times masses[row] / heights[row], up to the trial's error.
     unit = sum(heights[:rows]) / whole
@@ -92,10 +115,7 @@ def sampler(spec: GaussianSpec, table: GaussianTable, exp: Proof) -> float:
     spread = 2 * heights[rows] / (1 - (-2 * rate * stride * rows).exp()) / total
     drift, largest = spread, _ball(0)
     for row, mass in enumerate(masses):
-        argument = _argument(stride, row)
-        error = _ball(_bound(exp.stretches, argument))
-        if argument:  # the threshold is cut to a multiple of 2^-63
-            error += (rate * argument).exp() >> 63
+        error = trial_error(table.largest_argument(row))
         ratio = mass * unit / heights[row]
         deviation = abs(ratio - 1) + ratio * error
         share = _share(rate, stride, row, heights[row]) / total
@@ -117,13 +137,8 @@ def _ideal(proof: Proof, stretch: Stretch) -> Ball:
     return series.value(proof.goal.problem.function, Fraction(stretch.piece.first), arithmetic())
 
 
-def _argument(stride: int, row: int) -> int:
-    """The largest input of exp among the candidates of one row."""
-    return (stride - 1) * (stride - 1 + 2 * stride * row)
-
-
-def _bound(stretches: Sequence[Stretch], last: int) -> float:
-    return max(stretch.bound for stretch in stretches if stretch.piece.first <= last)
+def _rate(spec: GaussianSpec) -> Ball:
+    return series.value(spec.scaled_x, Fraction(1), arithmetic())
 
 
 def _normaliser(rate: Ball) -> Ball:

@@ -10,7 +10,7 @@
 enum { DIGEST_BYTES = 64, INDEX_BYTES = 3 };
 
 /* The first byte of each hash input, which keeps their uses apart. */
-enum { FOR_MESSAGE, FOR_CHALLENGE, FOR_KEY, FOR_SIGNING };
+enum { FOR_MESSAGE, FOR_CHALLENGE, FOR_KEY, FOR_SIGNING, FOR_CHECKSUM };
 
 static inline void hash(uint8_t *out, size_t size, uint8_t use, const uint8_t *in, size_t in_size)
 {

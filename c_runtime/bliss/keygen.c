@@ -98,42 +98,12 @@ static uint32_t is_balanced(const poly *s1, const poly *s2)
     return mask_below(total, KEY_BOUND + KAPPA * KAPPA * Q);
 }
 
-/* a = s2 / s1 in [0, q), by Fermat's theorem. Returns all ones if s1 is invertible. */
-static uint32_t divide(poly *a, const poly *s2, const poly *s1)
-{
-    struct {
-        poly base, inverse, values;
-    } w;
-    uint32_t singular = 0;
-    ntt_centred(&w.values, s1);
-    for (size_t i = 0; i < N; i++) {
-        singular |= (uint32_t)(uint16_t)w.values.at[i] - 1;
-        w.base.at[i] = montgomery(w.values.at[i], MONTGOMERY_SQUARE);
-        w.inverse.at[i] = 1;
-    }
-    for (unsigned power = Q - 2; power > 0; power >>= 1) {
-        for (size_t i = 0; i < N; i++) {
-            if (power & 1) {
-                w.inverse.at[i] = montgomery(w.inverse.at[i], w.base.at[i]);
-            }
-            w.base.at[i] = montgomery(w.base.at[i], w.base.at[i]);
-        }
-    }
-    ntt_centred(&w.values, s2);
-    product(a, &w.inverse, &w.values);
-    for (size_t i = 0; i < N; i++) {
-        a->at[i] = lift(a->at[i], Q);
-    }
-    wipe(&w, sizeof w);
-    return opaque((singular >> 31) - 1);
-}
-
 int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
 {
     struct {
         uint8_t key[CHACHA_KEY_BYTES];
         chacha generator;
-        poly f, g, s2, a;
+        poly f, g, s2, a, top, bottom;
     } w;
     int status = GALACTICS_GAVE_UP;
     hash(w.key, sizeof w.key, FOR_KEY, seed, SEED_BYTES);
@@ -143,11 +113,14 @@ int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
         sparse(&w.g, &w.generator);
         second_secret(&w.s2, &w.g);
         /* A rejected candidate is thrown away, and says nothing about the next. */
-        if (declassified(is_balanced(&w.f, &w.s2) & 1) &&
-            declassified(divide(&w.a, &w.s2, &w.f) & 1)) {
+        if (!declassified(is_balanced(&w.f, &w.s2) & 1)) {
+            continue;
+        }
+        ntt_centred(&w.top, &w.s2);
+        ntt_centred(&w.bottom, &w.f);
+        if (declassified(quotient(&w.a, &w.top, &w.bottom))) {
             GALACTICS_DECLASSIFY(&w.a, sizeof w.a); /* the public key */
-            put_header(pk, PUBLIC_KEY_V1);
-            pack(pk + HEADER_BYTES, w.a.at, N, Q_BITS, 0);
+            store_public_key(pk, &w.a);
             put_header(sk, SECRET_KEY_V1);
             memcpy(sk + HEADER_BYTES, pk, PUBLIC_KEY_BYTES);
             chacha_fill(&w.generator, sk + SECRET_AT, SEED_BYTES);
@@ -163,10 +136,6 @@ int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
 #ifndef GALACTICS_NO_OS
 int SIGNER(keypair)(uint8_t *pk, uint8_t *sk)
 {
-    uint8_t seed[SEED_BYTES];
-    const int status =
-        entropy(seed, sizeof seed) ? SIGNER(keypair_from_seed)(pk, sk, seed) : GALACTICS_NO_ENTROPY;
-    wipe(seed, sizeof seed);
-    return status;
+    RETURN_WITH_SEED(SIGNER(keypair_from_seed)(pk, sk, seed));
 }
 #endif

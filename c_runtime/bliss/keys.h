@@ -31,6 +31,12 @@ static inline int has_header(const uint8_t *key, uint8_t kind)
     return memcmp(key, expected, HEADER_BYTES) == 0;
 }
 
+static inline void store_public_key(uint8_t *pk, const poly *a)
+{
+    put_header(pk, PUBLIC_KEY_V1);
+    pack(pk + HEADER_BYTES, a->at, N, Q_BITS, 0);
+}
+
 /* Gives the transform of a_q, and returns whether the key is well formed. */
 INLINE int load_public_key(poly *a_values, const uint8_t *pk)
 {

@@ -155,4 +155,33 @@ INLINE void product(poly *out, const poly *a, const poly *centred)
     wipe(&values, sizeof values);
 }
 
+/* a = top / bottom in [0, q), from their centred transforms, by Fermat's theorem.
+ * Returns 1 if `bottom` is invertible. */
+static inline uint32_t quotient(poly *a, const poly *top, const poly *bottom)
+{
+    struct {
+        poly base, inverse;
+    } w;
+    uint32_t singular = 0;
+    for (size_t i = 0; i < N; i++) {
+        singular |= (uint32_t)(uint16_t)bottom->at[i] - 1;
+        w.base.at[i] = montgomery(bottom->at[i], MONTGOMERY_SQUARE);
+        w.inverse.at[i] = 1;
+    }
+    for (unsigned power = Q - 2; power > 0; power >>= 1) {
+        for (size_t i = 0; i < N; i++) {
+            if (power & 1) {
+                w.inverse.at[i] = montgomery(w.inverse.at[i], w.base.at[i]);
+            }
+            w.base.at[i] = montgomery(w.base.at[i], w.base.at[i]);
+        }
+    }
+    product(a, &w.inverse, top);
+    for (size_t i = 0; i < N; i++) {
+        a->at[i] = lift(a->at[i], Q);
+    }
+    wipe(&w, sizeof w);
+    return opaque(~singular >> 31);
+}
+
 #endif

@@ -176,12 +176,7 @@ int SIGNER(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *m, 
 int SIGNER(signature)(uint8_t *sig, size_t *siglen, const uint8_t *m, size_t mlen,
                       const uint8_t *sk)
 {
-    uint8_t seed[SEED_BYTES];
     *siglen = 0;
-    const int status = entropy(seed, sizeof seed)
-                           ? SIGNER(signature_from_seed)(sig, siglen, m, mlen, sk, seed)
-                           : GALACTICS_NO_ENTROPY;
-    wipe(seed, sizeof seed);
-    return status;
+    RETURN_WITH_SEED(SIGNER(signature_from_seed)(sig, siglen, m, mlen, sk, seed));
 }
 #endif

@@ -15,6 +15,13 @@ static inline int entropy(uint8_t *out, size_t size)
     GALACTICS_CLASSIFY(out, size);
     return ok;
 }
+
+/* The body of a function that returns `call`, in which `seed` is 32 fresh bytes. */
+#define RETURN_WITH_SEED(call)                                                                     \
+    uint8_t seed[32];                                                                              \
+    const int status = entropy(seed, sizeof seed) ? (call) : GALACTICS_NO_ENTROPY;                 \
+    wipe(seed, sizeof seed);                                                                       \
+    return status
 #endif
 
 #endif

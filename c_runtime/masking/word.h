@@ -16,12 +16,18 @@ typedef size_t word;
 #define WORD_REGISTER "+r"
 #endif
 
+/* A hook for simulated leakage, which sees every gate. */
+#ifndef GALACTICS_OBSERVE
+#define GALACTICS_OBSERVE(value) ((void)0)
+#endif
+
 #define GADGET WORD_FUNCTION void
 
 /* Every gate passes through this. A compiler that could see through it might simplify
  * (~a & r) ^ (a & (b ^ r)) to (a & b) ^ r, and so form the product that masking must hide. */
 WORD_FUNCTION word sealed(word a)
 {
+    GALACTICS_OBSERVE(a);
 #if defined(__GNUC__)
     __asm__("" : WORD_REGISTER(a));
     return a;

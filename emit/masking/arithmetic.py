@@ -10,17 +10,19 @@ from functools import reduce
 from galactics.emit.masking.sharing import Bit, Number, width_of
 
 
+def full_add(a: Bit, b: Bit, carry: Bit) -> tuple[Bit, Bit]:
+    """The sum and the next carry, at one AND."""
+    if carry.shares:
+        return a ^ b ^ carry, a ^ ((a ^ b) & (a ^ carry))
+    return a ^ b ^ carry, ~(~a & ~b) if carry.flip else a & b
+
+
 def add(x: Number, y: Number, carry: bool = False) -> Number:
-    """One bit longer than its operands, at one AND for each bit."""
-    total, running = [], Bit(x[0].builder, flip=carry)
+    """One bit longer than its operands."""
+    total = [Bit(x[0].builder, flip=carry)]
     for a, b in zip(x, y, strict=True):
-        total.append(a ^ b ^ running)
-        running = a ^ ((a ^ b) & (a ^ running)) if running.shares else _first_carry(a, b, running)
-    return [*total, running]
-
-
-def _first_carry(a: Bit, b: Bit, public: Bit) -> Bit:
-    return ~(~a & ~b) if public.flip else a & b
+        total[-1:] = full_add(a, b, total[-1])
+    return total
 
 
 def subtract(x: Number, y: Number) -> tuple[Number, Bit]:

@@ -22,6 +22,12 @@ def conjunction(order: int, width: int) -> Circuit:
     return b.circuit(f"and{width}", "boolean", 1 << width, [x & y for x, y in pairs])
 
 
+def full_adder(order: int) -> Circuit:
+    b = Builder(order)
+    result = arithmetic.full_add(*(b.boolean(name, 2)[0] for name in ("x", "y", "carry")))
+    return b.circuit("full_adder", "boolean", 4, list(result))
+
+
 def addition(order: int, modulus: int) -> Circuit:
     b = Builder(order)
     result = arithmetic.add_modulo(b.boolean("x", modulus), b.boolean("y", modulus), modulus)

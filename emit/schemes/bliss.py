@@ -47,6 +47,9 @@ class BlissConstants:
         secret = _KEY_HEADER + public + _SEED + n // 4 * self._small_bits
         return {"PUBLICKEYBYTES": public, "SECRETKEYBYTES": secret, "BYTES": self._longest()}
 
+    def masked_key_bytes(self, order: int) -> int:
+        return _KEY_HEADER + 1 + self.sizes["PUBLICKEYBYTES"] + (8 * self.spec.n + 4) * (order + 1)
+
     @property
     def digest(self) -> bytes:
         """Goes into every hash, so that no two parameter sets share an oracle."""

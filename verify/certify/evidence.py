@@ -10,6 +10,7 @@ from typing import Any
 
 from galactics.core.campaign import Campaign
 from galactics.core.polynomial import Coefficients, Term
+from galactics.core.table import GaussianTable
 from galactics.verify.balls import arithmetic, below, bits_below
 from galactics.verify.compiler import run_compiler
 from galactics.verify.exhaustion import Exhaustion, exhaust
@@ -37,6 +38,7 @@ class Evidence:
     places: dict[str, str] = field(default_factory=dict)
     proofs: dict[str, Proof] = field(default_factory=dict)
     runs: dict[str, Exhaustion] = field(default_factory=dict)
+    table: GaussianTable | None = None
     complete: bool = False
 
 

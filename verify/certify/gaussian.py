@@ -30,6 +30,7 @@ _MAX_WORDS = 64
 def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
     evidence, certificate = judge.evidence, judge.evidence.certificate
     table, words = _parameters(spec, judge)
+    evidence.table = table
     cores = {label: judge.core(label, f"{label}_core", quotient=True) for label in ("exp", "cosh")}
     cases = (
         ("exp", number(-1) * spec.scaled_x, 0, spec.exp_limit, spec.exp_bits, -1, _UNSIGNED),

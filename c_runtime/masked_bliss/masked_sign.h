@@ -1,0 +1,200 @@
+/* Masked BLISS signing, after figure 15 of the GALACTICS paper. docs/masking.md lists what it makes
+ * public. SPDX-License-Identifier: 0BSD */
+#include "coding.h"
+#include "entropy.h"
+#include "masked_random.h"
+
+typedef struct {
+    sum z[2 * N];
+    sum scratch[2 * N]; /* y modulo 2q, and then Sc */
+    poly values, share;
+    poly w, c;        /* public */
+    signature result; /* public */
+} masked_attempt;
+
+/* u = zeta a1 y1 + y2 mod 2q is linear, so it is formed share by share. */
+static void masked_commitment(masked_attempt *t, const poly *a, masker *m)
+{
+    sum *u = t->scratch + N;
+    for (size_t s = 0; s < SHARES; s++) {
+        share_transform(&t->values, t->scratch, s);
+        product(&t->share, &t->values, a);
+        for (size_t i = 0; i < N; i++) {
+            u[i].s[s] = (uint32_t)commit(t->share.at[i], (int16_t)u[i].s[s]);
+        }
+    }
+    for (size_t i = 0; i < N; i++) {
+        /* Public even for a rejected attempt, which is the paper's extra assumption. */
+        t->w.at[i] = high_bits((int16_t)sum_reveal(u[i], MOD_2Q, m));
+    }
+}
+
+/* As c is public, Sc is a sum of rotations. */
+static void masked_product(sum *sc, const sum *secret, const int16_t indices[KAPPA])
+{
+    memset(sc, 0, N * sizeof(sum));
+    for (size_t k = 0; k < KAPPA; k++) {
+        const size_t shift = (size_t)indices[k];
+        for (size_t i = 0; i < N; i++) {
+            const uint32_t sign = i < shift ? UINT32_MAX : 1;
+            const sum *term = &secret[(i - shift) & (N - 1)];
+            for (size_t s = 0; s < SHARES; s++) {
+                sc[i].s[s] += sign * term->s[s];
+            }
+        }
+    }
+}
+
+/* 1 or -1. */
+static sum masked_coin(masker *m)
+{
+    struct {
+        bit one[SIGNED_BITS];
+        converted values;
+    } w;
+    set(w.one, SIGNED_BITS, 1);
+    convert(&w.values, w.one, random_bit(m), m);
+    const sum coin = from_lane(w.values.integer, 32, 0);
+    wipe(&w, sizeof w);
+    return coin;
+}
+
+/* One pass through steps 1 to 7. Returns whether to keep z. */
+static int masked_try_once(masked_attempt *t, const sum *secret, const poly *a,
+                           const uint8_t *digest, masker *m)
+{
+    masked_gaussian(t->z, t->scratch, 2 * (size_t)N, m);
+    masked_commitment(t, a, m);
+    challenge(t->result.indices, &t->w, digest);
+    indicator(&t->c, t->result.indices);
+    masked_product(t->scratch, secret, t->result.indices);
+    masked_product(t->scratch + N, secret + N, t->result.indices);
+
+    sum w[3] = {masked_coin(m), {{0}}, {{0}}};
+    sum *coin = &w[0], *norm = &w[1], *inner = &w[2];
+    for (size_t i = 0; i < 2 * (size_t)N; i++) {
+        const sum *sc = &t->scratch[i];
+        t->z[i] = sum_add(t->z[i], sum_multiply(*coin, *sc, WORDS, m), WORDS);
+        *norm = sum_add(*norm, sum_multiply(*sc, *sc, WORDS, m), WORDS);
+        *inner = sum_add(*inner, sum_multiply(t->z[i], *sc, WORDS, m), WORDS);
+    }
+    const bit first = masked_bernoulli_exp(sum_scale(*norm, UINT32_MAX, KEY_BOUND, WORDS), m);
+    const bit second = masked_bernoulli_sech(sum_scale(*inner, 2, 0, WORDS), m);
+    wipe(w, sizeof w);
+    /* Only the two together, in lane 0: that probability does not depend on the key. */
+    return (int)reveal(bit_where(bit_and(first, second, m), 1), m);
+}
+
+/* Step 8 needs no masks. Once z is kept it is independent of the key, and the compressed z2 is what
+ * the verifier's own computation lacks. Returns whether the result is within its bounds. */
+static int finish(masked_attempt *t, const poly *a, masker *m)
+{
+    signature *s = &t->result;
+    for (size_t i = 0; i < N; i++) {
+        s->z1.at[i] = (int16_t)sum_reveal(t->z[i], WORDS, m);
+    }
+    ntt(&t->values, &s->z1);
+    product(&t->share, &t->values, a);
+    for (size_t i = 0; i < N; i++) {
+        const int16_t high = high_bits(commit(t->share.at[i], (int16_t)(Q * t->c.at[i])));
+        s->z2.at[i] = centre((int16_t)(t->w.at[i] - high), P);
+    }
+    for (size_t i = 0, k = 0; i < N; i++) {
+        if (t->c.at[i]) {
+            s->indices[k++] = (int16_t)i;
+        }
+    }
+    return is_short(&s->z1, &s->z2) != 0;
+}
+
+/* Returns whether the key is well formed. */
+static int load_masked_key(sum *secret, poly *a, const uint8_t *msk)
+{
+    uint32_t damage = 0;
+    if (!has_header(msk, MASKED_KEY_V1) || msk[HEADER_BYTES] != SHARES - 1 ||
+        !load_public_key(a, msk + MASKED_PUBLIC_AT)) {
+        return 0;
+    }
+    for (size_t s = 0; s < SHARES; s++) {
+        const uint8_t *share = msk + MASKED_SHARES_AT + s * SHARE_STRIDE;
+        for (size_t i = 0; i < 2 * (size_t)N; i++) {
+            secret[i].s[s] = load32(share + 4 * i);
+        }
+        damage |= checksum(msk, share) ^ load32(share + SHARE_BYTES);
+    }
+    return declassified(
+        (uint32_t)(((uint64_t)damage - 1) >> 63)); /* the same for every valid key */
+}
+
+int MASKED(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *message, size_t mlen,
+                                uint8_t *msk, const uint8_t *seed)
+{
+    struct {
+        masker m;
+        sum secret[2 * N];
+        masked_attempt t;
+        uint8_t input[DIGEST_BYTES + SEED_BYTES], key[CHACHA_KEY_BYTES];
+        poly a;
+    } w;
+    /* Running out of attempts means that the shares are not those of this public key. */
+    int status = GALACTICS_BAD_KEY;
+    *siglen = 0;
+    if (!load_masked_key(w.secret, &w.a, msk)) {
+        wipe(&w, sizeof w);
+        return status;
+    }
+    hash(w.input, DIGEST_BYTES, FOR_MESSAGE, message, mlen);
+    memcpy(w.input + DIGEST_BYTES, seed, SEED_BYTES);
+    hash(w.key, sizeof w.key, FOR_SIGNING, w.input, sizeof w.input);
+    masker_init(&w.m, w.key);
+    memset(w.t.result.indices, 0, sizeof w.t.result.indices);
+    for (int tries = 0; tries < MASKED_TRIES && status != 0; tries++) {
+        refresh_key(w.secret, &w.m);
+        if (masked_try_once(&w.t, w.secret, &w.a, w.input, &w.m) && finish(&w.t, &w.a, &w.m)) {
+            *siglen = encode(sig, &w.t.result);
+            status = 0;
+        }
+    }
+    store_shares(msk, w.secret, &w.m);
+    wipe(&w, sizeof w);
+    return status;
+}
+
+int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *seed)
+{
+    struct {
+        masker m;
+        sum secret[2 * N];
+        poly s[2], g;
+        uint8_t sig[SIGNATURE_BYTES];
+    } w;
+    size_t size;
+    /* The key arrives unmasked, so the unmasked signer may as well check it. */
+    const int status = SIGNER(signature_from_seed)(w.sig, &size, NULL, 0, sk, seed);
+    if (status == 0) {
+        masker_init(&w.m, seed);
+        unpack(w.s[0].at, sk + F_AT, N, SMALL_BITS, SMALL_BIAS);
+        unpack(w.g.at, sk + G_AT, N, SMALL_BITS, SMALL_BIAS);
+        second_secret(&w.s[1], &w.g);
+        for (size_t i = 0; i < 2 * (size_t)N; i++) {
+            w.secret[i] = (sum){{(uint32_t)w.s[i >> LOG_N].at[i & (N - 1)]}};
+        }
+        store_header(msk, sk + HEADER_BYTES);
+        store_shares(msk, w.secret, &w.m);
+    }
+    wipe(&w, sizeof w);
+    return status;
+}
+
+#ifndef GALACTICS_NO_OS
+int MASKED(signature)(uint8_t *sig, size_t *siglen, const uint8_t *m, size_t mlen, uint8_t *msk)
+{
+    *siglen = 0;
+    RETURN_WITH_SEED(MASKED(signature_from_seed)(sig, siglen, m, mlen, msk, seed));
+}
+
+int MASKED(import)(uint8_t *msk, const uint8_t *sk)
+{
+    RETURN_WITH_SEED(MASKED(import_from_seed)(msk, sk, seed));
+}
+#endif

@@ -1,0 +1,106 @@
+/* Small secret integers, shared twice: modulo 2^32 for norms, and modulo 2q for the ring.
+ * SPDX-License-Identifier: 0BSD */
+#ifndef GALACTICS_MASKED_VALUES_H
+#define GALACTICS_MASKED_VALUES_H
+
+#include "challenge.h"
+#include "keys.h"
+#include "summands.h"
+
+#define MOD_Q RING_OF(Q)
+#define MOD_2Q RING_OF(Q + Q)
+
+enum { MASKED_KEY_V1 = 0x14, SIGNED_BITS = 16, WIDE_BITS = Q_BITS + 1 };
+/* A masked key is a header, the order, the public key, and then each share of s1 and s2 modulo
+ * 2^32, with a checksum. Signing with a damaged key would not hide it. */
+enum {
+    MASKED_PUBLIC_AT = HEADER_BYTES + 1,
+    MASKED_SHARES_AT = MASKED_PUBLIC_AT + PUBLIC_KEY_BYTES,
+    SHARE_BYTES = 8 * N,
+    CHECKSUM_BYTES = 4,
+    SHARE_STRIDE = SHARE_BYTES + CHECKSUM_BYTES
+};
+
+/* One value in each lane. */
+typedef struct {
+    word integer[SHARES * 32];
+    word residue[SHARES * WIDE_BITS];
+} converted;
+
+/* From a magnitude below 2q and 2^15, which this overwrites, and a sign. */
+static void convert(converted *out, bit magnitude[SIGNED_BITS], bit negative, masker *m)
+{
+    struct {
+        bit x[32], modulus[WIDE_BITS];
+        word masks[(SHARES - 1) * 32], random[TO_ARITHMETIC_RANDOM];
+    } w;
+    negate_if(magnitude, SIGNED_BITS, negative, m);
+    for (size_t b = 0; b < 32; b++) {
+        w.x[b] = magnitude[b < SIGNED_BITS ? b : SIGNED_BITS - 1];
+    }
+    to_rows(out->integer, w.x, 32);
+    uniform_words(w.masks, (size_t)(SHARES - 1) * 32, &m->generator);
+    uniform_words(w.random, TO_WORDS_RANDOM, &m->generator);
+    GADGET_NAME(to_arithmetic_mod4294967296)(out->integer, out->integer, w.masks, w.random);
+
+    for (size_t b = 0; b < WIDE_BITS; b++) {
+        w.modulus[b] = (2 * Q) >> b & 1 ? w.x[31] : public_bit(0);
+    }
+    add(w.x, w.x, w.modulus, WIDE_BITS, m);
+    to_rows(out->residue, w.x, WIDE_BITS);
+    for (size_t s = 0; s + 1 < SHARES; s++) {
+        uniform_below(w.masks + s * WIDE_BITS, WIDE_BITS, 2 * (uint64_t)Q, &m->generator);
+    }
+    uniform_words(w.random, TO_RESIDUES_RANDOM, &m->generator);
+    TO_RESIDUES(out->residue, out->residue, w.masks, w.random);
+    wipe(&w, sizeof w);
+}
+
+/* The transform modulo q of one share of a polynomial that is shared modulo 2q. */
+static void share_transform(poly *out, const sum *residues, size_t s)
+{
+    poly share;
+    for (size_t i = 0; i < N; i++) {
+        share.at[i] = (int16_t)residues[i].s[s];
+    }
+    ntt_centred(out, &share);
+    wipe(&share, sizeof share);
+}
+
+/* Also covers the public key, which is already in `msk`. */
+static uint32_t checksum(const uint8_t *msk, const uint8_t *share)
+{
+    uint8_t digests[2][CHECKSUM_BYTES];
+    hash(digests[0], CHECKSUM_BYTES, FOR_CHECKSUM, msk + MASKED_PUBLIC_AT, PUBLIC_KEY_BYTES);
+    hash(digests[1], CHECKSUM_BYTES, FOR_CHECKSUM, share, SHARE_BYTES);
+    return load32(digests[0]) ^ load32(digests[1]);
+}
+
+static void refresh_key(sum secret[2 * N], masker *m)
+{
+    for (size_t i = 0; i < 2 * (size_t)N; i++) {
+        secret[i] = sum_refresh(secret[i], WORDS, m);
+    }
+}
+
+/* Stores fresh shares of s1 and s2. */
+static void store_shares(uint8_t *msk, sum secret[2 * N], masker *m)
+{
+    refresh_key(secret, m);
+    for (size_t s = 0; s < SHARES; s++) {
+        uint8_t *share = msk + MASKED_SHARES_AT + s * SHARE_STRIDE;
+        for (size_t i = 0; i < 2 * (size_t)N; i++) {
+            store32(share + 4 * i, secret[i].s[s]);
+        }
+        store32(share + SHARE_BYTES, checksum(msk, share));
+    }
+}
+
+static void store_header(uint8_t *msk, const uint8_t *pk)
+{
+    put_header(msk, MASKED_KEY_V1);
+    msk[HEADER_BYTES] = SHARES - 1;
+    memcpy(msk + MASKED_PUBLIC_AT, pk, PUBLIC_KEY_BYTES);
+}
+
+#endif

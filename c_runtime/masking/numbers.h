@@ -1,0 +1,211 @@
+/* Boolean-shared, bitsliced numbers of any width. Shares meet only inside the rendered gadgets.
+ *
+ * The including file defines SHARES and GADGET_NAME, and has the gadgets and1, refresh1 and
+ * full_adder at that order. SPDX-License-Identifier: 0BSD */
+#ifndef GALACTICS_NUMBERS_H
+#define GALACTICS_NUMBERS_H
+
+#include "masks.h"
+
+enum { LANES = 8 * sizeof(word), PAIRS = SHARES * (SHARES - 1) / 2, POOL = 512 };
+enum { LOG_LANES = sizeof(word) == 8 ? 6 : 5 };
+
+/* One secret bit in each lane. A number is an array of these, least significant first. */
+typedef struct {
+    word s[SHARES];
+} bit;
+
+/* Holds a key and unused masks: wipe it after use. */
+typedef struct {
+    chacha generator;
+    size_t used;
+    word pool[POOL];
+} masker;
+
+static inline void masker_init(masker *m, const uint8_t key[CHACHA_KEY_BYTES])
+{
+    chacha_init(&m->generator, key);
+    m->used = POOL;
+}
+
+/* Up to POOL fresh words. */
+INLINE const word *fresh(masker *m, size_t count)
+{
+    if (POOL - m->used < count) {
+        uniform_words(m->pool, POOL, &m->generator);
+        m->used = 0;
+    }
+    m->used += count;
+    return m->pool + m->used - count;
+}
+
+INLINE bit public_bit(word lanes)
+{
+    const bit result = {{lanes}};
+    return result;
+}
+
+INLINE bit random_bit(masker *m)
+{
+    bit result;
+    memcpy(result.s, fresh(m, SHARES), sizeof result);
+    return result;
+}
+
+INLINE bit bit_not(bit a)
+{
+    a.s[0] = ~a.s[0];
+    return a;
+}
+
+INLINE bit bit_xor(bit a, bit b)
+{
+    UNROLL
+    for (size_t s = 0; s < SHARES; s++) {
+        a.s[s] = sealed(a.s[s] ^ b.s[s]);
+    }
+    return a;
+}
+
+/* a in the given lanes, and zero in the others. */
+INLINE bit bit_where(bit a, word lanes)
+{
+    for (size_t s = 0; s < SHARES; s++) {
+        a.s[s] = sealed(a.s[s] & lanes);
+    }
+    return a;
+}
+
+/* One lane's bit, in every lane. */
+INLINE bit bit_spread(bit a, size_t lane)
+{
+    for (size_t s = 0; s < SHARES; s++) {
+        a.s[s] = sealed(0 - (a.s[s] >> lane & 1));
+    }
+    return a;
+}
+
+INLINE bit bit_and(bit a, bit b, masker *m)
+{
+    GADGET_NAME(and1)(a.s, a.s, b.s, fresh(m, PAIRS));
+    return a;
+}
+
+INLINE bit bit_or(bit a, bit b, masker *m)
+{
+    return bit_not(bit_and(bit_not(a), bit_not(b), m));
+}
+
+/* Makes a bit public. The caller says why that is safe. */
+static word reveal(bit a, masker *m)
+{
+    word value = 0;
+    GADGET_NAME(refresh1)(a.s, a.s, fresh(m, PAIRS));
+    for (size_t s = 0; s < SHARES; s++) {
+        value = sealed(value ^ a.s[s]);
+    }
+    GALACTICS_DECLASSIFY(&value, sizeof value);
+    return value;
+}
+
+/* Returns the sum bit, and updates the carry. */
+INLINE bit full_add(bit a, bit b, bit *carry, masker *m)
+{
+    word both[2 * SHARES];
+    GADGET_NAME(full_adder)(both, a.s, b.s, carry->s, fresh(m, PAIRS));
+    UNROLL
+    for (size_t s = 0; s < SHARES; s++) {
+        a.s[s] = both[2 * s];
+        carry->s[s] = both[2 * s + 1];
+    }
+    return a;
+}
+
+static void set(bit *out, size_t width, uint64_t value)
+{
+    for (size_t b = 0; b < width; b++) {
+        out[b] = public_bit(b < 64 ? 0 - (word)(value >> b & 1) : 0);
+    }
+}
+
+static void set_random(bit *out, size_t width, masker *m)
+{
+    for (size_t b = 0; b < width; b++) {
+        out[b] = random_bit(m);
+    }
+}
+
+/* Modulo 2^width. `out` may be an operand. */
+static void add(bit *out, const bit *x, const bit *y, size_t width, masker *m)
+{
+    bit carry = public_bit(0);
+    for (size_t b = 0; b < width; b++) {
+        out[b] = full_add(x[b], y[b], &carry, m);
+    }
+}
+
+/* Returns whether x < y. `out` may be an operand, or NULL. */
+static bit subtract(bit *out, const bit *x, const bit *y, size_t width, masker *m)
+{
+    bit carry = public_bit(~(word)0);
+    for (size_t b = 0; b < width; b++) {
+        const bit difference = full_add(x[b], bit_not(y[b]), &carry, m);
+        if (out) {
+            out[b] = difference;
+        }
+    }
+    return bit_not(carry);
+}
+
+/* Whether x < limit, given `below`, the answer for the bits beneath these. */
+static bit below_constant(const bit *x, size_t width, uint64_t limit, bit below, masker *m)
+{
+    for (size_t b = 0; b < width; b++) {
+        below = limit >> b & 1 ? bit_or(bit_not(x[b]), below, m) : bit_and(bit_not(x[b]), below, m);
+    }
+    return below;
+}
+
+static bit any(const bit *x, size_t width, masker *m)
+{
+    return bit_not(below_constant(x, width, 0, public_bit(~(word)0), m));
+}
+
+/* x_width + y_width bits. `out` is not an operand. */
+static void multiply(bit *out, const bit *x, size_t x_width, const bit *y, size_t y_width,
+                     masker *m)
+{
+    set(out, x_width + y_width, 0);
+    for (size_t j = 0; j < y_width; j++) {
+        bit carry = public_bit(0);
+        for (size_t i = 0; i < x_width; i++) {
+            const bit term = bit_and(x[i], y[j], m);
+            out[i + j] = j == 0 ? term : full_add(out[i + j], term, &carry, m);
+        }
+        out[x_width + j] = carry;
+    }
+}
+
+/* x becomes -x modulo 2^width, where `negative` is set. */
+static void negate_if(bit *x, size_t width, bit negative, masker *m)
+{
+    bit carry = negative;
+    for (size_t b = 0; b < width; b++) {
+        const bit flipped = bit_xor(x[b], negative);
+        x[b] = bit_xor(flipped, carry);
+        carry = bit_and(flipped, carry, m);
+    }
+}
+
+/* Puts the larger in `high` and the smaller in `low`. */
+static void order(bit *high, bit *low, size_t width, masker *m)
+{
+    const bit swap = subtract(NULL, high, low, width, m);
+    for (size_t b = 0; b < width; b++) {
+        const bit change = bit_and(bit_xor(high[b], low[b]), swap, m);
+        high[b] = bit_xor(high[b], change);
+        low[b] = bit_xor(low[b], change);
+    }
+}
+
+#endif
