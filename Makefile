@@ -65,13 +65,14 @@ lint: build/tools build/signers/bliss1/signer
 
 # Needs valgrind and clang.
 ct-check: build/tools $(LIBRARIES)
-	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py
+	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py \
+		tests/test_masking_bliss.py::test_masked_code_is_constant_time
 
 mask-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest -s tests/test_masking*.py
 
 campaign: build/tools $(LIBRARIES)
-	$(BIN)/pytest -m campaign
+	$(BIN)/pytest -n auto -m campaign
 
 # Needs Sollya, and the headers of MPFR.
 bench: build/tools all

@@ -1,8 +1,14 @@
-/* Loops over masked key generation and signing, at the order that MASKED and KEY_BYTES name. */
-#include "params.h"
+/* Measures the masked signer in SOURCE. */
+#define _POSIX_C_SOURCE 200809L // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#include <pthread.h>
+
+#ifndef SOURCE
+#define SOURCE "masked1.c"
+#endif
+#include SOURCE // NOLINT(bugprone-suspicious-include)
 
 static uint8_t pk[PUBLIC_KEY_BYTES];
-static uint8_t msk[KEY_BYTES];
+static uint8_t msk[MASKED_SHARES_AT + SHARES * SHARE_STRIDE];
 
 int keygen(int count)
 {
@@ -24,4 +30,42 @@ int sign(int count)
         failures += MASKED(signature)(sig, &size, message, sizeof message, msk) != 0;
     }
     return failures + (SIGNER(verify)(sig, size, message, sizeof message, pk) != 0);
+}
+
+/* The mean that one attempt draws from the generator. */
+long random_bytes(void)
+{
+    static sum secret[2 * N];
+    static masked_attempt t;
+    static masker m;
+    poly a;
+    masker_init(&m, pk);
+    for (int i = 0; i < 64 && load_masked_key(secret, &a, msk); i++) {
+        masked_try_once(&t, secret, &a, pk, &m);
+    }
+    return (long)m.generator.state[12]; /* blocks of 64 bytes, over 64 attempts */
+}
+
+static void *once(void *is_keygen)
+{
+    return (is_keygen ? keygen(1) : sign(1)) ? pk : NULL;
+}
+
+/* How much of a painted stack one call touches. */
+long stack_bytes(int is_keygen)
+{
+    static uint8_t stack[1 << 20] __attribute__((aligned(4096)));
+    pthread_attr_t attributes;
+    pthread_t thread;
+    size_t untouched = 0;
+    memset(stack, 0xa5, sizeof stack);
+    if (pthread_attr_init(&attributes) || pthread_attr_setstack(&attributes, stack, sizeof stack) ||
+        pthread_create(&thread, &attributes, once, is_keygen ? pk : NULL) ||
+        pthread_join(thread, NULL)) {
+        return -1;
+    }
+    while (stack[untouched] == 0xa5) {
+        untouched++;
+    }
+    return (long)(sizeof stack - untouched);
 }

@@ -83,7 +83,6 @@ with tempfile.TemporaryDirectory() as name:
     )
     emitted.append(scratch / "gadgets.c")
     emitted.append(ROOT / "build/signers/bliss1/src/masked1.c")
-    includes += ["-DMASKED(f)=SIGNER(masked1_##f)", "-DKEY_BYTES=99999", "-Wno-macro-redefined"]
     includes.append(f"-I{ROOT}/c_runtime/masking")
     jobs = [(path, *includes) for path in (*written, *emitted, ROOT / "generated/bliss1/bliss1.c")]
     with ThreadPoolExecutor(2) as pool:

@@ -35,10 +35,12 @@ INLINE void chacha_quarter(uint32_t x[16][CHACHA_LANES], int a, int b, int c, in
 
 static inline void chacha_batch_portable(uint8_t *out, const uint32_t state[16])
 {
+    /* A table, or else gcc counts the loops below in a sum that includes the key. */
+    static const uint32_t steps[2][CHACHA_LANES] = {{0}, {0, 1, 2, 3, 4, 5, 6, 7}};
     uint32_t x[16][CHACHA_LANES];
     for (size_t w = 0; w < 16; w++) {
-        for (uint32_t i = 0; i < CHACHA_LANES; i++) {
-            x[w][i] = state[w] + (w == 12 ? i : 0);
+        for (size_t i = 0; i < CHACHA_LANES; i++) {
+            x[w][i] = state[w] + steps[w == 12][i];
         }
     }
     for (int round = 0; round < 10; round++) {
@@ -53,7 +55,7 @@ static inline void chacha_batch_portable(uint8_t *out, const uint32_t state[16])
     }
     for (size_t w = 0; w < 16; w++) {
         for (size_t i = 0; i < CHACHA_LANES; i++) {
-            store32(out + 32 * w + 4 * i, x[w][i] + state[w] + (uint32_t)(w == 12 ? i : 0));
+            store32(out + 32 * w + 4 * i, x[w][i] + state[w] + steps[w == 12][i]);
         }
     }
     wipe(x, sizeof x);
@@ -65,7 +67,7 @@ typedef uint32_t chacha_lanes __attribute__((vector_size(32), aligned(1), may_al
 /* Rotations by whole bytes are one shuffle. */
 VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n)
 {
-    if (n % 8 != 0) {
+    if (n & 7) {
         return a << n | a >> (32 - n);
     }
     const chacha_lanes words = {0, 1, 2, 3, 0, 1, 2, 3};
