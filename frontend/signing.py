@@ -1,4 +1,4 @@
-"""A signer's folder: verified sampler, written C, constants, and known answers from running it."""
+"""Known answers for a signer, from compiling and running its sources."""
 
 import subprocess
 import tempfile
