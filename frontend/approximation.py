@@ -31,14 +31,10 @@ class Proved:
 def request_of(spec: PolynomialSpec) -> Request:
     problem, bits = spec.problem, spec.bits_value
     shape = Shape.of(problem, spec.parity, spec.fixed)
-    # Upwards, so that a proof of the double is a proof of what was asked.
-    goal = (
-        None
-        if bits is None
-        else float(bits)
-        if float(bits) >= bits
-        else math.nextafter(bits, math.inf)
-    )
+    goal = None if bits is None else float(bits)
+    if goal is not None and bits is not None and goal < bits:
+        # Upwards, so that a proof of the double is a proof of what was asked.
+        goal = math.nextafter(goal, math.inf)
     return Request(problem, shape, goal, spec.degree, spec.coefficient_bits, spec.method)
 
 

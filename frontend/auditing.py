@@ -15,8 +15,6 @@ from galactics.output import check_writable, write_all
 from galactics.results import Audit
 from galactics.verify.subject import Subject
 
-EXHAUSTED = "checked on every input"
-
 
 @dataclass(frozen=True)
 class _Compiled:
@@ -91,6 +89,7 @@ def _judge(
     report: Path | None,
 ) -> Audit:
     from galactics.reports import audit_report, logarithmic
+    from galactics.verify.certify.evidence import EXHAUSTED, PROVED
     from galactics.verify.enclosure import enclose_error, error_curve
     from galactics.verify.exhaustion import exhaust
     from galactics.verify.oracle import Oracle
@@ -115,7 +114,7 @@ def _judge(
         function=problem.name,
         error=problem.error,
         claimed_bits=float(bits),
-        method=EXHAUSTED if run else "proved",
+        method=EXHAUSTED if run else PROVED,
         bounded=found.is_bounded,
         proved_bits=found.proved_bits,
         attained_bits=found.attained_bits,
