@@ -1,11 +1,12 @@
 """A function on an interval, and the kind of error by which an approximation is judged."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal
 
 from galactics.core.errors import BadInput
 from galactics.core.expression import Expression, number, parse
-from galactics.core.numeric import constant, value_of
+from galactics.core.numeric import constant, log2, value_of
 
 ErrorKind = Literal["relative", "absolute", "complement"]
 Verdict = Literal["holds", "fails", "undecided"]
@@ -46,3 +47,18 @@ class Problem:
         if self.error == "absolute":
             return number(1)
         return self.function if self.error == "relative" else number(1) - self.function
+
+
+def mistyped_bits(bits: Fraction) -> Fraction | None:
+    """What was probably meant, if `bits` looks like an error or like its logarithm."""
+    if 0 < bits < 1:
+        return Fraction(round(-log2(bits), 2)).limit_denominator(100)
+    return -bits if bits < 0 else None
+
+
+def bits_warning(bits: Fraction) -> str:
+    meant = f"{float(mistyped_bits(bits) or 0):g}"
+    return (
+        f"bits is {float(bits):.3g}, which allows an error of {2 ** -float(bits):.3g}. "
+        f"For an error of 2^-{meant}, write bits = {meant}."
+    )

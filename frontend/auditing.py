@@ -1,8 +1,9 @@
 """Turning a claim into a question for the verifier."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from galactics.core.campaign import Campaign
 from galactics.core.claim import Claim, CompiledFunction
@@ -10,10 +11,14 @@ from galactics.core.errors import BadInput
 from galactics.core.expression import Expression
 from galactics.core.fixed_point import IntegerType
 from galactics.core.numeric import constant, value_of, whole
-from galactics.core.problem import MAX_BITS, Problem
+from galactics.core.problem import MAX_BITS, Problem, bits_warning, mistyped_bits
 from galactics.output import check_writable, write_all
 from galactics.results import Audit
+from galactics.verify.signature import own_types
 from galactics.verify.subject import Subject
+
+if TYPE_CHECKING:
+    from galactics.verify.exhaustion import Exhaustion
 
 
 @dataclass(frozen=True)
@@ -88,41 +93,93 @@ def _judge(
     campaign: Campaign,
     report: Path | None,
 ) -> Audit:
-    from galactics.reports import audit_report, logarithmic
-    from galactics.verify.certify.evidence import EXHAUSTED, PROVED
+    warnings = _type_warnings(subject.subject) if isinstance(subject, _Compiled) else []
+
+    from galactics.reports import audit_report
+    from galactics.verify.certify.evidence import PROVED
     from galactics.verify.enclosure import enclose_error, error_curve
     from galactics.verify.exhaustion import exhaust
     from galactics.verify.oracle import Oracle
 
-    run, notes = None, []
+    run = None
     if isinstance(subject, _Compiled):
         signed = subject.subject.output.signed
         oracle = Oracle(problem, subject.input_scale, subject.output_scale, signed)
         run = exhaust(subject.subject, oracle, subject.first, subject.last, campaign)
-        found, curve = run.enclosure, logarithmic(run.curve)
-        if not run.checks_memory:
-            notes.append(
-                "The compiler has no sanitizer libraries, so stray pointers went unwatched."
-            )
+        found, curve = run.enclosure, run.curve
     else:
         campaign.progress("bounding the error", 0, 0)
         found = enclose_error(problem, subject, bits)
         curve = error_curve(problem, subject) if report else []
-    finding = run and run.fault
     result = Audit(
-        verdict="fails" if finding else found.verdict(bits),
+        verdict=found.verdict(bits),
         function=problem.name,
         error=problem.error,
         claimed_bits=float(bits),
-        method=EXHAUSTED if run else PROVED,
+        method=PROVED,
         bounded=found.is_bounded,
         proved_bits=found.proved_bits,
         attained_bits=found.attained_bits,
         worst_input=found.worst_input,
-        inputs=run.inputs if run and not finding else None,
-        finding=finding or None,
-        notes=tuple(notes),
     )
+    if run is not None:
+        result = _with_run(result, run)
+    if meant := mistyped_bits(bits):
+        then = "fails" if result.verdict == "fails" else found.verdict(meant)
+        outcome = "is undecided" if then == "undecided" else then
+        warnings.insert(0, f"{bits_warning(bits)} That claim {outcome}.")
+    result = replace(result, notes=(*warnings, *result.notes), warnings=tuple(warnings))
     if report is not None:
         write_all({report: audit_report(result, curve)})
     return result
+
+
+def _type_warnings(subject: Subject) -> list[str]:
+    takes, gives = own_types(subject)
+    if gives is not None and gives.bits != subject.output.bits:
+        raise BadInput(
+            f"{subject.symbol} returns {gives}, but the claim's output is {subject.output}"
+        )
+    pairs = ("takes", "input", takes, subject.input), ("returns", "output", gives, subject.output)
+    return [
+        f"{subject.symbol} {verb} {own}, but the claim's {key} is {claimed}. Values were converted "
+        "from one type to the other, as C converts them."
+        for verb, key, own, claimed in pairs
+        if own not in (None, claimed)
+    ]
+
+
+def _with_run(result: Audit, run: "Exhaustion") -> Audit:
+    """`result` judges the inputs that have a finite error. This adds all the others."""
+    from galactics.verify.certify.evidence import EXHAUSTED, SAMPLED
+
+    notes, others = [], result.worst_input or None
+    result = replace(result, method=SAMPLED if run.skipped else EXHAUSTED, inputs=run.inputs)
+    if not run.checks_memory:
+        notes.append("The compiler has no sanitizer libraries, so stray pointers went unwatched.")
+    if not run.resolved and result.attained_bits is not None:
+        notes.append(
+            f"Errors below {result.proved_bits} bits were not told apart on every input, so the "
+            "worst input is the worst of a sample."
+        )
+    if run.infinite:
+        level = "zero" if result.error == "relative" else "1"
+        more = f" and {len(run.infinite) - 1} more" * (len(run.infinite) > 1)
+        rest = f" The other inputs have at least {result.proved_bits} bits." * result.bounded
+        notes.append(
+            f"{result.function} is {level} at the input {run.infinite[0]}{more}, and the result is "
+            f"not, so its {result.error} error there is infinite.{rest}"
+        )
+        result = replace(result, verdict="fails", worst_input=str(run.infinite[0]))
+        result = replace(result, bounded=False, proved_bits=None, attained_bits=None)
+    if run.faults:
+        at, cause = run.faults[0]
+        skipped = f", and {run.skipped:,} around them were not run" * bool(run.skipped)
+        notes.append(
+            f"{len(run.faults)} input(s) gave no result{skipped}. "
+            f"The figures cover the other {run.inputs:,}."
+        )
+        others = str(run.infinite[0]) if run.infinite else others
+        result = replace(result, verdict="fails", finding=cause, worst_input=str(at))
+        result = replace(result, worst_other_input=others)
+    return replace(result, notes=tuple(notes))

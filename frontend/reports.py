@@ -13,7 +13,7 @@ from galactics.verify.certify.evidence import Evidence
 _RUN = "worst error in each stretch of inputs"
 
 
-def logarithmic(errors: Iterable[tuple[int, float]]) -> Curve:
+def _logarithmic(errors: Iterable[tuple[int, float]]) -> Curve:
     return [(float(x), math.log2(error)) for x, error in errors if error > 0]
 
 
@@ -23,14 +23,14 @@ def certificate_report(result: Verification, evidence: Evidence) -> str:
         entry = certificate["functions"][label]
         if run := evidence.runs.get(label):
             worst = _worst(run.enclosure.worst_input, run.enclosure.attained_bits)
-            figures[label] = error_plot(logarithmic(run.curve), _RUN, entry["required_bits"], worst)
+            figures[label] = error_plot(run.curve, _RUN, entry["required_bits"], worst)
         else:
             start = 0 if proof.goal.core.quotient else int(entry["inputs"][0])
             ends = [
                 (start + x, s.bound) for s in proof.stretches for x in (s.piece.first, s.piece.last)
             ]
             figures[label] = error_plot(
-                logarithmic(ends), "proved bound", entry["required_bits"], None
+                _logarithmic(ends), "proved bound", entry["required_bits"], None
             )
     request = Table((), [(key, str(value)) for key, value in certificate["request"].items()])
     tables = {

@@ -69,10 +69,12 @@ class Sweep:
 
 @dataclass(frozen=True)
 class Audit:
-    """`method` is "proved" or "checked on every input"; `inputs` counts those of the latter.
+    """`method` is "proved", "checked on every input" or "sampled"; `inputs` counts those run.
 
-    `finding` describes a crash, a hang or undefined behaviour at `worst_input`. Where no finite
-    bound is known, `bounded` is false and `proved_bits` is None.
+    `finding` describes a crash, a hang or undefined behaviour at `worst_input`. The figures then
+    cover the inputs that gave a result, of which `worst_other_input` is the worst. Where no finite
+    bound is known, `bounded` is false and `proved_bits` is None. `warnings` are those of the
+    `notes` which say that the claim is probably not the one that was meant.
     """
 
     verdict: Verdict
@@ -87,6 +89,8 @@ class Audit:
     inputs: int | None = None
     finding: str | None = None
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    worst_other_input: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

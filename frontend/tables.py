@@ -59,17 +59,20 @@ def budget_table(certificate: Mapping[str, Any]) -> Table:
 
 def audit_table(audit: Audit) -> Table:
     rows = [("claim", f"{audit.function}, {audit.error} error, {audit.claimed_bits:g} bits")]
+    worst, others = audit.worst_other_input or audit.worst_input, ""
     if audit.finding:
-        return Table((), [*rows, ("finding", audit.finding), ("at input", audit.worst_input)])
+        rows += [("finding", audit.finding), ("at input", audit.worst_input)]
+        if audit.worst_other_input is None:
+            return Table((), rows)
+        others = " elsewhere"
     count = "" if audit.inputs is None else f" ({audit.inputs:,})"
-    rows.append(
-        (
-            "bits, at least",
-            f"{bits(audit.proved_bits)}, {audit.method}{count}" if audit.bounded else "no bound",
-        )
-    )
+    least = f"{bits(audit.proved_bits)}, {audit.method}{count}" if audit.bounded else "no bound"
+    rows.append((f"bits{others}, at least", least))
     if audit.attained_bits is not None:
-        rows += [("bits, at most", bits(audit.attained_bits)), ("worst input", audit.worst_input)]
+        rows.append((f"bits{others}, at most", bits(audit.attained_bits)))
+        rows.append((f"worst input{others}", worst))
+    elif audit.verdict == "fails" and not audit.finding:
+        rows.append(("worst input", audit.worst_input))
     return Table((), rows)
 
 

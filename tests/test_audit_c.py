@@ -132,7 +132,6 @@ def test_a_fault_is_a_finding_with_its_input(tmp_path, fault, finding):
         ({"arguments": ["1"]}, "input"),
         ({"last": 0.5}, "integer"),
         ({"function": "1/(x-5)"}, "pole.* 5"),
-        ({"function": "x-5", "error": "relative"}, "zero at the input 5"),
     ],
 )
 def test_bad_claims_name_the_cause(tmp_path, keys, cause):

@@ -1,3 +1,4 @@
+import math
 import random
 from fractions import Fraction
 
@@ -6,6 +7,7 @@ import pytest
 from support import ROOT, cli, cli_json, write_claim
 
 import galactics
+from galactics.verify import balls
 
 FUNCTIONS = {
     **{
@@ -181,3 +183,66 @@ def test_report_is_one_page_with_the_verdict_and_the_curve(tmp_path):
 def test_direct_cosh_polynomials_hold(k):
     found = galactics.audit(ROOT / f"generated/direct_cosh/bliss{k}.toml")
     assert (found.verdict, found.claimed_bits) == ("holds", 48)
+
+
+@pytest.mark.parametrize("end", [10_000, 10**9])
+def test_a_function_that_is_only_tiny_is_not_called_zero(tmp_path, end):
+    found = audit(tmp_path, "exp(-x)", [0, end], [1, -1], "relative")
+    truth = -mpmath.log((end - 1) * mpmath.exp(end) + 1, 2)
+    assert (found.verdict, float(found.worst_input)) == ("fails", end)
+    assert found.proved_bits <= truth <= found.attained_bits <= found.proved_bits + 0.01
+
+
+@pytest.mark.parametrize(
+    ("function", "interval", "largest"),
+    [
+        ("sqrt(x^2 - 2)", ["sqrt(2)", 2], mpmath.sqrt(2)),
+        ("sqrt(3 - x^2)", [1, "sqrt(3)"], mpmath.sqrt(2)),
+        ("sqrt(x - x^2)", [0, 1], 0.5),
+        ("sqrt(sin(pi * x))", [0, 1], 1),
+        ("acos(x / pi)", [0, "pi"], mpmath.pi / 2),
+        ("(x - log(2))^1.5", ["log(2)", "log(2) + 1"], 1),
+    ],
+)
+def test_a_domain_may_end_where_the_interval_does(tmp_path, function, interval, largest):
+    found = audit(tmp_path, function, interval, [0], bits=-1)
+    assert found.proved_bits <= -mpmath.log(largest, 2) <= found.proved_bits + 0.01
+
+
+@pytest.mark.parametrize(
+    ("function", "interval"),
+    [("sqrt(x^2 - 2)", ["1.4142135623730950488", 2]), ("sqrt(x - 2^-300)", [0, 1])],
+)
+def test_a_domain_that_ends_just_inside_the_interval_is_refused(tmp_path, function, interval):
+    with pytest.raises(galactics.BadInput, match="undefined"):
+        audit(tmp_path, function, interval, [0])
+
+
+@pytest.mark.parametrize("start", [2**60, 2**200])
+def test_working_precision_follows_the_interval(tmp_path, start):
+    with mpmath.workprec(6000):
+        local = mpmath.chebyfit(lambda t: mpmath.sin(start + t), [0, 1], 10)
+        fit = [Fraction(int(c * 2**80), 2**80) for c in reversed(local)]
+    shifted = [
+        sum(c * math.comb(n, k) * (-start) ** (n - k) for n, c in enumerate(fit) if n >= k)
+        for k in range(10)
+    ]
+    found = audit(
+        tmp_path, "sin(x)", [str(start), str(start + 1)], list(map(str, shifted)), bits=35
+    )
+    t = Fraction(found.worst_input) - start
+    error = mpmath.mpmathify(sum(c * t**n for n, c in enumerate(fit))) - mpmath.sin(
+        start + mpmath.mpmathify(t)
+    )
+    assert found.verdict == "holds"
+    assert found.proved_bits <= -mpmath.log(abs(error), 2) <= found.proved_bits + 0.01
+
+
+@pytest.mark.parametrize("offset", [0, 2**-45, -(2**-45), 2**-200, -(2**-200)])
+@pytest.mark.parametrize("thousandths", [-7000, 0, 1, 40_000, 51_053, 10**11])
+def test_printed_bits_are_rounded_outward(thousandths, offset):
+    rings, truth = balls.arithmetic(), Fraction(thousandths, 1000) + Fraction(offset)
+    error = rings.ball(2) ** rings.ball(-truth)
+    assert truth <= Fraction(repr(balls.bits_above(error))) <= truth + Fraction(1, 1000)
+    lower = Fraction(repr(balls.bits_below(1 + offset, -thousandths)))
+    assert -0.0011 <= float(lower - thousandths) <= -mpmath.log(1 + offset, 2)

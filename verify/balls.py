@@ -5,6 +5,8 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
+import galactics.core.interrupts  # noqa: F401
+
 from sage.rings.polynomial.polynomial_ring_constructor import PolynomialRing
 from sage.rings.rational_field import QQ
 from sage.rings.real_arb import RealBallField
@@ -89,11 +91,26 @@ def magnitude(ball: Ball) -> float:
 
 def bits_below(error: float, scale: int = 0) -> float | None:
     """-log2(error * 2^scale), rounded down to three places; None for no error."""
-    return math.floor((-math.log2(error) - scale) * 1000 - 1e-6) / 1000 if error else None
+    if not error:
+        return None
+    return 0.0 - _thousandths_above(arithmetic().ball(error).log(2) + scale)
 
 
 def bits_above(error: Ball) -> float | None:
-    """-log2 of the lower end of |error|, rounded up to three places; None if it may be zero."""
-    if error.contains_zero():
+    """-log2 of the lower end of |error|, rounded up to three places.
+
+    It is None if the error may be zero, or is infinite.
+    """
+    if not error.is_finite() or error.contains_zero():
         return None
-    return math.ceil(-magnitude(error.below_abs()) * 1000 - 1e-9) / 1000
+    least, nearest = error.below_abs(), round(magnitude(error))
+    if least >> nearest == 1:  # a logarithm in balls would never be exact
+        return _thousandths_above(error.parent()(-nearest))
+    return _thousandths_above(-least.log(2))
+
+
+def _thousandths_above(ball: Ball) -> float:
+    """A double that prints as a number of at most three places, which is at least the ball."""
+    bound = Fraction(int((ball * 1000).upper().ceil()), 1000)
+    near = float(bound)
+    return near if Fraction(repr(near)) >= bound else math.nextafter(near, math.inf)

@@ -32,9 +32,23 @@ def compiler() -> list[str]:
 
 def run_compiler(arguments: Sequence[str | Path], folder: Path) -> str:
     """Run it in `folder`, and return what it wrote to standard output."""
+    done = _run(arguments, folder)
+    if done.returncode:
+        lines = done.stderr.splitlines() or [f"{done.args[0]} exited with status {done.returncode}"]
+        causes = [line for line in lines if "error" in line or "undefined" in line] or lines
+        raise CompileError("the C compiler failed:\n  " + "\n  ".join(causes[:3]))
+    return done.stdout
+
+
+def diagnostics(arguments: Sequence[str | Path], folder: Path) -> str:
+    """Its warnings and errors, whether or not it succeeds."""
+    return _run(arguments, folder).stderr
+
+
+def _run(arguments: Sequence[str | Path], folder: Path) -> "subprocess.CompletedProcess[str]":
     command = compiler()
     try:
-        done = subprocess.run(
+        return subprocess.run(
             [*command, *arguments],
             cwd=folder,
             stdin=subprocess.DEVNULL,
@@ -45,8 +59,3 @@ def run_compiler(arguments: Sequence[str | Path], folder: Path) -> str:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise BadInput(f"the C compiler {command[0]} could not be run: {error}") from None
-    if done.returncode:
-        lines = done.stderr.splitlines() or [f"{command[0]} exited with status {done.returncode}"]
-        causes = [line for line in lines if "error" in line or "undefined" in line] or lines
-        raise CompileError("the C compiler failed:\n  " + "\n  ".join(causes[:3]))
-    return done.stdout

@@ -1,6 +1,7 @@
 """A two-sided enclosure of a polynomial's worst error, with an input that shows it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -23,10 +24,11 @@ from galactics.verify.balls import (
     fraction,
     magnitude,
 )
-from galactics.verify.supnorm import MAX_CELLS, ErrorFunction, cover
+from galactics.verify.supnorm import MAX_CELLS, Cover, ErrorFunction, OutOfScale, cover
 
-_MAX_PRECISION = 8192
+_MAX_PRECISION = 32768
 _SAMPLES = 7
+_MOST_RESCALINGS = 12
 _CURVE_POINTS = 800
 
 
@@ -68,16 +70,26 @@ def enclose_error(
     # Below this floor an error is not told from zero, as for sin(x)^2 + cos(x)^2 against 1.
     floor_bits = max(-largest, float(claimed or 0)) + 24
     error.scale = math.floor(largest)
-    threshold = 0.0 if claimed is None else _power_of_two(-float(claimed) - error.scale)
-    found = cover(
+
+    def power(bits: float) -> float:
+        return _power_of_two(-bits - error.scale)
+
+    def threshold() -> float:
+        return 0.0 if claimed is None else power(float(claimed))
+
+    found = _rescaling(
         error,
-        lower,
-        upper,
-        floor=max(_power_of_two(-floor_bits - error.scale), 4 * TINY),
-        threshold=threshold,
+        lambda again: cover(
+            error,
+            lower,
+            upper,
+            floor=max(power(floor_bits), 4 * TINY),
+            threshold=threshold(),
+            rescale=again,
+        ),
     )
     x = min(max(found.peak_at, inner_lower), inner_upper)
-    worst_input, attained = _short_witness(error, x, inner_lower, inner_upper, threshold)
+    worst_input, attained = _short_witness(error, x, inner_lower, inner_upper, threshold())
     return Enclosure(0.0 if error.is_zero else found.bound, error.scale, attained, worst_input)
 
 
@@ -86,7 +98,10 @@ def check_defined(problem: Problem, approximation: Expression) -> None:
     error, largest = _error_function(problem, approximation)
     error.scale, error.order = math.floor(largest), 12
     (lower, _), (_, upper) = _ends(problem, error.rings)
-    if cover(error, lower, upper, floor=1 / TINY).bound == math.inf:
+    found = _rescaling(
+        error, lambda again: cover(error, lower, upper, floor=1 / TINY, rescale=again)
+    )
+    if found.bound == math.inf:
         raise Undecided(f"{problem.name} varies too fast to bound it in {MAX_CELLS} subintervals")
 
 
@@ -98,6 +113,16 @@ def error_curve(problem: Problem, approximation: Expression) -> list[tuple[float
         lower + (upper - lower) * Fraction(k, _CURVE_POINTS) for k in range(_CURVE_POINTS + 1)
     ]
     return [(approximately(error.rings.ball(x)), magnitude(error.at(x))) for x in points]
+
+
+def _rescaling(error: ErrorFunction, attempt: Callable[[bool], Cover]) -> Cover:
+    """Start again in a larger unit while the error overflows. Beside a pole it always would."""
+    for _ in range(_MOST_RESCALINGS):
+        try:
+            return attempt(True)
+        except OutOfScale as found:
+            error.scale = found.scale
+    return attempt(False)
 
 
 def _power_of_two(exponent: float) -> float:
@@ -121,7 +146,7 @@ def _ends(problem: Problem, rings: Arithmetic) -> list[tuple[Fraction, Fraction]
 
 def _error_function(problem: Problem, approximation: Expression) -> tuple[ErrorFunction, float]:
     """Choose a precision and an order that resolve the error, and give about log2 of its size."""
-    (_, lower), (upper, _) = _ends(problem, arithmetic(_MAX_PRECISION // 4))
+    (_, lower), (upper, _) = _ends(problem, arithmetic(2048))
     narrowness = max(log2(max(-lower, upper) / (upper - lower)), 0)
     precision = PRECISION + 64 * int(narrowness // 32)
     while True:
@@ -131,7 +156,10 @@ def _error_function(problem: Problem, approximation: Expression) -> tuple[ErrorF
         points = [lower + step * (k + offset) for k in range(_SAMPLES)]
         samples = [error.at(x) for x in points]
         largest = max(magnitude(sample) for sample in samples)
-        noise = max(magnitude(sample.rad_as_ball()) for sample in samples)
+        # A polynomial is evaluated exactly at a point, but expanded in balls. Far from zero its
+        # terms cancel by many bits, which only an expansion shows.
+        expanded = [error.expanded_at(x) for x in (points[0], points[-1])]
+        noise = max(magnitude(sample.rad_as_ball()) for sample in samples + expanded)
         if noise < max(largest, -2 * MAX_BITS) - 160 or precision >= _MAX_PRECISION:
             # Samples that show nothing say nothing about the error between them.
             largest = largest if -1.5 * MAX_BITS < largest < 2**60 else -MAX_BITS

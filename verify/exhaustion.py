@@ -1,39 +1,45 @@
-"""Checking compiled code on every input, in shards that can be spread out and resumed."""
+"""Checking compiled code on every input: the worst error, and what had no finite error at all."""
 
 import hashlib
 import math
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from galactics.core.campaign import Campaign
 from galactics.core.errors import Undecided
-from galactics.verify.balls import UP, arithmetic
+from galactics.verify.balls import TINY, arithmetic
 from galactics.verify.enclosure import Enclosure
-from galactics.verify.journal import Journal, Peak
-from galactics.verify.oracle import Block, Oracle
-from galactics.verify.shard import BLOCK, Fault
+from galactics.verify.journal import Journal, Peak, Size
+from galactics.verify.oracle import Oracle, listing
+from galactics.verify.sharding import Failure, Shards
 from galactics.verify.subject import Subject, build
 from galactics.verify.workers import Workers
 
 MAX_INPUTS = 2**40
-_MAX_BLOCKS_IN_SHARD = 4096
 _LOG_BINS = 9
 _LOG_SHORTEST_SHARD = 20
 _LOG_LONGEST_SHARD = 28
+# An error is resolved once it is known to this many bits.
+_RESOLVED = 0.001
+_MOST_LISTED = 2**14
 
 
 @dataclass(frozen=True)
 class Exhaustion:
-    """`curve` has the worst input and error of each of a few hundred stretches of the inputs."""
+    """`inputs` gave a result, and `skipped` were not tried, because of `faults` around them.
+
+    At the inputs in `infinite` the error's weight is zero, and the result is not exact.
+    `enclosure` covers the rest; its worst input is the worst of a sample unless `resolved`.
+    `curve` has the worst input and log2 of its error, for each of a few hundred stretches.
+    """
 
     inputs: int
+    skipped: int
     enclosure: Enclosure
-    curve: tuple[tuple[int, float], ...]
-    fault: str | None
+    resolved: bool
+    curve: list[tuple[float, float]]
+    faults: list[Failure]
+    infinite: list[int]
     checks_memory: bool
 
 
@@ -49,85 +55,81 @@ def exhaust(
     executable = build(subject)
     identity = f"{executable.identity} {oracle.identity} {first} {last} {log_shard}"
     journal = Journal(campaign.checkpoint, hashlib.sha256(identity.encode()).hexdigest())
-    bins: dict[int, Peak] = {}
-    done = 0
+    bins, done = _Bins(first, log_bin), 0
     with Workers(executable.image, campaign.scheduler, campaign.jobs) as workers:
-        shards = _Shards(oracle, workers, journal, min(log_bin, log_shard))
-        for count, outcome in shards.run(first, last, 1 << log_shard):
-            if isinstance(outcome, Fault):
-                at = first + (outcome.word - first) % 2**64
-                nothing = Enclosure(math.inf, 0, arithmetic().ball(0), str(at))
-                return Exhaustion(total, nothing, (), outcome.cause, executable.checks_memory)
-            for peak in outcome:
-                index = (peak.input - first) >> log_bin
-                bins[index] = bins[index].merged(peak) if index in bins else peak
+        shards = Shards(oracle, workers, journal, min(log_bin, log_shard))
+        for count, peaks in shards.run(first, last, 1 << log_shard):
+            bins.add(peaks)
             done += count
             campaign.progress(f"running {subject.symbol} on every input", done, total)
-    if done != total:
-        raise Undecided(f"only {done} of {total} inputs were run")
-    peaks = [bins[index] for index in sorted(bins)]
-    worst = max(peaks, key=lambda peak: peak.error)
-    output = worst.output - (worst.output >> 63 << 64) * subject.output.signed
-    attained = oracle.error(worst.input, output, worst.exponent)
-    enclosure = Enclosure(max(peak.bound for peak in peaks), 0, attained, str(worst.input))
-    if (
-        attained.below_abs() > arithmetic().ball(min(enclosure.bound, 1e308))
-        and enclosure.is_bounded
-    ):
+        faults = sorted(shards.faults)
+        if done != total and not faults:
+            raise Undecided(f"only {done} of {total} inputs were run")
+        # Emitted code needs none of this: its proof gives the bound, and its run only confirms it.
+        resolved = not subject.watched or _resolve(bins, shards, last)
+    peaks = [bins.peaks[index] for index in sorted(bins.peaks)]
+    return Exhaustion(
+        done,
+        total - done - len(faults),
+        _enclosure(peaks, oracle),
+        resolved,
+        [(float(peak.input), peak.error.log2) for peak in peaks if peak.error.mantissa],
+        faults,
+        sorted(bins.infinite),
+        executable.checks_memory,
+    )
+
+
+class _Bins:
+    """The worst finite error in each stretch of 2^`log_bin` inputs."""
+
+    def __init__(self, first: int, log_bin: int) -> None:
+        self.first, self.log_bin = first, log_bin
+        self.peaks: dict[int, Peak] = {}
+        self.infinite: set[int] = set()
+
+    def add(self, peaks: Iterable[Peak]) -> None:
+        for peak in peaks:
+            index = (peak.input - self.first) >> self.log_bin
+            if peak.error.mantissa == math.inf:
+                self.infinite.add(peak.input)
+            else:
+                self.peaks[index] = self.peaks.get(index, peak).merged(peak)
+
+
+def _resolve(bins: _Bins, shards: Shards, last: int) -> bool:
+    """Find the worst error where it is below what the blocks' references can tell from zero.
+
+    Those results are listed, and judged one by one. Where there are too many for that, a sample
+    gives a worse input than noise would, and the bound stays as it is.
+    """
+    oracle = shards.oracle
+    for index, peak in bins.peaks.items():
+        error = oracle.judged(peak.input, peak.output, peak.exponent).error
+        bins.peaks[index] = peak._replace(error=error)
+    worst = max((peak.error for peak in bins.peaks.values()), default=Size.of(0))
+    if all(peak.bound.log2 <= worst.log2 + _RESOLVED for peak in bins.peaks.values()):
+        return True
+    if shards.faults:
+        return False
+    length = 1 << bins.log_bin
+    whole = last - bins.first < _MOST_LISTED
+    if whole:
+        ranges = [(bins.first, last)]
+        bins.peaks.clear()
+    else:
+        ranges = [(x, x) for x in (*range(bins.first, last, max(length // 2, 1)), last)]
+    bins.add(shards.judge([block for ends in ranges for block in listing(*ends)]))
+    return whole
+
+
+def _enclosure(peaks: Sequence[Peak], oracle: Oracle) -> Enclosure:
+    if not peaks:
+        return Enclosure(math.inf, 0, arithmetic().ball(0), "")
+    worst, bound = max(peaks, key=lambda peak: peak.rank), max(peak.bound for peak in peaks)
+    if oracle.judged(worst.input, worst.output, worst.exponent).error > bound:
         raise Undecided(f"the block oracle and direct evaluation disagree at {worst.input}")
-    curve = tuple((peak.input, peak.error) for peak in peaks)
-    return Exhaustion(total, enclosure, curve, None, executable.checks_memory)
-
-
-@dataclass(frozen=True)
-class _Shards:
-    oracle: Oracle
-    workers: Workers
-    journal: Journal
-    log_part: int
-
-    def run(self, first: int, last: int, length: int) -> Iterator[tuple[int, list[Peak] | Fault]]:
-        """Outcomes with the number of inputs in each. Only a few shards are in memory at once."""
-        pending: deque[tuple[int, list[Block], Future[bytes | Fault]]] = deque()
-        for start in range(first, last + 1, length):
-            stop = min(start + length - 1, last)
-            if (known := self.journal.get(start)) is not None:
-                yield stop - start + 1, known
-                continue
-            blocks = self._blocks(start, stop)
-            job = b"".join(block.record.tobytes() for block in blocks)
-            pending.append((start, blocks, self.workers.submit(job)))
-            while pending and (len(pending) > self.workers.capacity or pending[0][2].done()):
-                yield self._collect(*pending.popleft())
-        while pending:
-            yield self._collect(*pending.popleft())
-
-    def _blocks(self, start: int, stop: int) -> list[Block]:
-        blocks = []
-        for block in self.oracle.blocks(start, stop, self.log_part):
-            blocks.append(block)
-            if len(blocks) > _MAX_BLOCKS_IN_SHARD:
-                raise Undecided(
-                    f"{self.oracle.problem.name} changes too fast from one input to the next, near "
-                    f"{block.first}. Check input_scale."
-                )
-        return blocks
-
-    def _collect(
-        self, start: int, blocks: list[Block], future: "Future[bytes | Fault]"
-    ) -> tuple[int, list[Peak] | Fault]:
-        outcome = self.workers.result(future, start)
-        if isinstance(outcome, Fault):
-            return 0, outcome
-        peaks, count = [], 0
-        for block, record in zip(blocks, np.frombuffer(outcome, BLOCK), strict=True):
-            count += 1 << int(record["log_length"])
-            parts = record["worst"][: 1 << int(record["log_length"] - record["log_part"])]
-            for error, word, output, exponent in parts.tolist():
-                if error < 0:  # a zero of the weight, at which the result is exact
-                    error, word = 0.0, block.first
-                at = block.first + (word - block.first) % 2**64
-                bound = (error * block.unit + block.slack) * UP
-                peaks.append(Peak(error * block.unit, bound, at, output, exponent))
-        self.journal.add(start, peaks)
-        return count, peaks
+    attained, _ = oracle.error(worst.input, worst.output, worst.exponent)
+    if math.isinf(bound.exponent):  # a run has always reported a number, even for exact code
+        return Enclosure(bound.mantissa or TINY, 0, attained, str(worst.input))
+    return Enclosure(bound.mantissa, int(bound.exponent), attained, str(worst.input))

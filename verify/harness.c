@@ -62,11 +62,12 @@ static inline int64_t position(const struct block *block, int64_t offset)
     return odd ? odd * ((int64_t)1 << (63 - block->log_length)) : 0;
 }
 
-/* |a|, less at most 1, to the precision of a double. */
+/* |a|, to the precision of a double. The parts are signed, as those convert in one instruction. */
 static inline double size(wide a)
 {
     const uwide b = (uwide)(a < 0 ? -a : a);
-    return (double)(int64_t)(b >> 64) * 0x1p64 + (double)(int64_t)((uint64_t)b >> 1) * 2;
+    const double low = (double)(int64_t)((uint64_t)b >> 1) * 2 + (double)(int)(b & 1);
+    return (double)(int64_t)(b >> 64) * 0x1p64 + low;
 }
 
 static double distance(wide output, int64_t shift, wide reference)

@@ -2,6 +2,9 @@
 
 from fractions import Fraction
 from functools import lru_cache
+from math import inf
+
+import galactics.core.interrupts  # noqa: F401
 
 from sage.rings.complex_arb import ComplexBallField
 from sage.rings.rational_field import QQ
@@ -18,6 +21,8 @@ from galactics.verify.balls import (
 )
 
 _SAGE_NAMES = {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
+# Domains that hold an end at which the function is not smooth.
+_DOMAINS = {"sqrt": (0, inf), "^": (0, inf), "asin": (-1, 1), "acos": (-1, 1), "acosh": (1, inf)}
 
 
 def apply(name: str, argument: Ball) -> Ball:
@@ -27,14 +32,25 @@ def apply(name: str, argument: Ball) -> Ball:
     return getattr(argument, _SAGE_NAMES.get(name, name))()
 
 
-def enclose(node: Expression, lower: Fraction, upper: Fraction, rings: Arithmetic) -> Interval:
-    """An interval that holds every value of `node` on [lower, upper]."""
+def enclose(
+    node: Expression, lower: Fraction, upper: Fraction, rings: Arithmetic, clip: bool = False
+) -> Interval:
+    """An interval that holds every value of `node` on [lower, upper].
+
+    With `clip`, an argument that only partly leaves its function's domain is cut back to it. That
+    is for ranges so short that rounding alone may have pushed it out, as in sqrt(x^2 - 2).
+    """
     exact = expand(node)
     if exact is not None and (len(exact) <= 2 or lower == upper):
         # Exact ends keep sqrt(x - 0.1) defined at x = 0.1.
         line = _exactly(node)
         return rings.intervals(*sorted((line(QQ(lower)), line(QQ(upper)))))
-    args = [enclose(arg, lower, upper, rings) for arg in node.args]
+    args = [enclose(arg, lower, upper, rings, clip) for arg in node.args]
+    if clip and node.op in _DOMAINS and (node.op != "^" or node.args[1].integer is None):
+        domain = rings.intervals(*_DOMAINS[node.op])
+        if not args[0].overlaps(domain):
+            raise NotRegular
+        args[0] = args[0].intersection(domain)
     result = _operate(node, args, rings.interval(lower, upper), rings)
     if result.is_NaN() or result.magnitude().is_infinity():
         raise NotRegular

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,17 +11,40 @@ from galactics.core.errors import BadInput
 _HEADER = b'{"galactics": "checkpoint", "format": 1}\n'
 
 
+class Size(NamedTuple):
+    """`mantissa` * 2^`exponent`. Errors can pass the range of doubles, at either end."""
+
+    exponent: float
+    mantissa: float
+
+    @classmethod
+    def of(cls, value: float, scale: int = 0) -> "Size":
+        if value in (0, math.inf):
+            return cls(math.inf if value else -math.inf, value)
+        mantissa, exponent = math.frexp(value)
+        return cls(exponent + scale, mantissa)
+
+    @property
+    def log2(self) -> float:
+        return self.exponent + math.log2(self.mantissa) if self.mantissa else -math.inf
+
+
 class Peak(NamedTuple):
     """The worst result among some inputs, and a bound on the error of all of them."""
 
-    error: float
-    bound: float
+    error: Size
+    bound: Size
     input: int
     output: int
     exponent: int
 
+    @property
+    def rank(self) -> tuple[Size, int]:
+        """Of equal errors, the one at the lowest input is reported."""
+        return self.error, -self.input
+
     def merged(self, other: "Peak") -> "Peak":
-        worse = max(self, other, key=lambda peak: (peak.error, -peak.input))
+        worse = max(self, other, key=lambda peak: peak.rank)
         return worse._replace(bound=max(self.bound, other.bound))
 
 
@@ -52,7 +76,8 @@ class Journal:
             return None
         with self._path.open("rb") as file:
             file.seek(self._offsets[start])
-            return [Peak(*entry) for entry in json.loads(file.readline())[1]]
+            entries = json.loads(file.readline())[1]
+        return [Peak(Size(*error), Size(*bound), *rest) for error, bound, *rest in entries]
 
     def add(self, start: int, peaks: list[Peak]) -> None:
         if self._path is not None:

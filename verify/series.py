@@ -8,6 +8,7 @@ term of both expansions therefore removes a singularity soundly.
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -72,7 +73,9 @@ def value(node: Expression, x: Fraction, rings: Arithmetic) -> Ball:
     try:
         return rings.balls(intervals.enclose(node, x, x, rings))
     except NotRegular:
-        return _Expansion(x, x, x, 16, rings).jet(node).at[0]
+        with suppress(NotRegular):
+            return _Expansion(x, x, x, 16, rings).jet(node).at[0]
+    return rings.balls(intervals.enclose(node, x, x, rings, clip=True))
 
 
 def simplest(lower: Fraction, upper: Fraction) -> Fraction:

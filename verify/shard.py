@@ -53,6 +53,7 @@ class Fault:
 
     word: int
     cause: str
+    hung: bool = False
 
 
 def run_shard(image: bytes, blocks: bytes, stop: threading.Event | None = None) -> bytes | Fault:
@@ -81,7 +82,7 @@ def run_shard(image: bytes, blocks: bytes, stop: threading.Event | None = None) 
             if hung
             else _cause(process.returncode, report)
         )
-        return Fault(int(header["current"]), cause)
+        return Fault(int(header["current"]), cause, hung)
 
 
 # A process that forks while another thread writes its program would keep that file busy.

@@ -41,6 +41,11 @@ class Subject:
     batch: bool = False
     watched: bool = False
 
+    @property
+    def preprocessing(self) -> list[str]:
+        """The flags that put the source in front of a file of ours."""
+        return ["-Dmain=galactics_unused_main", *self.flags, "-include", str(self.source.resolve())]
+
 
 @dataclass(frozen=True)
 class Executable:
@@ -57,11 +62,7 @@ def build(subject: Subject) -> Executable:
         harness = (resources.files(__package__) / "harness.c").read_text()
         (folder / "harness.c").write_text(harness)
         (folder / "subject.c").write_text(render("check/subject.c.j2", subject=subject))
-        flags = [
-            *("-O2", "-Werror=implicit-function-declaration", "-Dmain=galactics_unused_main"),
-            *subject.flags,
-            *("-include", str(subject.source.resolve())),
-        ]
+        flags = ["-O2", "-Werror=implicit-function-declaration", *subject.preprocessing]
         expanded = run_compiler([*flags, "-E", "-P", "subject.c"], folder)
         version = run_compiler(["--version"], folder)
         run_compiler(["-O2", "-ffp-contract=off", "-c", "harness.c"], folder)

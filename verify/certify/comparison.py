@@ -8,6 +8,8 @@ from galactics.verify.certify.evidence import Evidence
 # Bounds come from a search that stops within 0.01 bit, which another Arb may end elsewhere. A
 # stored bound may therefore be a little weaker than ours, but never stronger.
 _PLAY = 0.02
+# Past this, the bound from a run is the resolution of its reference rather than an error.
+_UNRESOLVED = 70
 # Whether these were run depends on the machine and on --exhaust.
 _OPTIONAL = ("exhaustion", "avx2_exhaustion")
 _MOST_SHOWN = 6
@@ -42,9 +44,11 @@ def _walk(path: str, stored: Any, ours: Any, evidence: Evidence) -> Iterator[tup
 
 
 def _agree(path: str, stored: Any, ours: Any) -> bool:
-    bound = path.endswith("_bits") and not path.endswith(("required_bits", "attained_bits"))
-    if bound and isinstance(stored, float) and isinstance(ours, float):
-        return ours - _PLAY <= stored <= ours
+    figure = path.endswith("_bits") and not path.endswith("required_bits")
+    if figure and isinstance(stored, float) and isinstance(ours, float):
+        if path.endswith("attained_bits"):  # earlier releases could round it down, at a tie
+            return round(ours - stored, 3) in (0, 0.001)
+        return ours - _PLAY <= stored <= ours or _UNRESOLVED <= stored <= ours
     return bool(stored == ours) and isinstance(stored, bool) == isinstance(ours, bool)
 
 

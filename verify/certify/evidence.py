@@ -23,6 +23,7 @@ from galactics.verify.subject import Subject
 EXHAUSTED_INPUTS = 2**32
 PROVED = "proved"
 EXHAUSTED = "checked on every input"
+SAMPLED = "sampled"
 NO_BOUND = "no bound"
 
 Json = dict[str, Any]
@@ -127,21 +128,22 @@ class Judge:
             found = run.enclosure
             entry[key] = {
                 "method": EXHAUSTED,
-                "proved_bits": bits(found.bound),
+                "proved_bits": found.proved_bits if found.is_bounded else NO_BOUND,
                 "attained_bits": found.attained_bits,
                 "worst_input": found.worst_input,
             }
-            if run.fault:
-                cause = run.fault
+            where = found.worst_input
+            if run.faults:
+                where, cause = str(run.faults[0].input), run.faults[0].cause
+            elif run.infinite:
+                where, cause = str(run.infinite[0]), "its error is infinite"
             elif below(found.attained) > self.evidence.proofs[label].worst.bound:
                 cause = "its error is above what was proved of its text; suspect the compiler"
             elif wanted is not None and found.verdict(Fraction(wanted)) != "holds":
                 cause = f"it has {found.attained_bits} bits, not {float(wanted):g}"
             else:
                 continue
-            self.evidence.findings.append(
-                f"{each.symbol} at the input {found.worst_input}: {cause}"
-            )
+            self.evidence.findings.append(f"{each.symbol} at the input {where}: {cause}")
 
     def _has_avx2(self) -> bool:
         folder = self.source.parent

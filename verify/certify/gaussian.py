@@ -40,9 +40,8 @@ def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
         problem = Problem(Expression(label, (argument,)), number(first), number(last), name=label)
         judge.prove(label, Goal(cores[label], problem, last, _UNSIGNED, -63, slope), wanted)
         subject = Subject(judge.source, f"{spec.name}_{label}", kind, _UNSIGNED, exponent=True)
-        judge.run(
-            label, subject, Oracle(problem, number(1), number(1), False), (first, last), wanted
-        )
+        oracle = Oracle(problem, number(1), number(1), signed=False, exponent=True)
+        judge.run(label, subject, oracle, (first, last), wanted)
     if evidence.findings:
         raise Mismatch("the trials and the sampler rest on exp and cosh, and were not judged")
     certificate["functions"]["exp"]["polynomials"] = _exp_polynomials(cores["exp"], spec, judge)

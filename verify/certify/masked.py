@@ -13,7 +13,15 @@ from galactics.core.spec import GaussianSpec
 from galactics.core.table import DirectCosh, GaussianTable
 from galactics.templates import render
 from galactics.verify import distribution
-from galactics.verify.certify.evidence import EXHAUSTED, PROVED, Evidence, Json, bits, within
+from galactics.verify.certify.evidence import (
+    EXHAUSTED,
+    PROVED,
+    SAMPLED,
+    Evidence,
+    Json,
+    bits,
+    within,
+)
 from galactics.verify.certify.gaussian import distribution_entry
 from galactics.verify.compiler import STRICT, CompileError, run_compiler
 from galactics.verify.direct_cosh import prove_direct
@@ -158,7 +166,7 @@ def _compare(
             if entry["form"] == "direct":
                 apart = proof.worst.bound + 2.0 ** -entry["proved_bits"]
                 tolerance = min(math.floor(-math.log2(apart)), 60) - 1
-            runs = {"sample": ("sampled", math.ceil(Fraction(last - first, SAMPLES)))}
+            runs = {"sample": (SAMPLED, math.ceil(Fraction(last - first, SAMPLES)))}
             for key, (method, step) in (runs | {"exhaustion": (EXHAUSTED, 1)}).items():
                 if key in runs or job.exhaust:
                     arguments = map(str, (int(label == "cosh"), first, last, step, tolerance))
