@@ -14,8 +14,9 @@ import numpy as np
 
 from galactics.approx.exchange import Exchange
 from galactics.approx.frame import Floats, bits
-from galactics.approx.lattice import Basis, Candidate, Lattice
+from galactics.approx.lattice import Candidate, Lattice
 from galactics.approx.minimax import ChebyshevSpace
+from galactics.approx.reduction import Basis
 from galactics.approx.sobolev import exponents_for, finest_exponents, truncated
 
 _WORTHWHILE = 2**-0.003
@@ -37,6 +38,14 @@ class SupNormSearch:
 
     def exponents(self, width: int, goal: float = math.inf) -> tuple[int, ...]:
         return exponents_for(self.minimax.coefficients, width, self._finest(goal))
+
+    def is_dense(self, width: int, goal: float) -> bool:
+        """Whether the lattice has a point in each cube whose side is the error that is allowed.
+
+        By the Gaussian heuristic, a sparser one has no point close enough to a typical target.
+        """
+        factor, exponents = self.space.frame.factor, self.exponents(width, goal)
+        return sum(e + goal - bits(factor[i][i]) for i, e in enumerate(exponents)) <= 0
 
     def measured(self, candidate: Candidate) -> Candidate:
         """The same polynomial, with its precision on the grid."""

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+import galactics.core.interrupts  # noqa: F401
+
 import gmpy2
 import numpy as np
 from numpy.typing import NDArray

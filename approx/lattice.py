@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
+import galactics.core.interrupts  # noqa: F401
 
 import gmpy2
 import numpy as np
-from fpylll import LLL, IntegerMatrix
 from sage.matrix.constructor import matrix
 from sage.rings.integer_ring import ZZ
 
 from galactics.approx.frame import Floats, Frame
+from galactics.approx.reduction import Basis, reduce
 from galactics.core.numeric import Real
-
-Basis = Any  # a unimodular Sage matrix
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Lattice:
             box = matrix.identity(ZZ, n) * (1 << self._bits - width)
             self._generators = self._generators.augment(box)
             self._target += [0] * n
-        self.basis = _reduce(self._generators, start, max(self._bits + shortest - 64 - 3 * n, 0))
+        self.basis = reduce(self._generators, start, self._bits + shortest)
         self.vectors = self._floats((self.basis * self._generators).list()).reshape(n, -1)
         self.directions, self.triangle = np.linalg.qr(self.vectors.T)
 
@@ -96,13 +95,3 @@ class Lattice:
     def _floats(self, entries: Sequence[int]) -> Floats:
         one = 1 << self._bits
         return np.array([int(entry) / one for entry in entries])
-
-
-def _reduce(generators: Any, start: Basis | None, dropped_bits: int) -> Basis:
-    """A unimodular matrix that reduces `generators`, going on from `start` if there is one."""
-    n = generators.nrows()
-    start = matrix.identity(ZZ, n) if start is None else start
-    rows = [[int(entry) >> dropped_bits for entry in row] for row in (start * generators).rows()]
-    change = IntegerMatrix.identity(n)
-    LLL.reduction(IntegerMatrix.from_matrix(rows), change, delta=0.99)
-    return matrix(ZZ, change.to_matrix([[0] * n for _ in range(n)])) * start

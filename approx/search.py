@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from itertools import count as counting
 from typing import TypeVar
 
@@ -26,6 +26,8 @@ from galactics.core.spec import MAX_WIDTH, Method
 # Without a goal or a width, coefficients are as narrow as costs this much precision.
 _ROUNDING_LOSS = 0.05
 _EXACT_FUNCTION_BITS = 64
+_COSTLY = 40  # from this many coefficients on, building a space takes seconds
+_LIKELY_SPARE = 15  # bits of width past the least that can succeed
 
 Space = TypeVar("Space", SobolevSpace, ChebyshevSpace)
 
@@ -141,6 +143,10 @@ def _first_to_reach(
                 f"method: the limit is about {reached:.1f}. Narrow the interval."
             )
         low, size = size + 1, 2 * size
+        if size > 2 * _COSTLY and (gain := reached - reach(space, size // 4)) > 0:
+            # Precision mostly grows in step with the degree, which says how far to go.
+            ahead = math.ceil(1.15 * (goal - reached) * (size // 4) / gain) + 4
+            size = low + min(ahead, size)
 
 
 class _Rounding:
@@ -155,7 +161,11 @@ class _Rounding:
         if space is None or space.frame.size < count:
             space = ChebyshevSpace(problem, shape, count, depth, request.extra)
         self.space, self.sup = space, SupNormSearch(space, count)
-        self.sobolev = SobolevSpace(problem, shape, count, depth)
+
+    @cached_property
+    def sobolev(self) -> SobolevSpace:
+        request = self.request
+        return SobolevSpace(request.problem, request.shape, self.count, _depth(request))
 
     def found(self) -> Found:
         shape, best = self.request.shape, self.sup.measured(self._candidate())
@@ -241,10 +251,14 @@ class _Rounding:
             return width in good
 
         low, high = 1, min(max(math.ceil(goal), 8), widest)
+        if self.count > SHORT:  # each try costs seconds, so the hopeless ones are left out
+            low = bisect_left(range(widest), True, 1, key=lambda w: self.sup.is_dense(w, goal))
+            high = min(low + _LIKELY_SPARE, widest)
+        least = low - 1
         while not reaches(high):
             if high == widest:
                 return self._at_width(widest, goal)
-            low, high = high + 1, min(2 * high, widest)
+            low, high = high + 1, min(2 * high - least, widest)
         best = good[bisect_left(range(high), True, low, key=reaches)]
         if self.count > SHORT:
             return best

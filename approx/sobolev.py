@@ -13,7 +13,8 @@ import gmpy2
 import numpy as np
 
 from galactics.approx.frame import Column, Frame, Sampler, bits, portable
-from galactics.approx.lattice import Basis, Candidate, Lattice
+from galactics.approx.lattice import Candidate, Lattice
+from galactics.approx.reduction import Basis
 from galactics.approx.shape import Shape
 from galactics.core.numeric import Real
 from galactics.core.problem import Problem

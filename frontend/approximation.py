@@ -28,6 +28,9 @@ class Proved:
     enclosure: Enclosure
 
 
+_LAST: dict[tuple[object, ...], Proved] = {}
+
+
 def request_of(spec: PolynomialSpec) -> Request:
     problem, bits = spec.problem, spec.bits_value
     shape = Shape.of(problem, spec.parity, spec.fixed)
@@ -44,6 +47,26 @@ def check_shape(problem: Problem, shape: Shape) -> None:
 
 
 def find(request: Request, progress: Progress = silent) -> Proved:
+    """The last answer is kept, because writing C and describing its polynomial both ask for it."""
+    problem = request.problem
+    text = (str(problem.function), str(problem.lower), str(problem.upper), problem.error)
+    key = (
+        *text,
+        request.shape,
+        request.bits,
+        request.degree,
+        request.width,
+        request.method,
+        request.extra,
+    )
+    if (known := _LAST.get(key)) is None:
+        known = _find(request, progress)
+        _LAST.clear()
+        _LAST[key] = known
+    return known
+
+
+def _find(request: Request, progress: Progress) -> Proved:
     """Search, prove, and search again with the worst point wherever the grid missed it."""
     check_shape(request.problem, request.shape)
     wanted = None if request.bits is None else Fraction(request.bits)

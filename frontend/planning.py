@@ -174,9 +174,11 @@ def _split(whole: _Piece, upper: Fraction, count: int) -> list[_Piece]:
 
 
 def _least_weight(spec: FunctionSpec) -> float:
+    """Where the weight is zero the result must be exact, which is left to the proof."""
     if spec.error == "absolute":
         return 1.0
-    return float(min(abs((spec.error == "complement") - value) for value in spec.samples))
+    weights = (abs((spec.error == "complement") - value) for value in spec.samples)
+    return float(min(filter(None, weights), default=0))
 
 
 def _first(programs: Iterator[Program], bits: float) -> Program:

@@ -9,6 +9,8 @@ its need for alternation. The points come from the search, but any points give a
 from collections.abc import Sequence
 from fractions import Fraction
 
+import galactics.core.interrupts  # noqa: F401
+
 from sage.matrix.constructor import matrix
 from sage.rings.complex_arb import ComplexBallField
 
@@ -29,7 +31,8 @@ def most_bits(
     if len(reference) != len(free) + 1:
         return None
     rest = problem.function - polynomial(dense(fixed))
-    for precision in (320, 1280, 5120):
+    first = max(320, 64 * (len(free) // 10))  # monomials lose some five bits for each degree
+    for precision in (first, 4 * first, 16 * first):
         rings = arithmetic(precision)
         try:
             lower, upper = (

@@ -1,8 +1,11 @@
 """A bound on a core's error for every input, without running it: polynomial plus rounding."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+
+import galactics.core.interrupts  # noqa: F401
 
 from sage.rings.rational_field import QQ
 
@@ -32,6 +35,7 @@ class Goal:
     output: IntegerType
     exponent: int
     slope: int = 0
+    zero: int | None = None  # an input at which the error's weight vanishes
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,9 @@ class Proof:
 def prove(goal: Goal, progress: Progress = silent, task: str = "proving") -> Proof:
     core, window = goal.core, (goal.output.least, 1 << goal.output.bits)
     ranges = _octaves(goal.last) if core.quotient else [(0, goal.last)]
+    if goal.zero is not None:  # no rounding is allowed there, so that input is evaluated exactly
+        around = (0, goal.zero - 1), (goal.zero, goal.zero), (goal.zero + 1, goal.last)
+        ranges = [(first, last) for first, last in around if first <= last]
     stretches = []
     for piece in pieces(core, core.operations[0], ranges, [core.result], window):
         quotient = piece.constant(core.quotient) if core.quotient else 0
@@ -74,7 +81,11 @@ def prove(goal: Goal, progress: Progress = silent, task: str = "proving") -> Pro
         middle = Fraction(round(word.over - word.under), 2)
         slack = max(word.under + middle, word.over - middle) * UP
         exact = scaled(word.polynomial + QQ(middle), exponent)
-        approximation, rounding = _bounds(goal.problem, exact, piece, slack, exponent)
+        if piece.first == goal.zero:
+            is_exact = exact == (Fraction(goal.problem.error == "complement"),)
+            approximation, rounding = 0.0 if is_exact else math.inf, 0.0
+        else:
+            approximation, rounding = _bounds(goal.problem, exact, piece, slack, exponent)
         stretches.append(Stretch(piece, quotient, exponent, exact, approximation, rounding))
         progress(task, piece.last + 1, goal.last + 1)
     return Proof(goal, tuple(stretches))

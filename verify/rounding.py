@@ -10,6 +10,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import galactics.core.interrupts  # noqa: F401
+
+from sage.rings.rational_field import QQ
+
 from galactics.verify.balls import RATIONAL_POLYNOMIALS, UP, RationalPolynomial, arithmetic
 from galactics.verify.extent import MAX_LENGTH, extent
 from galactics.verify.lifting import Core, Operation
@@ -121,7 +125,7 @@ class Piece:
     def _tightened(self, value: Word) -> Word:
         """Ranges forget how operands depend on each other. The polynomial does not."""
         if value.polynomial.degree() <= 1:
-            ends = [value.polynomial(end) for end in (self.first, self.last)]
+            ends = [value.polynomial(QQ(end)) for end in (self.first, self.last)]
             lower, upper = int(min(ends).floor()), int(max(ends).ceil())
         else:
             line = RATIONAL_POLYNOMIALS([self.first + self.last, self.last - self.first]) / 2

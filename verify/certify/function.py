@@ -1,14 +1,17 @@
 """The certificate for one function between fixed-point formats."""
 
+from fractions import Fraction
 from itertools import groupby
 
 from galactics.core.expression import X, number
 from galactics.core.problem import Problem
 from galactics.core.spec import FunctionSpec
+from galactics.verify.balls import arithmetic
 from galactics.verify.certify.evidence import PROVED, Judge, bits, terms
 from galactics.verify.oracle import Oracle
 from galactics.verify.outline import Mismatch
 from galactics.verify.proof import Goal
+from galactics.verify.series import value
 from galactics.verify.subject import Subject
 
 
@@ -20,15 +23,17 @@ def judge_function(spec: FunctionSpec, judge: Judge) -> None:
     expected = {"ORDER": order, "FIRST": first + order, "LAST": last + order}
     expected_types = {"input": str(source.type), "output": str(output.type)}
     outline.require("@", *expected, *expected_types)
-    for name, value in (expected | expected_types).items():
-        if (outline.parameters | outline.types)[name] != value:
+    for name, meant in (expected | expected_types).items():
+        if (outline.parameters | outline.types)[name] != meant:
             raise Mismatch(f"{outline.places[name]}: this does not match spec.toml")
 
     wanted = spec.bits_value
     core = judge.core(label, "core", quotient=False)
     at_offset = problem.function.at((X + number(first)) * number(source.unit))
     shifted = Problem(at_offset, number(0), number(last - first), problem.error, problem.name)
-    goal = Goal(core, shifted, last - first, output.type, -output.fraction)
+    vanishes = first <= 0 <= last and value(problem.weight, Fraction(0), arithmetic()).is_zero()
+    zero = -first if vanishes else None
+    goal = Goal(core, shifted, last - first, output.type, -output.fraction, zero=zero)
     proof = judge.prove(label, goal, wanted, first)
     oracle = Oracle(problem, number(source.unit), number(output.unit), output.type.signed)
     judge.run(
