@@ -10,6 +10,11 @@ class GalacticsError(Exception):
 class BadInput(GalacticsError):
     """The request is malformed, past a stated limit, or cannot be carried out on this machine."""
 
+    def __init__(self, cause: str = "", key: str | None = None) -> None:
+        """`key` names the argument at fault, where the cause does not."""
+        super().__init__(f"{key}: {cause}" if key else cause)
+        self.cause, self.key = cause, key
+
 
 class Unreachable(GalacticsError):
     """The request is well formed, but no result meets it."""

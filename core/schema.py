@@ -22,6 +22,14 @@ from galactics.core.numeric import whole
 
 MAX_FILE_BYTES = 4 << 20
 FORMAT = 1
+_EXPECTED = {
+    "tuple_type": "a list in square brackets",
+    "dict_type": "a table of keys and values",
+    "model_type": "a table of keys and values",
+    "string_type": "text in quotes",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+}
 
 
 def read_text(path: Path) -> str:
@@ -45,6 +53,11 @@ def parse_toml(text: str, origin: object) -> dict[str, Any]:
         found = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(found[1]) - 1][:80] if found else ""
         hint = " Expressions such as 2^64 need straight quotes." * ("=" in line)
+        if re.search(r"=\s*\{[^=]*$|\b\d[\da-fx]*(U?LL?|U)\b|;\s*$", line, re.IGNORECASE):
+            hint = (
+                " This looks like C. Write a list in square brackets, with no semicolon, and put"
+                ' quotes around numbers that have a suffix: ["0x10ULL", "3"].'
+            )
         raise BadInput(f"{origin} is not valid TOML: {error}: {line!a}.{hint}") from None
 
 
@@ -55,7 +68,10 @@ def _as_text(value: object) -> str:
 
 
 def _as_integer(value: object) -> int:
-    return whole(_as_text(value), "the value")
+    try:
+        return whole(_as_text(value), "the value")
+    except BadInput as error:  # as a ValueError, it is given its key
+        raise ValueError(str(error)) from None
 
 
 def _as_keyword(value: object) -> object:
@@ -81,6 +97,23 @@ Format = Annotated[Integer, AfterValidator(_known_format)]
 Keyword = BeforeValidator(_as_keyword)
 
 
+def _cause(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, in the terms of a TOML file."""
+    details = error.get("ctx", {})
+    match error["type"]:
+        case "value_error":
+            return str(details["error"])
+        case "literal_error":
+            return f"it must be {details['expected']}, not {error['input']!r}"
+        case "missing":
+            return "the list has too few entries"
+        case "too_long":
+            return f"the list must have {details['max_length']} entries"
+        case "string_too_long":
+            return f"it is longer than the limit of {details['max_length']} characters"
+    return "it must be " + _EXPECTED.get(error["type"], "a value of another kind")
+
+
 class Model(BaseModel):
     """A table with a fixed set of keys."""
 
@@ -104,14 +137,17 @@ class Model(BaseModel):
         try:
             return cls.model_validate({k: v for k, v in data.items() if v is not None})
         except BadInput as error:
-            raise BadInput(f"{prefix}{error}") from None
+            raise BadInput(f"{prefix}{error}") if prefix else error from None
         except ValidationError as error:
             first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            cause = first["msg"].removeprefix("Value error, ")
-            if first["type"] == "missing":
-                raise BadInput(f"{prefix}{place} is missing") from None
-            raise BadInput(f"{prefix}{place}: {cause}" if place else prefix + cause) from None
+            keys = [
+                str(part) for part in first["loc"] if str(part).isidentifier() and part != "bool"
+            ]
+            key, cause = ".".join(keys), _cause(first)
+            if first["type"] == "missing" and keys[-1] == first["loc"][-1]:
+                raise BadInput(f"{prefix}{key} is missing") from None
+            fault = BadInput(cause, key)
+            raise BadInput(f"{prefix}{fault}") if prefix else fault from None
 
     @classmethod
     def read(cls, path: Path) -> Self:

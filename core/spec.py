@@ -26,7 +26,7 @@ from galactics.core.numeric import (
     working,
 )
 from galactics.core.polynomial import Term, is_dyadic
-from galactics.core.problem import MAX_BITS, ErrorKind, Problem
+from galactics.core.problem import MAX_BITS, ErrorKind, Problem, mistyped_bits
 from galactics.core.schema import FORMAT, Format, Identifier, Integer, Keyword, Model, Text
 
 Target = Literal["portable", "int128", "mul32", "avx2"]
@@ -62,6 +62,15 @@ def _usable_name(name: str) -> str:
     return name
 
 
+def _readable_format(text: str) -> str:
+    try:
+        FixedPoint.parse(text)
+    except BadInput as error:  # as a ValueError, it is given its key
+        raise ValueError(str(error)) from None
+    return text
+
+
+FixedPointText = Annotated[Text, AfterValidator(_readable_format)]
 Name = Annotated[Identifier, AfterValidator(_usable_name)]
 SignerName = Annotated[Name, Field(max_length=30)]
 
@@ -184,7 +193,9 @@ class PolynomialSpec(StoredSpec):
         if (self.bits is None) == (self.degree is None):
             raise BadInput("give either bits or a degree")
         if self.bits_value is not None and not 0 < self.bits_value <= MAX_BITS:
-            raise BadInput(f"bits must be above 0 and at most {MAX_BITS}")
+            meant = mistyped_bits(self.bits_value)
+            hint = f"; for an error of 2^-{float(meant):g}, write {float(meant):g}" if meant else ""
+            raise BadInput(f"bits must be above 0 and at most {MAX_BITS}{hint}")
         if self.coefficient_bits is not None and not 1 <= self.coefficient_bits <= MAX_WIDTH:
             raise BadInput(f"coefficient bits must be from 1 to {MAX_WIDTH}")
         least = max([self.parity == "odd", *self.fixed])
@@ -224,8 +235,8 @@ class FunctionSpec(PolynomialSpec):
     """C for one function, from a fixed-point input to a fixed-point output."""
 
     name: Name = "approximation"
-    input: Text
-    output: Text
+    input: FixedPointText
+    output: FixedPointText
     target: Annotated[Target, Keyword] = "portable"
 
     @model_validator(mode="after")
@@ -246,11 +257,10 @@ class FunctionSpec(PolynomialSpec):
 
     @cached_property
     def samples(self) -> list[Fraction]:
-        """The function at evenly spaced inputs and at 0, wherever it is defined."""
+        """The function at evenly spaced inputs, and at and beside 0, wherever it is defined."""
         (first, last), unit, function = self.inputs, self.input_format.unit, self.problem.function
-        points = {first + (last - first) * k // 256 for k in range(257)} | {
-            min(max(first, 0), last)
-        }
+        points = {first + (last - first) * k // 256 for k in range(257)}
+        points |= {min(max(first, n), last) for n in (-1, 0, 1)}
         with working(256):
             values = [evaluate(function, gmpy2.mpfr(n * unit)) for n in points]
         return [to_fraction(value) for value in values if gmpy2.is_finite(value)] or [Fraction(0)]

@@ -3,31 +3,35 @@
 The names in `__all__` are the public API. Submodules are not.
 """
 
-from galactics.api import (
-    approximate,
-    audit,
-    generate,
-    generate_function,
-    precision,
-    signer,
-    study_leak,
-    sweep,
-    verify_output,
-)
-from galactics.core.budget import Budget
-from galactics.core.campaign import Campaign
-from galactics.core.errors import BadInput, GalacticsError, Undecided, Unreachable
-from galactics.core.polynomial import Term
-from galactics.results import (
-    Approximation,
-    Audit,
-    LeakPoint,
-    LeakStudy,
-    LowerDegree,
-    Sweep,
-    SweepPoint,
-    Verification,
-)
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from galactics.api import (
+        approximate,
+        audit,
+        generate,
+        generate_function,
+        precision,
+        signer,
+        study_leak,
+        sweep,
+        verify_output,
+    )
+    from galactics.core.budget import Budget
+    from galactics.core.campaign import Campaign
+    from galactics.core.errors import BadInput, GalacticsError, Undecided, Unreachable
+    from galactics.core.polynomial import Term
+    from galactics.results import (
+        Approximation,
+        Audit,
+        LeakPoint,
+        LeakStudy,
+        LowerDegree,
+        Sweep,
+        SweepPoint,
+        Verification,
+    )
 
 __all__ = [
     "Approximation",
@@ -55,3 +59,17 @@ __all__ = [
     "sweep",
     "verify_output",
 ]
+
+_HOMES = ("core.errors", "core.budget", "core.campaign", "core.polynomial", "results", "api")
+
+
+def __getattr__(name: str) -> object:
+    """Names load on first use, so that the command line can handle Ctrl-C before they do."""
+    if name not in __all__:
+        raise AttributeError(f"module 'galactics' has no attribute {name!r}")
+    modules = (import_module(f"galactics.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

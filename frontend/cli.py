@@ -1,22 +1,19 @@
 """The command line: options in, one call of the API, and a table or JSON out."""
 
 import json
-import os
-import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import click
 
 from galactics import api, tables, terminal
 from galactics.core import budget
 from galactics.core.campaign import Campaign
-from galactics.core.errors import BadInput, GalacticsError, Undecided
-from galactics.core.numeric import whole
-from galactics.core.problem import ErrorKind
+from galactics.core.errors import BadInput, GalacticsError
+from galactics.core.numeric import constant, value_of, whole
+from galactics.core.problem import ErrorKind, bits_warning
 from galactics.core.spec import MaskedCosh, MaskedSampler, Method, Parity, Target
 from galactics.presets import PRESETS, SIGNER_PRESETS
 from galactics.results import Sampler, Verification
@@ -24,7 +21,6 @@ from galactics.results import Sampler, Verification
 Command = TypeVar("Command", bound=Callable[..., int])
 
 _STATUS = {"holds": 0, "fails": 1, "undecided": 3}
-_INTERRUPTED = 130
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _report = click.option("--report", metavar="FILE.html", help="Also write a report page.")
@@ -59,7 +55,27 @@ def _campaign(options: dict[str, Any]) -> Iterator[Campaign]:
         )
 
 
-@click.group(context_settings={"max_content_width": 100})
+class ClosedPipe(Exception):
+    """Nobody reads standard output any more."""
+
+
+class _Commands(click.Group):
+    """click would end with status 1 on a closed pipe, and here that status means "false"."""
+
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        try:
+            return super().make_context(*arguments, **options)
+        except BrokenPipeError:
+            raise ClosedPipe from None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise ClosedPipe from None
+
+
+@click.group(cls=_Commands, context_settings={"max_content_width": 100})
 @click.version_option(package_name="galactics")
 def commands() -> None:
     """Certified integer polynomials and constant-time C for lattice signatures.
@@ -162,7 +178,8 @@ def audit(as_json: bool, **options: Any) -> int:
         click.echo(json.dumps(result.to_json()))
     else:
         terminal.show(tables.audit_table(result))
-    return _conclude(result.verdict, (), result.notes, as_json)
+    notes = tuple(note for note in result.notes if note not in result.warnings)
+    return _conclude(result.verdict, (), notes, as_json, result.warnings)
 
 
 # Unknown options pass, so that an expression may begin with a minus sign.
@@ -203,6 +220,8 @@ def approx(words: tuple[str, ...], as_json: bool, **options: Any) -> int:
     if emits and None in (out, code["input"], code["output"]):
         raise BadInput("C needs --out, --input and --output, as in --input Q63 --output Q63")
     found = swept = emitted = None
+    if options["bits"] and 0 < (bits := value_of(constant(options["bits"], "--bits"))) < 1:
+        click.secho(f"WARNING: {bits_warning(bits)}", err=True, fg="yellow", bold=True)
     with _campaign(options) as campaign:
         if emits:
             emitted = api.generate_function(
@@ -284,10 +303,16 @@ def _show_verification(result: Verification, as_json: bool) -> int:
 
 
 def _conclude(
-    verdict: str, findings: tuple[str, ...], notes: tuple[str, ...], as_json: bool
+    verdict: str,
+    findings: tuple[str, ...],
+    notes: tuple[str, ...],
+    as_json: bool,
+    warnings: tuple[str, ...] = (),
 ) -> int:
     for note in notes:
         click.echo(f"note: {note}", err=True)
+    for warning in warnings:
+        click.secho(f"WARNING: {warning}", err=as_json, fg="yellow", bold=True)
     for finding in findings:
         click.echo(finding, err=as_json)
     if not as_json:
@@ -295,28 +320,24 @@ def _conclude(
     return _STATUS[verdict]
 
 
-def _fail(message: str, status: int) -> NoReturn:
-    if "--json" in sys.argv[1:]:
-        verdict = {"verdict": "undecided"} if status == Undecided.status else {}
-        click.echo(json.dumps(verdict | {"error": message}))
-    click.echo(f"error: {message}", err=True)
-    sys.exit(status)
-
-
-def main() -> NoReturn:
-    # The matrices here are small, and BLAS threads would only compete with the shards.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def run(arguments: list[str]) -> tuple[int, str | None]:
+    """The exit status, and the message if it is an error."""
     try:
-        sys.exit(commands.main(prog_name="galactics", standalone_mode=False))
+        return commands.main(arguments, "galactics", standalone_mode=False), None
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
-        sys.exit(BadInput.status)
+        return BadInput.status, None
     except click.ClickException as error:
-        _fail(error.format_message(), BadInput.status)
+        return BadInput.status, error.format_message()
+    except BadInput as error:
+        return error.status, _with_option(error, arguments[0])
     except GalacticsError as error:
-        _fail(str(error), error.status)
-    except OSError as error:
-        _fail(str(error), BadInput.status)
-    except (click.Abort, KeyboardInterrupt):
-        _fail("interrupted", _INTERRUPTED)
+        return error.status, str(error)
+
+
+def _with_option(error: BadInput, command: str) -> str:
+    """The message, with a key of the API named as the option that was typed."""
+    for parameter in getattr(commands.commands.get(command), "params", ()):
+        if parameter.name == error.key and isinstance(parameter, click.Option):
+            return f"{parameter.opts[0]}: {error.cause}"
+    return str(error)

@@ -1,5 +1,6 @@
 """Writing files without losing anything: only over our own, and all of them or none."""
 
+import fcntl
 import json
 import os
 import secrets
@@ -73,6 +74,22 @@ def write_all(files: Mapping[Path, str]) -> None:
         for temporary in staged.values():
             with suppress(OSError):
                 temporary.unlink()
+
+
+def write_folder(folder: Path, names: Iterable[str], files: Mapping[Path, str]) -> None:
+    """Write `files`, if `names` may still be replaced: another run may have been here since."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
+    try:
+        with suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        check_replaceable(folder, names)
+        write_all(files)
+    finally:
+        os.close(lock)
 
 
 def _rename(staged: Mapping[Path, Path]) -> None:

@@ -12,7 +12,7 @@ from galactics.core.digest import digest
 from galactics.core.errors import Unreachable
 from galactics.emit.schemes.scheme import Scheme
 from galactics.emit.signer import signer_sources
-from galactics.output import check_replaceable, check_writable, write_all
+from galactics.output import check_replaceable, check_writable, write_folder
 from galactics.results import Verification
 from galactics.verify.compiler import run_compiler
 from galactics.writing import write_verified
@@ -49,7 +49,7 @@ def write_signer(
     else:
         check_replaceable(folder, files)
         written = {folder / path: text for path, text in complete({}, None).items()}
-        write_all(written)
+        write_folder(folder, files, written)
         note = "Compiled here, the unmasked code gives the standard's known answers."
         result = Verification("holds", {}, (), (note,), tuple(map(str, written)))
     return replace(result, notes=(*result.notes, *scheme.notes, scheme.caveat))

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from galactics.core.campaign import Campaign
-from galactics.core.spec import Spec, source_names
-from galactics.output import CERTIFICATE, check_replaceable, check_writable, write_all
+from galactics.core.spec import FunctionSpec, Spec, source_names
+from galactics.output import CERTIFICATE, check_replaceable, check_writable, write_folder
 from galactics.results import Verification
 from galactics.verify.compiler import compiler
+from galactics.verify.names import check_name
 
 if TYPE_CHECKING:
     from galactics.verify.certify.evidence import Evidence
@@ -27,6 +28,7 @@ def write_verified(
     check_replaceable(out, names)
     check_writable(filter(None, [report]))
     compiler()
+    check_name(spec.name, is_symbol=isinstance(spec, FunctionSpec))
 
     from galactics.generation import generate_files
     from galactics.reports import certificate_report
@@ -36,5 +38,5 @@ def write_verified(
     result = Verification("holds", evidence.certificate, (), tuple(evidence.notes))
     if report is not None:
         written[report] = certificate_report(result, evidence)
-    write_all(written)
+    write_folder(out, names, written)
     return replace(result, files=tuple(map(str, written)))

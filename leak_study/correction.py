@@ -5,6 +5,8 @@ in terms of the next few, and those are a short vector of a small lattice. So on
 the coefficients have to be right.
 """
 
+import galactics.core.interrupts  # noqa: F401
+
 import numpy as np
 from fpylll import GSO, LLL, IntegerMatrix
 

@@ -14,7 +14,8 @@ from galactics.verify.reviewed import REVIEWED
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _TOKEN = re.compile(
-    r'^[ \t]*#[^\n]*|extern "C" \{|"[^"\n]*"|\w+|<<=?|>>=?|->|\+\+|--|&&|\|\||[-+*/%&|^<>=!]=|\S',
+    r'^[ \t]*#[^\n]*|extern\s+"C"\s+\{|"[^"\n]*"|'
+    r"\w+|<<=?|>>=?|->|\+\+|--|&&|\|\||[-+*/%&|^<>=!]=|\S",
     re.MULTILINE | re.ASCII,
 )
 _NOT_OURS = re.compile(
@@ -117,10 +118,13 @@ def outline(name: str, sources: Mapping[str, str]) -> Outline:
 
 
 def _items(name: str, file: str, text: str) -> Iterator[Item]:
-    if found := re.search(r"\\|\?\?|@\w", text):
-        line = text.count("\n", 0, found.start()) + 1
-        raise Mismatch(f"{file}:{line}: emitted C never contains {found[0]}")
-    text = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+    code = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+    # A line splice can end or extend a comment, so it is looked for in comments too.
+    for pattern, within in ((r"\\\s*\n|\?\?/", text), (r"\\|\?\?|@", code)):
+        if found := re.search(pattern, within):
+            line = within.count("\n", 0, found.start()) + 1
+            raise Mismatch(f"{file}:{line}: emitted C never contains {found[0].strip()}")
+    text = code
     tokens, lines = list[str](), list[int]()
     depth, line, position = 0, 1, 0
     for match in _TOKEN.finditer(text):
