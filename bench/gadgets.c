@@ -11,7 +11,7 @@ bit verdict;
 
 void start(void)
 {
-    start_masks(&m, (const uint8_t[SEED_BYTES]){0});
+    start_masks(&m, "masks", (const uint8_t[SEED_BYTES]){0});
 }
 
 void sliced(int which, int count)

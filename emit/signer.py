@@ -7,6 +7,8 @@ from galactics.core.spec import MARK
 from galactics.emit.schemes.scheme import Scheme
 from galactics.templates import render
 
+MASKED_CHECK = "src/check_masked.c"
+
 
 def signer_sources(scheme: Scheme, orders: Sequence[int]) -> dict[str, str]:
     symbol = f"galactics_{scheme.name}"
@@ -18,6 +20,8 @@ def signer_sources(scheme: Scheme, orders: Sequence[int]) -> dict[str, str]:
         "Makefile": "Makefile",
         "README.md": "README.md",
     }
+    if orders:
+        templates[MASKED_CHECK] = "check_masked.c"
     files = {path: render(f"signer/{name}.j2", **values) for path, name in templates.items()}
     masked = ["masking", f"masked_{scheme.family}"] if orders else []
     for name, text in runtime(scheme.family, "common", *masked).items():

@@ -2,11 +2,28 @@
  * SPDX-License-Identifier: 0BSD */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "mine.h"
 
-/* Must give cryptographic random bytes, or not return. */
+/* `fill` must give cryptographic random bytes, or not return. The systems' functions are declared
+ * here, because no one header declares them everywhere. */
+#ifdef _WIN32
+int rand_s(unsigned *value);
+
+static void fill(void *ctx, uint8_t *out, size_t len)
+{
+    (void)ctx;
+    for (size_t i = 0; i < len; i++) {
+        unsigned value;
+        if (rand_s(&value) != 0) {
+            abort();
+        }
+        out[i] = (uint8_t)value;
+    }
+}
+#else
+int getentropy(void *buffer, size_t length);
+
 static void fill(void *ctx, uint8_t *out, size_t len)
 {
     (void)ctx;
@@ -17,6 +34,7 @@ static void fill(void *ctx, uint8_t *out, size_t len)
         }
     }
 }
+#endif
 
 int main(void)
 {

@@ -11,7 +11,7 @@ from galactics.core.campaign import Campaign
 from galactics.core.digest import digest
 from galactics.core.errors import Unreachable
 from galactics.emit.schemes.scheme import Scheme
-from galactics.emit.signer import signer_sources
+from galactics.emit.signer import MASKED_CHECK, signer_sources
 from galactics.output import check_replaceable, check_writable, write_folder
 from galactics.results import Verification
 from galactics.verify.compiler import run_compiler
@@ -64,7 +64,7 @@ def _known_answers(files: Mapping[str, str]) -> str:
             (folder / path).write_text(text, encoding="utf-8")
         answers = set()
         for flags in (["-DGALACTICS_PORTABLE"], []):
-            sources = [path for path in files if path.endswith(".c")]
+            sources = [path for path in files if path.endswith(".c") and path != MASKED_CHECK]
             run_compiler(["-std=c99", "-O0", *flags, *sources, "-o", "signer"], folder)
             done = subprocess.run(
                 [folder / "signer", "known-answers"], capture_output=True, text=True

@@ -40,7 +40,9 @@ def emit(folder, **request):
 
 def tidy(job):
     done = subprocess.run(
-        [*TIDY, job[0], "--", "-std=c99", *job[1:]], capture_output=True, text=True
+        [*TIDY, job[0], "--", *["-std=c99"] * (job[0].suffix == ".c"), *job[1:]],
+        capture_output=True,
+        text=True,
     )
     print(done.stdout, end="")
     return done.returncode
@@ -86,6 +88,10 @@ with tempfile.TemporaryDirectory() as name:
         label = "mldsa" if path == ROOT / "bench/gadgets.c" else f"{path.parent.name}/{path.name}"
         family = next((family for family in signers if family in label), "bliss")
         jobs.append((path, *includes, f"-I{signers[family]}"))
+    (scratch / "gadgets.h").write_text(gadgets.header(gadgets.on_one_bit(1)))
+    recording = ["-DSHARES=2", "-DGADGET_NAME(name)=name##_order1", f"-I{scratch}"]
+    jobs.append((ROOT / "tests/c/recorded.cpp", *recording, f"-I{signers['bliss']}"))
+    jobs.append((signers["bliss"] / "check_masked.c",))
     with ThreadPoolExecutor(2) as pool:
         failures = sum(map(bool, pool.map(tidy, jobs)))
 print(f"clang-tidy: {failures} of {len(jobs)} files have warnings")

@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 from support import ROOT, STRICT, compile_c
 
-from galactics.emit.masking import gadgets, rings
+from galactics.emit.masking import gadgets, mixing, rings
 from galactics.emit.masking.sharing import Builder
 
 INCLUDES = [f"-I{ROOT}/c_runtime/{name}" for name in ("common", "masking")]
@@ -15,17 +15,11 @@ GADGETS = {
     "refresh": (gadgets.refresh, (1,), (8,), lambda x: x),
     "and": (gadgets.conjunction, (1,), (8,), lambda x, y: x & y),
     "full adder": (gadgets.full_adder, (), (), lambda x, y, carry: x + y + carry),
-    "add mod 2^k": (gadgets.addition, (4,), (256,), lambda x, y: (x + y) % 256),
-    "add mod q": (gadgets.addition, (3,), (Q,), lambda x, y: (x + y) % Q),
-    "multiply": (gadgets.multiplication, (2,), (5,), lambda x, y: x * y),
-    "less": (gadgets.comparison, (2,), (6,), lambda x, y: x < y),
-    "is zero": (gadgets.zero_test, (3,), (5,), lambda x: x == 0),
     "to Boolean mod 2^k": (gadgets.to_boolean, (8,), (256,), lambda x: x),
     "to Boolean mod q": (gadgets.to_boolean, (3,), (Q,), lambda x: x),
     "to arithmetic mod 2^k": (gadgets.to_arithmetic, (4,), (256,), lambda x: x),
     "to arithmetic mod q": (gadgets.to_arithmetic, (3,), (Q,), lambda x: x),
-    "truncate": (gadgets.rescaling, (4, 2, 1), (256, 32, 3), lambda x: x >> 3),
-    "change modulus": (gadgets.rescaling, (3, 4), (97, 1024), lambda x: x),
+    "to high bits": (gadgets.to_boolean, (6, 1), (44 << 6, 6), lambda x: x >> 6),
 }
 
 
@@ -102,8 +96,8 @@ def square():
 def ring_square(order, modulus):
     ring = rings.Ring(rings.Tape(order), modulus)
     x = ring.tape.shares("x", "arithmetic", modulus)
-    return ring.circuit("square", ring.product(x, x))
+    return ring.circuit("square", mixing.product(ring, x, x))
 
 
-def unrefreshed_cross_term(builder, a, b, r):
-    return builder.xor(builder.gate("and", a, b), r)
+def unrefreshed_cross_term(ring, a, b, mask):
+    return ring.add(ring.multiply(a, b), mask)

@@ -1,5 +1,8 @@
 """The gadgets: their results, and exhaustive probing. Part of `make mask-check`."""
 
+import functools
+import re
+
 import numpy as np
 import pytest
 from masked import (
@@ -19,8 +22,9 @@ from tracing import HAS_AVX2
 
 import galactics
 from galactics.core.circuit import Port
-from galactics.emit.masking import gadgets, rings, sharing
-from galactics.verify.probing import integers
+from galactics.emit.masking import gadgets, mixing, rings, sharing
+from galactics.presets import signer_scheme
+from galactics.verify.probing import integers, unmasking
 from galactics.verify.probing.bits import leaking_probes, spectra
 from galactics.verify.probing.notions import counterexample, simulate
 
@@ -111,12 +115,12 @@ def test_one_probe_more_than_the_order_breaks_a_gadget_on_integers(order):
 
 
 def test_a_product_without_its_inner_refresh_is_caught(monkeypatch):
-    monkeypatch.setattr(rings.Ring, "cross_term", lambda r, a, b, m: r.add(r.multiply(a, b), m))
+    monkeypatch.setattr(mixing, "cross_term", unrefreshed_cross_term)
     assert integers.leaking_probes(ring_square(1, 3), 1) is not None
 
 
 def test_an_and_without_its_inner_refresh_is_caught(monkeypatch):
-    monkeypatch.setattr(sharing.Builder, "cross_term", unrefreshed_cross_term)
+    monkeypatch.setattr(mixing, "cross_term", unrefreshed_cross_term)
     assert counterexample(gadgets.conjunction(1, 1), "PINI") is not None
     assert leaking_probes(square(), 1) is not None
 
@@ -128,6 +132,40 @@ def test_an_and_may_take_the_same_sharing_twice():
 def test_a_missing_refresh_is_caught(monkeypatch):
     monkeypatch.setattr(sharing.Bit, "refreshed", lambda self: self)
     assert counterexample(gadgets.refresh(1, 1), "SNI") is not None
+
+
+UNMASKINGS = [gadgets.unmasking, functools.partial(rings.unmasking, modulus=2)]
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize("make", UNMASKINGS)
+def test_unmasking_tells_no_more_than_its_result(make, order):
+    assert unmasking.counterexample(make(order)) is None
+
+
+def test_unmasking_modulo_3_tells_no_more_than_its_result():
+    assert unmasking.counterexample(rings.unmasking(2, 3)) is None
+
+
+@pytest.mark.parametrize("make", UNMASKINGS)
+def test_unmasking_without_its_refresh_is_caught(monkeypatch, make):
+    """Below order 3 a partial sum is one share, or the result less one share."""
+    monkeypatch.setattr(mixing, "refreshed", lambda ring, x: x)
+    assert len(unmasking.counterexample(make(3))) == 1
+
+
+def test_the_kinds_of_gadget_that_are_probed_are_those_that_signers_ship():
+    def kind(name):
+        return re.sub(r"\d+", "", name)
+
+    probed = [make(1, *sizes) for make, sizes, *_ in GADGETS.values()]
+    probed += [gadgets.unmasking(1), rings.refresh(1), rings.multiplication(1), rings.unmasking(1)]
+    text = "".join(
+        signer_scheme({"preset": name}).masked_unit(1)["src/gadgets1.h"]
+        for name in ("bliss-1", "ml-dsa-44", "qtesla-1")
+    )
+    shipped = re.findall(r"(?:GADGET|INLINE void) (\w+)_order1\(", text)
+    assert set(map(kind, shipped)) == {kind(circuit.name) for circuit in probed}
 
 
 def test_masks_off_is_caught(monkeypatch):

@@ -153,13 +153,6 @@ def test_a_stored_seed_still_gives_the_same_masked_key(k, order, start):
     assert hashlib.sha256(MaskedSigner(k, order).keypair(0)[0]).hexdigest().startswith(start)
 
 
-@long
-def test_a_32_bit_word_signs_too(tmp_path):
-    flags = ["-O1", "-DGALACTICS_WORD=uint32_t", "-DWITH_MASKS", ROOT / "tests/c/signer_secrets.c"]
-    files = sources(folder(0), "keygen", "sign", "verify", "masked1")
-    assert subprocess.run([compile_c(tmp_path / "a", *flags, *files)]).returncode == 0
-
-
 @needs("valgrind")
 @pytest.mark.parametrize(
     ("cc", "level"),

@@ -4,7 +4,7 @@ import functools
 import shutil
 
 import pytest
-from signers import folder
+from signers import folder, mutated
 from tracing import TRACEABLE, Tracer, cases, check_stage
 
 from galactics.emit.masking import dilithium, rings
@@ -29,8 +29,8 @@ PAPER = {
 @pytest.fixture(scope="module")
 def tracer(tmp_path_factory):
     @functools.cache
-    def make(harness, path):
-        flags, scratch = [f"-I{path}", f"-I{path}/src"], tmp_path_factory.mktemp("traced")
+    def make(harness, path, level="-O2"):
+        flags, scratch = [level, f"-I{path}", f"-I{path}/src"], tmp_path_factory.mktemp("traced")
         listing = [f"each({k}, {c.name}_order1, {c.inputs[0].modulus})" for k, c in PAPER.items()]
         text = f"{rings.header([*PAPER.values()])}#define EACH_GADGET(each) {' '.join(listing)}\n"
         (scratch / "paper.h").write_text(text)
@@ -64,6 +64,21 @@ def test_a_short_evaluation_does_not_leak_in_100_000_calls(tracer, generated, st
 )
 def test_bliss_leaks_only_with_masks_off(tracer, stage, count):
     check_stage(tracer("traced_bliss.c", folder(1)), stage, count)
+
+
+@pytest.mark.parametrize("level", ["-O2", "-O3"])
+@pytest.mark.parametrize("stage", ["product", "commitment", "scaling"])
+def test_no_result_of_a_step_on_single_shares_holds_two(tracer, stage, level):
+    """Two shares in one vector pass a first-order t-test, so each share is varied on its own."""
+    traced = tracer("traced_bliss.c", folder(1), level)
+    first, second = traced.varying(f"{stage}0"), traced.varying(f"{stage}1")
+    assert (first.any(), second.any(), (first & second).any()) == (True, True, False)
+
+
+def test_a_loop_that_takes_two_shares_in_one_vector_is_caught(tracer, tmp_path):
+    copy = mutated(1, tmp_path, "masked_sign.h", "opaque(secret[i].s[s])", "secret[i].s[s]")
+    traced = tracer("traced_bliss.c", copy, "-O3")
+    assert (traced.varying("product0") & traced.varying("product1")).any()
 
 
 @pytest.mark.parametrize(("stage", "count"), cases(MLDSA) + [(name, 100_000) for name in PAPER])

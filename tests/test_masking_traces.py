@@ -14,8 +14,7 @@ from scipy import stats
 from support import ROOT
 from unicorn import arm_const
 
-from galactics.emit.masking import gadgets
-from galactics.emit.masking.sharing import Builder
+from galactics.emit.masking import gadgets, mixing
 
 REGISTERS = [getattr(arm_const, f"UC_ARM_REG_R{k}") for k in range(13)] + [arm_const.UC_ARM_REG_LR]
 QUICK = ["and", "less", "to arithmetic mod 2^k"]
@@ -74,5 +73,5 @@ def test_masks_off_leaks(tmp_path):
 
 def test_an_and_without_its_inner_refresh_leaks(tmp_path, monkeypatch):
     sound, _, threshold = scores(square(), tmp_path, 6400)
-    monkeypatch.setattr(Builder, "cross_term", unrefreshed_cross_term)
+    monkeypatch.setattr(mixing, "cross_term", unrefreshed_cross_term)
     assert sound < threshold < scores(square(), tmp_path, 6400)[0]

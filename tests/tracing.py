@@ -112,6 +112,14 @@ class Tracer:
         kind = ctypes.c_uint32 * int(np.prod(shape))
         return np.ctypeslib.as_array(kind.in_dll(self.library, name)).reshape(shape)
 
+    def varying(self, stage):
+        """For each sample, whether it changes with the secret when masks are off."""
+        scores = self.scores(stage, 40, masked=False)
+        moments = self.array("sums", 2, 1 << 24, 4)[1, : scores.samples].astype(np.int64)
+        runs = np.diff(self.array("begin", len(self.labels) + 1))
+        own = np.repeat([": pop" not in label for label in self.labels], runs)  # not the caller's
+        return own & (moments[:, 1] * self.array("sizes", 2)[1] != moments[:, 0] ** 2)
+
     def scores(self, stage, count, masked=True):
         functions = (getattr(self.library, f"{role}_{stage}") for role in ("prepare", "stage"))
         self.library.traces(*functions, count, masked, len(self.labels))

@@ -1,5 +1,6 @@
 /* BLISS signing: algorithm 6 of "Lattice Signatures and Bimodal Gaussians".
  * Only the number of restarts is public. SPDX-License-Identifier: 0BSD */
+#include "balance.h"
 #include "chacha.h"
 #include "challenge.h"
 #include "coding.h"
@@ -33,7 +34,7 @@ INLINE uint32_t has_wrong_weights(const poly *f)
     return (uint32_t)((odd ^ D1) | (squares ^ (D1 + 4 * D2)) | ((uint16_t)outside >> 15));
 }
 
-/* Returns whether the key is well formed, with a_q * s1 = s2. `t` is scratch. */
+/* Returns whether the key is well formed, with a_q * s1 = s2. It leaves s1 and s2 in t->z. */
 INLINE int load_secret_key(signing_key *key, attempt *t, const uint8_t *sk)
 {
     if (!has_header(sk, SECRET_KEY_V1) || !load_public_key(&key->a, sk + HEADER_BYTES)) {
@@ -52,6 +53,19 @@ INLINE int load_secret_key(signing_key *key, attempt *t, const uint8_t *sk)
     }
     const uint32_t wrong = unequal | has_wrong_weights(&t->z[0]) | has_wrong_weights(&t->u);
     return declassified(mask_below(wrong, 1) & 1); /* the same for every valid key */
+}
+
+int SIGNER(check_key)(const uint8_t *sk)
+{
+    struct {
+        signing_key key;
+        attempt t;
+    } w;
+    /* The answer is the same for every valid key. */
+    const int valid =
+        load_secret_key(&w.key, &w.t, sk) && declassified(is_balanced(&w.t.z[0], &w.t.z[1]) & 1);
+    wipe(&w, sizeof w);
+    return valid ? 0 : GALACTICS_BAD_KEY;
 }
 
 /* One pass through the algorithm. Returns a secret bit: whether to keep the result. */

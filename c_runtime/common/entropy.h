@@ -6,12 +6,34 @@
 #include "platform.h"
 
 #ifndef GALACTICS_NO_OS
-#include <sys/random.h>
+/* Systems agree on these functions, but not on the header or the feature macro that declares them.
+ */
+#ifdef _WIN32
+int rand_s(unsigned *value);
+
+static inline int system_random(uint8_t *out, size_t size)
+{
+    unsigned value = 0;
+    size_t done = 0;
+    for (; done < size && rand_s(&value) == 0; done++) {
+        out[done] = (uint8_t)value;
+    }
+    wipe(&value, sizeof value);
+    return done == size;
+}
+#else
+int getentropy(void *buffer, size_t length);
+
+static inline int system_random(uint8_t *out, size_t size)
+{
+    return getentropy(out, size) == 0;
+}
+#endif
 
 /* Whether `size` bytes, at most 256, could be had. */
 static inline int entropy(uint8_t *out, size_t size)
 {
-    const int ok = getentropy(out, size) == 0;
+    const int ok = system_random(out, size);
     GALACTICS_CLASSIFY(out, size);
     return ok;
 }

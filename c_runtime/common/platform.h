@@ -35,7 +35,8 @@
 #define VECTOR static inline __attribute__((target("avx2,bmi,bmi2")))
 #define VECTOR_INLINE VECTOR __attribute__((always_inline))
 #define AVX2(call)                                                                                 \
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {                        \
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&                         \
+        __builtin_cpu_supports("bmi2")) {                                                          \
         call;                                                                                      \
     } else
 #define FOR_AVX2(name, body, parameters, arguments)                                                \

@@ -1,4 +1,5 @@
 /* The public masked functions, LANES values at a time. SPDX-License-Identifier: 0BSD */
+#include "conversions.h"
 #include "sampler.h"
 #include "trials.h"
 
@@ -22,7 +23,7 @@ static void take_lane(shared *out, const bit x[64], size_t lane)
     for (size_t s = 0; s < SHARES; s++) {
         uint64_t share = 0;
         for (size_t b = 0; b < 64; b++) {
-            share |= (uint64_t)(x[b].s[s] >> lane & 1) << b;
+            share |= (uint64_t)(sealed(x[b].s[s]) >> lane & 1) << b;
         }
         out->share[s] = share;
     }
@@ -38,8 +39,9 @@ static void evaluate(evaluator function, shared *out, shared *second, const shar
         set(w.x, 64, 0);
         for (size_t s = 0; s < SHARES; s++) {
             for (size_t lane = 0; lane < count; lane++) {
+                const uint64_t share = x[done + lane].share[s];
                 for (size_t b = 0; b < 64; b++) {
-                    w.x[b].s[s] |= (word)(x[done + lane].share[s] >> b & 1) << lane;
+                    w.x[b].s[s] = sealed(w.x[b].s[s]) | (word)(share >> b & 1) << lane;
                 }
             }
         }
@@ -89,38 +91,15 @@ static void evaluate_sech_trial(workspace *w)
     set(w->x + 1, 63, 0);
 }
 
-/* Share s of x, as a number that has no other share. */
-static void isolate(bit out[64], const bit x[64], size_t s)
-{
-    set(out, 64, 0);
-    for (size_t b = 0; b < 64; b++) {
-        out[b].s[s] = x[b].s[s];
-    }
-}
-
 static void evaluate_to_boolean(workspace *w)
 {
-    memcpy(w->second, w->x, sizeof w->x);
-    isolate(w->x, w->second, 0);
-    for (size_t s = 1; s < SHARES; s++) {
-        isolate(w->scratch, w->second, s);
-        add(w->x, w->x, w->scratch, 64, &w->m);
-    }
+    arithmetic_to_boolean(w->second, w->x, w->scratch, 64, &w->m);
+    memcpy(w->x, w->second, sizeof w->x);
 }
 
-/* Every summand but the first is a mask, and the first is x less their sum. */
 static void evaluate_to_arithmetic(workspace *w)
 {
-    for (size_t b = 0; b < 64; b++) {
-        memcpy(w->second[b].s, fresh(&w->m, SHARES), sizeof(bit));
-    }
-    for (size_t s = 1; s < SHARES; s++) {
-        isolate(w->scratch, w->second, s);
-        subtract(w->x, w->x, w->scratch, 64, &w->m);
-    }
-    for (size_t b = 0; b < 64; b++) {
-        w->second[b].s[0] = recombine(w->x[b], &w->m);
-    }
+    boolean_to_arithmetic(w->second, w->x, w->scratch, 64, &w->m);
     memcpy(w->x, w->second, sizeof w->x);
 }
 

@@ -1,7 +1,7 @@
 /* Masked BLISS key generation, after figure 14 of the GALACTICS paper. docs/masking.md lists what
  * it makes public. SPDX-License-Identifier: 0BSD */
 #include "entropy.h"
-#include "masked_values.h"
+#include "masked_key.h"
 
 /* Widths: of a count up to N, of q plus a Gram entry, and of sums of KAPPA and KAPPA^2 of those. */
 enum { COUNT_BITS = LOG_N + 1, ENTRY_BITS = 15, ROW_SUM_BITS = 21, TOTAL_BITS = 27 };
@@ -132,8 +132,8 @@ static void masked_blind(poly blinded[2], const sum residues[2 * N], masker *m)
     }
     for (size_t i = 0; i < N; i++) {
         for (size_t s = 0; s < SHARES; s++) {
-            w.value[0].s[s] = (uint32_t)lift(w.shares[0][s].at[i], Q);
-            w.value[1].s[s] = (uint32_t)lift(w.shares[1][s].at[i], Q);
+            w.value[0].s[s] = opaque((uint32_t)lift(w.shares[0][s].at[i], Q));
+            w.value[1].s[s] = opaque((uint32_t)lift(w.shares[1][s].at[i], Q));
         }
         /* A factor of zero, once in q times, only costs the candidate. */
         for (size_t s = 0; s < SHARES; s++) {
@@ -172,8 +172,7 @@ int MASKED(keypair_from_seed)(uint8_t *pk, uint8_t *msk, const uint8_t *seed)
         masked_blind(w.blinded, w.residues, &w.m);
         if (quotient(&w.a, &w.blinded[1], &w.blinded[0])) {
             store_public_key(pk, &w.a);
-            store_header(msk, pk);
-            store_shares(msk, w.secret, &w.m);
+            store_key(msk, pk, w.secret, &w.m);
             status = 0;
         }
     }

@@ -3,6 +3,7 @@
 #include "coding.h"
 #include "entropy.h"
 #include "masked_draws.h"
+#include "masked_key.h"
 
 typedef struct {
     sum z[2 * N];
@@ -20,24 +21,34 @@ static void masked_commitment(masked_attempt *t, const poly *a)
         share_transform(&t->values, t->scratch, s);
         product(&t->share, &t->values, a);
         for (size_t i = 0; i < N; i++) {
-            u[i].s[s] = (uint32_t)commit(t->share.at[i], (int16_t)u[i].s[s]);
+            u[i].s[s] = opaque((uint32_t)commit(t->share.at[i], (int16_t)opaque(u[i].s[s])));
         }
     }
 }
 
-/* As c is public, Sc is a sum of rotations. */
+/* As c is public, Sc is a sum of rotations. A value's shares lie side by side, where one vector
+ * load would take them all, so each share is first copied out on its own. */
 static void masked_product(sum *sc, const sum *secret, const int16_t indices[KAPPA])
 {
-    memset(sc, 0, N * sizeof(sum));
-    for (size_t k = 0; k < KAPPA; k++) {
-        const size_t shift = (size_t)indices[k];
+    struct {
+        uint32_t share[2 * N], total[N]; /* the share times -1, and then itself */
+    } w;
+    for (size_t s = 0; s < SHARES; s++) {
         for (size_t i = 0; i < N; i++) {
-            const uint32_t sign = i < shift ? UINT32_MAX : 1;
-            const sum *term = &secret[(i - shift) & (N - 1)];
-            for (size_t s = 0; s < SHARES; s++) {
-                sc[i].s[s] += sign * term->s[s];
+            w.share[N + i] = opaque(secret[i].s[s]);
+            w.share[i] = 0 - w.share[N + i];
+            w.total[i] = 0;
+        }
+        for (size_t k = 0; k < KAPPA; k++) {
+            const uint32_t *rotated = w.share + N - indices[k];
+            for (size_t i = 0; i < N; i++) {
+                w.total[i] += rotated[i];
             }
         }
+        for (size_t i = 0; i < N; i++) {
+            sc[i].s[s] = opaque(w.total[i]);
+        }
+        wipe(&w, sizeof w);
     }
 }
 
@@ -116,22 +127,22 @@ static int finish(masked_attempt *t, const poly *a, masker *m)
     return is_short(&s->z1, &s->z2) != 0;
 }
 
-/* Returns whether the key is well formed. */
-static int load_masked_key(sum *secret, poly *a, const uint8_t *msk)
+/* y comes from the masks' generator, and one known y gives the key away. So the generator's key
+ * depends on the secret too, as in the unmasked signer: on a hash of each share on its own. */
+static void start_masks(masker *m, const uint8_t *digest, const uint8_t *seed,
+                        const masked_key *key)
 {
-    uint32_t damage = 0;
-    if (!has_header(msk, MASKED_KEY_V1) || msk[HEADER_BYTES] != SHARES - 1 ||
-        !load_public_key(a, msk + MASKED_PUBLIC_AT)) {
-        return 0;
-    }
+    struct {
+        uint8_t input[DIGEST_BYTES + (1 + SHARES) * SEED_BYTES], key[CHACHA_KEY_BYTES];
+    } w;
+    memcpy(w.input, digest, DIGEST_BYTES);
+    memcpy(w.input + DIGEST_BYTES, seed, SEED_BYTES);
     for (size_t s = 0; s < SHARES; s++) {
-        const uint8_t *share = msk + MASKED_SHARES_AT + s * SHARE_STRIDE;
-        for (size_t i = 0; i < 2 * (size_t)N; i++) {
-            secret[i].s[s] = load32(share + 4 * i);
-        }
-        damage |= checksum(msk, share) ^ load32(share + SHARE_BYTES);
+        memcpy(w.input + DIGEST_BYTES + (1 + s) * SEED_BYTES, key->digests[s].secret, SEED_BYTES);
     }
-    return is_publicly_zero(damage); /* the same for every valid key */
+    hash(w.key, sizeof w.key, FOR_SIGNING, w.input, sizeof w.input);
+    masker_init(m, w.key);
+    wipe(&w, sizeof w);
 }
 
 int MASKED(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *message, size_t mlen,
@@ -139,31 +150,29 @@ int MASKED(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *mes
 {
     struct {
         masker m;
-        sum secret[2 * N];
+        masked_key key;
         masked_attempt t;
-        uint8_t input[DIGEST_BYTES + SEED_BYTES], key[CHACHA_KEY_BYTES];
-        poly a;
+        uint8_t digest[DIGEST_BYTES];
     } w;
     /* Running out of attempts means that the shares are not those of this public key. */
     int status = GALACTICS_BAD_KEY;
     *siglen = 0;
-    if (!load_masked_key(w.secret, &w.a, msk)) {
+    if (!load_masked_key(&w.key, msk)) {
         wipe(&w, sizeof w);
         return status;
     }
-    hash(w.input, DIGEST_BYTES, FOR_MESSAGE, message, mlen);
-    memcpy(w.input + DIGEST_BYTES, seed, SEED_BYTES);
-    hash(w.key, sizeof w.key, FOR_SIGNING, w.input, sizeof w.input);
-    masker_init(&w.m, w.key);
+    hash(w.digest, DIGEST_BYTES, FOR_MESSAGE, message, mlen);
+    start_masks(&w.m, w.digest, seed, &w.key);
     memset(w.t.result.indices, 0, sizeof w.t.result.indices);
     for (int tries = 0; tries < MASKED_TRIES && status != 0; tries++) {
-        refresh_key(w.secret, &w.m);
-        if (masked_try_once(&w.t, w.secret, &w.a, w.input, &w.m) && finish(&w.t, &w.a, &w.m)) {
+        refresh_key(w.key.secret, &w.m);
+        if (masked_try_once(&w.t, w.key.secret, &w.key.a, w.digest, &w.m) &&
+            finish(&w.t, &w.key.a, &w.m)) {
             *siglen = encode(sig, &w.t.result);
             status = 0;
         }
     }
-    store_shares(msk, w.secret, &w.m);
+    store_shares(msk, w.key.secret, w.key.epochs[0], &w.m);
     wipe(&w, sizeof w);
     return status;
 }
@@ -174,11 +183,8 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
         masker m;
         sum secret[2 * N];
         poly s[2], g;
-        uint8_t sig[SIGNATURE_BYTES];
     } w;
-    size_t size;
-    /* The key arrives unmasked, so the unmasked signer may as well check it. */
-    const int status = SIGNER(signature_from_seed)(w.sig, &size, NULL, 0, sk, seed);
+    const int status = SIGNER(check_key)(sk);
     if (status == 0) {
         masker_init(&w.m, seed);
         UNPACK(w.s[0].at, sk + F_AT, N, SMALL_FIELD);
@@ -187,8 +193,7 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
         for (size_t i = 0; i < 2 * (size_t)N; i++) {
             w.secret[i] = (sum){{(uint32_t)w.s[i >> LOG_N].at[i & (N - 1)]}};
         }
-        store_header(msk, sk + HEADER_BYTES);
-        store_shares(msk, w.secret, &w.m);
+        store_key(msk, sk + HEADER_BYTES, w.secret, &w.m);
     }
     wipe(&w, sizeof w);
     return status;

@@ -10,16 +10,7 @@
 #define MOD_Q RING_OF(Q)
 #define MOD_2Q RING_OF(Q + Q)
 
-enum { MASKED_KEY_V1 = 0x14, SIGNED_BITS = 16, WIDE_BITS = Q_BITS + 1 };
-/* A masked key is a header, the order, the public key, and then each share of s1 and s2 modulo
- * 2^32, with a checksum. Signing with a damaged key would not hide it. */
-enum {
-    MASKED_PUBLIC_AT = HEADER_BYTES + 1,
-    MASKED_SHARES_AT = MASKED_PUBLIC_AT + PUBLIC_KEY_BYTES,
-    SHARE_BYTES = 8 * N,
-    CHECKSUM_BYTES = 4,
-    SHARE_STRIDE = SHARE_BYTES + CHECKSUM_BYTES
-};
+enum { SIGNED_BITS = 16, WIDE_BITS = Q_BITS + 1 };
 
 /* One value in each lane. */
 typedef struct {
@@ -37,7 +28,7 @@ static void to_bits(bit *out, const sum *values, size_t count, masker *m)
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t lane = 0; lane < count; lane++) {
             for (size_t b = 0; b < 32; b++) {
-                w.rows[s * 32 + b] |= (word)(values[lane].s[s] >> b & 1) << lane;
+                w.rows[s * 32 + b] |= (word)(opaque(values[lane].s[s]) >> b & 1) << lane;
             }
         }
     }
@@ -81,46 +72,10 @@ static void share_transform(poly *out, const sum *residues, size_t s)
 {
     poly share;
     for (size_t i = 0; i < N; i++) {
-        share.at[i] = (int16_t)residues[i].s[s];
+        share.at[i] = (int16_t)opaque(residues[i].s[s]);
     }
     ntt_centred(out, &share);
     wipe(&share, sizeof share);
-}
-
-/* Also covers the public key, which is already in `msk`. */
-static uint32_t checksum(const uint8_t *msk, const uint8_t *share)
-{
-    uint8_t digests[2][CHECKSUM_BYTES];
-    hash(digests[0], CHECKSUM_BYTES, FOR_CHECKSUM, msk + MASKED_PUBLIC_AT, PUBLIC_KEY_BYTES);
-    hash(digests[1], CHECKSUM_BYTES, FOR_CHECKSUM, share, SHARE_BYTES);
-    return load32(digests[0]) ^ load32(digests[1]);
-}
-
-static void refresh_key(sum secret[2 * N], masker *m)
-{
-    for (size_t i = 0; i < 2 * (size_t)N; i++) {
-        secret[i] = sum_refresh(secret[i], WORDS, m);
-    }
-}
-
-/* Stores fresh shares of s1 and s2. */
-static void store_shares(uint8_t *msk, sum secret[2 * N], masker *m)
-{
-    refresh_key(secret, m);
-    for (size_t s = 0; s < SHARES; s++) {
-        uint8_t *share = msk + MASKED_SHARES_AT + s * SHARE_STRIDE;
-        for (size_t i = 0; i < 2 * (size_t)N; i++) {
-            store32(share + 4 * i, secret[i].s[s]);
-        }
-        store32(share + SHARE_BYTES, checksum(msk, share));
-    }
-}
-
-static void store_header(uint8_t *msk, const uint8_t *pk)
-{
-    put_header(msk, MASKED_KEY_V1);
-    msk[HEADER_BYTES] = SHARES - 1;
-    memcpy(msk + MASKED_PUBLIC_AT, pk, PUBLIC_KEY_BYTES);
 }
 
 #endif

@@ -22,8 +22,7 @@ static void masked_expand_small(block *out, const uint8_t *seed, size_t index, m
     wipe(&w, sizeof w);
 }
 
-/* A NULL xi is drawn as shares, and never exists in one piece. */
-static int masked_keypair(uint8_t *pk, uint8_t *msk, const uint8_t *xi, const uint8_t *seed)
+int MASKED(keypair_from_shares)(uint8_t *pk, uint8_t *msk, const uint8_t *xi, const uint8_t *seed)
 {
     const uint8_t shape[2] = {K, L};
     matrix a;
@@ -34,14 +33,18 @@ static int masked_keypair(uint8_t *pk, uint8_t *msk, const uint8_t *xi, const ui
         uint8_t bytes[SHARES * DIGEST_BYTES], sigma[SHARES * DIGEST_BYTES];
         block s1[L], s2, t[K];
     } w;
-    start_masks(&w.m, seed);
-    share_bytes(w.bytes, SEED_BYTES, xi, SEED_BYTES, &w.m);
+    start_masks(&w.m, "masks", seed);
+    for (size_t s = 0; s < SHARES; s++) {
+        memcpy(w.bytes + s * SEED_BYTES, xi + s * SEED_BYTES, SEED_BYTES);
+        barrier(w.bytes);
+    }
+    refresh_bytes(w.bytes, SEED_BYTES, SEED_BYTES, &w.m);
     masked_shake_start(&w.sponge, w.bytes, SEED_BYTES, shape, sizeof shape);
     for (size_t i = 0; i < SEED_BYTES; i += 8) {
         bit rho;
         masked_shake_squeeze(&w.sponge, w.bytes, 8, &w.m);
         for (size_t s = 0; s < SHARES; s++) {
-            rho.s[s] = load64(w.bytes + 8 * s);
+            rho.s[s] = sealed(load64(w.bytes + 8 * s));
         }
         store64(pk + i, reveal(rho, &w.m)); /* part of the public key */
     }
@@ -68,14 +71,18 @@ static int masked_keypair(uint8_t *pk, uint8_t *msk, const uint8_t *xi, const ui
     }
     memcpy(msk + PUBLIC_AT, pk, SEED_BYTES);
     shake_pair(msk + MASKED_TR_AT, DIGEST_BYTES, pk, PUBLIC_KEY_BYTES, NULL, 0);
-    seal_key(msk);
+    seal_key(msk, 0, &w.m);
     wipe(&w, sizeof w);
     return 0;
 }
 
 int MASKED(keypair_from_seed)(uint8_t *pk, uint8_t *msk, const uint8_t *seed)
 {
-    return masked_keypair(pk, msk, seed, seed);
+    uint8_t xi[SHARES * SEED_BYTES] = {0};
+    memcpy(xi, seed, SEED_BYTES);
+    const int status = MASKED(keypair_from_shares)(pk, msk, xi, seed);
+    wipe(xi, sizeof xi);
+    return status;
 }
 
 int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *seed)
@@ -90,7 +97,7 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
     }
     const int status = is_publicly_zero(damage) ? 0 : GALACTICS_BAD_KEY;
     if (status == 0) {
-        start_masks(&w.m, seed);
+        start_masks(&w.m, "masks", seed);
         for (size_t j = 0; j < L + K; j++) {
             memset(&w.x, 0, sizeof w.x);
             load_small(&w.x.s[0], sk, j);
@@ -103,16 +110,27 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
         memcpy(msk + PUBLIC_AT, sk, SEED_BYTES);
         memcpy(msk + MASKED_TR_AT, sk + TR_AT, DIGEST_BYTES);
         memcpy(msk + MASKED_T0_AT, sk + T0_AT, K * (size_t)T0_BYTES);
-        seal_key(msk);
+        seal_key(msk, 0, &w.m);
     }
     wipe(&w, sizeof w);
     return status;
 }
 
 #ifndef GALACTICS_NO_OS
+/* Section 3.6.1 wants xi from an approved generator. Each share is, and so their xor is too. */
 int MASKED(keypair)(uint8_t *pk, uint8_t *msk)
 {
-    RETURN_WITH_SEED(masked_keypair(pk, msk, NULL, seed));
+    struct {
+        uint8_t xi[SHARES * SEED_BYTES], seed[SEED_BYTES];
+    } w;
+    int drawn = entropy(w.seed, SEED_BYTES);
+    for (size_t s = 0; s < SHARES; s++) {
+        drawn = drawn && entropy(w.xi + s * SEED_BYTES, SEED_BYTES);
+    }
+    const int status =
+        drawn ? MASKED(keypair_from_shares)(pk, msk, w.xi, w.seed) : GALACTICS_NO_ENTROPY;
+    wipe(&w, sizeof w);
+    return status;
 }
 
 int MASKED(import)(uint8_t *msk, const uint8_t *sk)

@@ -7,6 +7,7 @@ typedef struct {
     matrix a;
     uint8_t mu[DIGEST_BYTES];
     transcript t;
+    uint64_t epoch;
     struct {
         masker m;
         shared_shake sponge;
@@ -16,6 +17,15 @@ typedef struct {
         block w1;
     } secret;
 } masked_signing;
+
+/* Version 1 has no epoch. But shares that do not belong together sum to uniform values, where those
+ * of a key are small. The answer is the same for every valid key. */
+static int shares_belong_together(masked_signing *w, const uint8_t *msk, const uint8_t *seed)
+{
+    start_masks(&w->secret.m, "check", seed);
+    load_block(&w->secret.w1, msk, 0);
+    return (int)reveal(masked_is_short(&w->secret.w1, 1, &w->secret.m), &w->secret.m);
+}
 
 /* Loads the key, leaves fresh shares in it, and derives the shares of rho''. */
 static void masked_begin(masked_signing *w, uint8_t *msk, const uint8_t *rnd)
@@ -30,11 +40,11 @@ static void masked_begin(masked_signing *w, uint8_t *msk, const uint8_t *rnd)
         }
     }
     refresh_bytes(k, SHARE_STRIDE, SEED_BYTES, m);
-    seal_key(msk);
     for (size_t s = 0; s < SHARES; s++) {
         memcpy(w->secret.k_rnd + s * both, k + s * SHARE_STRIDE, SEED_BYTES);
     }
     share_bytes(w->secret.k_rnd + SEED_BYTES, both, rnd, SEED_BYTES, m);
+    seal_key(msk, w->epoch, m);
     masked_shake_start(&w->secret.sponge, w->secret.k_rnd, both, w->mu, DIGEST_BYTES);
     masked_shake_squeeze(&w->secret.sponge, w->secret.seed, DIGEST_BYTES, m);
 }
@@ -88,12 +98,14 @@ int MASKED(signature_with_context_from_seed)(uint8_t *sig, size_t *siglen, const
     if (context_size > MAX_CONTEXT) {
         return GALACTICS_BAD_CONTEXT;
     }
-    if (!is_sealed(msk)) {
+    if (!is_sealed(&w.epoch, msk) ||
+        (msk[0] == MASKED_KEY_V1 && !shares_belong_together(&w, msk, seed))) {
+        wipe(&w.secret, sizeof w.secret);
         return GALACTICS_BAD_KEY;
     }
     message_digest(w.mu, msk + MASKED_TR_AT, m, mlen, context, context_size);
     expand_matrix(&w.a, msk + PUBLIC_AT);
-    start_masks(&w.secret.m, seed);
+    start_masks(&w.secret.m, "masks", seed);
     masked_begin(&w, msk, rnd);
     for (size_t attempt = 0; attempt < MAX_TRIES && status != 0; attempt++) {
         if (masked_try_once(&w, attempt) && finish(sig, &w.t, msk + MASKED_T0_AT)) {
@@ -102,6 +114,8 @@ int MASKED(signature_with_context_from_seed)(uint8_t *sig, size_t *siglen, const
         }
     }
     wipe(&w.secret, sizeof w.secret);
+    wipe(&w.t, sizeof w.t); /* section 3.6.3 spares only the matrix */
+    wipe(w.mu, sizeof w.mu);
     return status;
 }
 

@@ -12,11 +12,12 @@ typedef poly slice;
 /* The public part of a masked key is rho, tr and t0. */
 enum { MASKED_TR_AT = PUBLIC_AT + SEED_BYTES, MASKED_T0_AT = MASKED_TR_AT + DIGEST_BYTES };
 
-/* The masks' key is not the seed itself, which in key generation is also the key's. */
-static void start_masks(masker *m, const uint8_t seed[SEED_BYTES])
+/* The masks' key is not the seed itself, which in key generation can also be the key's. `use` has
+ * five letters. */
+static void start_masks(masker *m, const char *use, const uint8_t seed[SEED_BYTES])
 {
     uint8_t key[CHACHA_KEY_BYTES];
-    shake_pair(key, sizeof key, (const uint8_t *)"masks", 5, seed, SEED_BYTES);
+    shake_pair(key, sizeof key, (const uint8_t *)use, 5, seed, SEED_BYTES);
     masker_init(m, key);
     wipe(key, sizeof key);
 }

@@ -43,7 +43,7 @@ static void store_key(uint8_t *msk, const uint8_t *body, const shared_poly secre
         get_block(&part, &secret[index >= BLOCKS], index & (BLOCKS - 1));
         store_block(msk, index, &part, m);
     }
-    seal_key(msk);
+    seal_key(msk, 0, m);
     wipe(&part, sizeof part);
 }
 

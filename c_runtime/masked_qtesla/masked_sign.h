@@ -7,14 +7,40 @@ typedef struct {
     toeplitz a;
     uint8_t digest[DIGEST_BYTES], seed[SEED_BYTES];
     poly u;
+    uint64_t epoch;
     struct {
-        uint8_t key[CHACHA_KEY_BYTES];
+        uint8_t key[CHACHA_KEY_BYTES], bound[(1 + SHARES) * SEED_BYTES];
         masker m;
         toeplitz s[2][SHARES];
         shared_poly z, w;
         block planes;
     } secret;
 } masked_signing;
+
+/* y comes from the masks' generator, and one known y gives the key away. So the generator's key
+ * depends on the secret too, as in the unmasked signer. Each share is hashed on its own. Its first
+ * block is enough: 256 coefficients of s have over a thousand bits of entropy. */
+static void start_masks(masked_signing *w, const uint8_t *msk, const uint8_t *seed)
+{
+    memcpy(w->secret.bound, seed, SEED_BYTES);
+    for (size_t s = 0; s < SHARES; s++) {
+        hash(w->secret.bound + (1 + s) * SEED_BYTES, SEED_BYTES, FOR_SHARE,
+             msk + SHARES_AT + s * SHARE_STRIDE, 4 * (size_t)BLOCK, NULL, 0);
+    }
+    hash(w->secret.key, sizeof w->secret.key, FOR_MASKS, w->secret.bound, sizeof w->secret.bound,
+         w->digest, DIGEST_BYTES);
+    masker_init(&w->secret.m, w->secret.key);
+}
+
+/* Version 1 has no epoch. But shares that do not belong together sum to uniform values, where those
+ * of a key are small. The answer is the same for every valid key. */
+static int shares_belong_together(masked_signing *w, const uint8_t *msk)
+{
+    masker *m = &w->secret.m;
+    load_block(&w->secret.planes, msk, 0);
+    return (int)reveal(every_lane(each_passes(&w->secret.planes, 0, public_bit(~(word)0), m), m),
+                       m);
+}
 
 /* Loads the key, and leaves fresh shares in it. */
 static void masked_begin(masked_signing *w, uint8_t *msk)
@@ -27,7 +53,7 @@ static void masked_begin(masked_signing *w, uint8_t *msk)
                    sizeof *w->secret.planes.s);
         }
     }
-    seal_key(msk);
+    seal_key(msk, w->epoch, &w->secret.m);
     for (size_t s = 0; s < SHARES; s++) {
         mirror(&w->secret.s[0][s]);
         mirror(&w->secret.s[1][s]);
@@ -58,13 +84,16 @@ int MASKED(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *m, 
     masked_signing w;
     int status = GALACTICS_GAVE_UP;
     *siglen = 0;
-    if (!is_sealed(msk)) {
+    if (!is_sealed(&w.epoch, msk)) {
         return GALACTICS_BAD_KEY;
     }
     expand_a(&w.a, msk + PUBLIC_AT);
     hash(w.digest, DIGEST_BYTES, FOR_MESSAGE, msk + PUBLIC_AT, BODY_BYTES, m, mlen);
-    hash(w.secret.key, sizeof w.secret.key, FOR_MASKS, seed, SEED_BYTES, w.digest, DIGEST_BYTES);
-    masker_init(&w.secret.m, w.secret.key);
+    start_masks(&w, msk, seed);
+    if (msk[0] == MASKED_KEY_V1 && !shares_belong_together(&w, msk)) {
+        wipe(&w.secret, sizeof w.secret);
+        return GALACTICS_BAD_KEY;
+    }
     masked_begin(&w, msk);
     for (int tries = 0; tries < MAX_TRIES && status != 0; tries++) {
         if (masked_try_once(&w)) {

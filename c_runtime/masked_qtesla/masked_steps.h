@@ -106,29 +106,35 @@ static bit is_well_rounded(const bit size[Q_BITS], masker *m)
     return bit_xor(near, is_below(size, Q / 2 - E_BOUND, m));
 }
 
+/* `good`, and in each lane whether a block's values are short, or well rounded. Overwrites x. */
+static bit each_passes(block *x, int is_w, bit good, masker *m)
+{
+    bit size[Q_BITS];
+    transpose_shares(x);
+    for (size_t part = 0; part < PARTS; part++) {
+        part_to_boolean(size, x, part, m);
+        negate_if(size, Q_BITS, size[Q_BITS - 1], m);
+        good = bit_and(good, (is_w ? is_well_rounded : is_short)(size, m), m);
+    }
+    wipe(size, sizeof size);
+    return good;
+}
+
 /* From y to z = y + s c, or from v to w = v - e c. Returns whether z is short, or w well rounded,
  * in lane 0. */
 static bit masked_response(shared_poly *x, const toeplitz secret[SHARES], const sparse *c, int is_w,
                            masker *m)
 {
-    struct {
-        block planes;
-        bit size[Q_BITS];
-    } w;
+    block part;
     bit good = public_bit(~(word)0);
     for (size_t s = 0; s < SHARES; s++) {
         add_sparse(&x->s[s], &secret[s], c, is_w);
     }
     for (size_t index = 0; index < BLOCKS; index++) {
-        get_block(&w.planes, x, index);
-        transpose_shares(&w.planes);
-        for (size_t part = 0; part < PARTS; part++) {
-            part_to_boolean(w.size, &w.planes, part, m);
-            negate_if(w.size, Q_BITS, w.size[Q_BITS - 1], m);
-            good = bit_and(good, (is_w ? is_well_rounded : is_short)(w.size, m), m);
-        }
+        get_block(&part, x, index);
+        good = each_passes(&part, is_w, good, m);
     }
-    wipe(&w, sizeof w);
+    wipe(&part, sizeof part);
     return every_lane(good, m);
 }
 
@@ -161,7 +167,7 @@ static void set_ramp(bit *x, size_t width, uint32_t factor)
     }
 }
 
-/* The key check of steps.h, with one threshold in each lane: adds the excess of one size. */
+/* The key check of steps.h, trying one threshold in each lane: adds the excess of one size. */
 static void add_excess(bit total[TOTAL_BITS], const bit *thresholds, const bit *sizes, size_t lane,
                        masker *m)
 {

@@ -122,7 +122,7 @@ LOCAL void set_part(block *planes, const bit *x, size_t width, size_t part)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t b = 0; b < 32; b++) {
-            set_plane(planes->s[s].at, b, part, b < width ? x[b].s[s] : 0);
+            set_plane(planes->s[s].at, b, part, b < width ? sealed(x[b].s[s]) : 0);
         }
     }
 }
@@ -131,7 +131,7 @@ LOCAL void get_part(bit *x, const block *planes, size_t width, size_t part)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t b = 0; b < width; b++) {
-            x[b].s[s] = plane(planes->s[s].at, b, part);
+            x[b].s[s] = sealed(plane(planes->s[s].at, b, part));
         }
     }
 }
@@ -177,7 +177,7 @@ INLINE void set_value(block *x, size_t i, sum a)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        x->s[s].at[i] = a.s[s];
+        x->s[s].at[i] = opaque(a.s[s]);
     }
 }
 

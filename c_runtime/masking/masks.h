@@ -21,6 +21,12 @@ typedef chacha mask_source;
 WORD_FUNCTION void uniform_words(word *out, size_t count, mask_source *generator)
 {
     DRAW_MASKS(generator, (uint8_t *)out, count * sizeof(word));
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    /* Masked keys are drawn from these words, and a seed must give the same key everywhere. */
+    for (size_t i = 0; sizeof(word) == 8 && i < count; i++) {
+        out[i] = (word)load64((const uint8_t *)&out[i]);
+    }
+#endif
 }
 
 /* Bitsliced numbers of `width` bits, uniform below `modulus` <= 2^width. Lanes that are too large

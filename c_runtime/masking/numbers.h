@@ -1,7 +1,9 @@
 /* Boolean-shared, bitsliced numbers of any width. Shares meet only inside the rendered gadgets.
  *
- * The including file defines SHARES and GADGET_NAME, and has the gadgets and1, refresh1 and
- * full_adder at that order. SPDX-License-Identifier: 0BSD */
+ * The including file defines SHARES and GADGET_NAME, and has the gadgets and1, refresh1,
+ * unmask and full_adder at that order. A bit's shares lie side by side, so every loop passes each
+ * one through `sealed`: a compiler would otherwise take several in one vector.
+ * SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_NUMBERS_H
 #define GALACTICS_NUMBERS_H
 
@@ -113,11 +115,8 @@ INLINE bit bit_or(bit a, bit b, masker *m)
 /* Only for a bit that is public, or that something else masks. */
 INLINE word recombine(bit a, masker *m)
 {
-    word value = 0;
-    GADGET_NAME(refresh1)(a.s, a.s, fresh(m, PAIRS));
-    for (size_t s = 0; s < SHARES; s++) {
-        value = sealed(value ^ a.s[s]);
-    }
+    word value;
+    GADGET_NAME(unmask)(&value, a.s, fresh(m, PAIRS));
     return value;
 }
 
@@ -136,8 +135,8 @@ INLINE bit full_add(bit a, bit b, bit *carry, masker *m)
     GADGET_NAME(full_adder)(both, a.s, b.s, carry->s, fresh(m, PAIRS));
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        a.s[s] = both[2 * s];
-        carry->s[s] = both[2 * s + 1];
+        a.s[s] = sealed(both[2 * s]);
+        carry->s[s] = sealed(both[2 * s + 1]);
     }
     return a;
 }
@@ -169,7 +168,7 @@ LOCAL void to_rows(word *rows, const bit *x, size_t width)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t b = 0; b < width; b++) {
-            rows[s * width + b] = x[b].s[s];
+            rows[s * width + b] = sealed(x[b].s[s]);
         }
     }
 }
@@ -178,7 +177,7 @@ LOCAL void from_rows(bit *x, const word *rows, size_t width)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t b = 0; b < width; b++) {
-            x[b].s[s] = rows[s * width + b];
+            x[b].s[s] = sealed(rows[s * width + b]);
         }
     }
 }

@@ -1,12 +1,14 @@
 /* A masked key: its kind, its set and its order; MASKED_PUBLIC_BYTES in the clear; and then each
- * share, as KEY_BLOCKS blocks of 32-bit summands, BOOLEAN_BYTES, and a checksum.
+ * share, as KEY_BLOCKS blocks of 32-bit summands, BOOLEAN_BYTES, and a checksum xor the epoch.
  * SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_STORED_SHARES_H
 #define GALACTICS_STORED_SHARES_H
 
 #include "blocks.h"
+#include "epoch.h"
 
 enum {
+    MASKED_KEY_V2 = MASKED_KEY_V1 + 1,
     PUBLIC_AT = 3,
     SHARES_AT = PUBLIC_AT + MASKED_PUBLIC_BYTES,
     BOOLEAN_AT = 4 * BLOCK * KEY_BLOCKS,
@@ -28,27 +30,32 @@ LOCAL uint64_t checksum(const uint8_t *msk, size_t s)
     return total;
 }
 
-LOCAL void seal_key(uint8_t *msk)
+/* `before` is the epoch of the key that this one replaces, or anything for a new key. */
+LOCAL void seal_key(uint8_t *msk, uint64_t before, masker *m)
 {
-    msk[0] = MASKED_KEY_KIND;
+    const uint64_t epoch = next_epoch(before, m);
+    msk[0] = MASKED_KEY_V2;
     msk[1] = SET_TAG;
     msk[2] = SHARES - 1;
     for (size_t s = 0; s < SHARES; s++) {
-        store64(msk + SHARES_AT + s * SHARE_STRIDE + CHECKSUM_AT, checksum(msk, s));
+        store64(msk + SHARES_AT + s * SHARE_STRIDE + CHECKSUM_AT, checksum(msk, s) ^ epoch);
     }
 }
 
-LOCAL int is_sealed(const uint8_t *msk)
+/* Whether the key is whole. For version 1 that leaves open whether its shares belong together. */
+LOCAL int is_sealed(uint64_t *epoch, const uint8_t *msk)
 {
-    uint64_t damage = 0;
-    if (msk[0] != MASKED_KEY_KIND || msk[1] != SET_TAG || msk[2] != SHARES - 1) {
+    uint64_t epochs[SHARES];
+    const int is_known = msk[0] == MASKED_KEY_V1 || msk[0] == MASKED_KEY_V2;
+    if (!is_known || msk[1] != SET_TAG || msk[2] != SHARES - 1) {
         return 0;
     }
     for (size_t s = 0; s < SHARES; s++) {
-        damage |=
-            sealed(checksum(msk, s) ^ load64(msk + SHARES_AT + s * SHARE_STRIDE + CHECKSUM_AT));
+        const uint64_t stored = load64(msk + SHARES_AT + s * SHARE_STRIDE + CHECKSUM_AT);
+        epochs[s] = sealed(checksum(msk, s) ^ stored);
     }
-    return is_publicly_zero((uint32_t)(damage | damage >> 32)); /* the same for every valid key */
+    *epoch = epochs[0];
+    return epochs_agree(epochs, msk[0] == MASKED_KEY_V1);
 }
 
 /* Refreshes a block, and stores it. */
@@ -62,14 +69,19 @@ LOCAL void store_block(uint8_t *msk, size_t index, block *x, masker *m)
     }
 }
 
-/* Loads a block, and leaves other shares of it in the key. */
-LOCAL void renew_block(block *x, uint8_t *msk, size_t index, masker *m)
+LOCAL void load_block(block *x, const uint8_t *msk, size_t index)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t i = 0; i < BLOCK; i++) {
             x->s[s].at[i] = load32(msk + SHARES_AT + s * SHARE_STRIDE + 4 * (index * BLOCK + i));
         }
     }
+}
+
+/* Loads a block, and leaves other shares of it in the key. */
+LOCAL void renew_block(block *x, uint8_t *msk, size_t index, masker *m)
+{
+    load_block(x, msk, index);
     store_block(msk, index, x, m);
 }
 

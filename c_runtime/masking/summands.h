@@ -27,7 +27,7 @@ INLINE sum sum_add(sum a, sum b, ring r)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        a.s[s] = (uint32_t)ring_add(a.s[s], b.s[s], r);
+        a.s[s] = (uint32_t)ring_add(opaque(a.s[s]), opaque(b.s[s]), r);
     }
     return a;
 }
@@ -37,55 +37,64 @@ INLINE sum sum_scale(sum a, uint32_t factor, uint32_t offset, ring r)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        a.s[s] = (uint32_t)reduced(a.s[s] * factor + (s == 0 ? offset : 0), r);
+        a.s[s] = (uint32_t)reduced(opaque(a.s[s]) * factor + (s == 0 ? offset : 0), r);
     }
     return a;
 }
 
-/* a b, or with no `b` a fresh sharing of a. */
-INLINE sum sum_gadget(sum a, const sum *b, ring r, masker *m)
+/* What a gadget on integers takes: a number's shares, and a mask for each pair of them. */
+INLINE void widen(word x[SHARES], const sum *a)
 {
-    word x[SHARES], y[SHARES], random[PAIRS];
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        x[s] = a.s[s];
-        y[s] = b ? b->s[s] : 0;
+        x[s] = opaque(a->s[s]);
     }
+}
+
+INLINE void draw_pairs(word random[PAIRS], ring r, masker *m)
+{
     UNROLL
     for (size_t k = 0; k < PAIRS; k++) {
         random[k] = uniform(r, m);
     }
-    if (b) {
-        GADGET_NAME(ring_product)(x, x, y, random, r);
-    } else {
-        GADGET_NAME(ring_refresh)(x, x, random, r);
-    }
+}
+
+INLINE sum narrowed(const word x[SHARES])
+{
+    sum a;
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        a.s[s] = (uint32_t)x[s];
+        a.s[s] = opaque((uint32_t)x[s]);
     }
     return a;
 }
 
 INLINE sum sum_refresh(sum a, ring r, masker *m)
 {
-    return sum_gadget(a, NULL, r, m);
+    word x[SHARES], random[PAIRS];
+    widen(x, &a);
+    draw_pairs(random, r, m);
+    GADGET_NAME(ring_refresh)(x, x, random, r);
+    return narrowed(x);
 }
 
 INLINE sum sum_multiply(sum a, sum b, ring r, masker *m)
 {
-    return sum_gadget(a, &b, r, m);
+    word x[SHARES], y[SHARES], random[PAIRS];
+    widen(x, &a);
+    widen(y, &b);
+    draw_pairs(random, r, m);
+    GADGET_NAME(ring_product)(x, x, y, random, r);
+    return narrowed(x);
 }
 
 /* Makes a number public. The caller says why that is safe. */
 INLINE uint32_t sum_reveal(sum a, ring r, masker *m)
 {
-    word value = 0;
-    a = sum_refresh(a, r, m);
-    UNROLL
-    for (size_t s = 0; s < SHARES; s++) {
-        value = ring_add(value, a.s[s], r);
-    }
+    word value, x[SHARES], random[PAIRS];
+    widen(x, &a);
+    draw_pairs(random, r, m);
+    GADGET_NAME(ring_unmask)(&value, x, random, r);
     GALACTICS_DECLASSIFY(&value, sizeof value);
     return (uint32_t)value;
 }

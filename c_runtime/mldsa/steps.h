@@ -6,7 +6,7 @@
 #include "encoding.h"
 #include "shake_four.h"
 
-/* FIPS 204 allows a limit of at least 814 attempts. */
+/* FIPS 204 allows a limit of at least 814 attempts, and its list of corrections makes that 821. */
 enum { MAX_CONTEXT = 255, MAX_TRIES = 1000, ALPHA = 2 * GAMMA2, ENTRIES = K * L };
 
 /* The transform of A, row by row. */
@@ -63,6 +63,8 @@ LOCAL void challenge(poly *c, const uint8_t seed[CHALLENGE_BYTES])
         c->at[j] = 1 - 2 * (uint32_t)(signs[k >> 3] >> (k & 7) & 1);
     }
     ntt(c, c);
+    wipe(&sponge, sizeof sponge);
+    wipe(signs, sizeof signs);
 }
 
 LOCAL void message_digest(uint8_t mu[DIGEST_BYTES], const uint8_t tr[DIGEST_BYTES],
@@ -77,6 +79,7 @@ LOCAL void message_digest(uint8_t mu[DIGEST_BYTES], const uint8_t tr[DIGEST_BYTE
     shake_absorb(&sponge, m, mlen);
     shake_finish(&sponge);
     shake_squeeze(&sponge, mu, DIGEST_BYTES);
+    wipe(&sponge, sizeof sponge);
 }
 
 INLINE void commit(uint8_t seed[CHALLENGE_BYTES], const uint8_t mu[DIGEST_BYTES], const poly w1[K])
@@ -159,16 +162,16 @@ INLINE int finish(uint8_t *sig, const transcript *t, const uint8_t *t0)
     }
     wipe(&ct0, sizeof ct0);
     wipe(&low, sizeof low);
-    if (row < K) {
-        return 0;
+    if (row == K) {
+        memcpy(sig, t->seed, CHALLENGE_BYTES);
+        for (size_t j = 0; j < L; j++) {
+            PACK(sig + CHALLENGE_BYTES + j * Z_BYTES, t->z[j].at, N, Z_FIELD);
+        }
+        memcpy(sig + HINT_AT, hints, sizeof hints);
+        GALACTICS_DECLASSIFY(sig, SIGNATURE_BYTES);
     }
-    memcpy(sig, t->seed, CHALLENGE_BYTES);
-    for (size_t j = 0; j < L; j++) {
-        PACK(sig + CHALLENGE_BYTES + j * Z_BYTES, t->z[j].at, N, Z_FIELD);
-    }
-    memcpy(sig + HINT_AT, hints, sizeof hints);
-    GALACTICS_DECLASSIFY(sig, SIGNATURE_BYTES);
-    return 1;
+    wipe(hints, sizeof hints);
+    return row == K;
 }
 
 #endif

@@ -15,7 +15,16 @@
 enum { PUBLIC_KEY_V1 = 0x21, SECRET_KEY_V1, SIGNATURE_V1 };
 
 /* The first byte of each hash input, which keeps their uses apart. */
-enum { FOR_KEY, FOR_A, FOR_MESSAGE, FOR_COMMITMENT, FOR_CHALLENGE, FOR_SIGNING, FOR_MASKS };
+enum {
+    FOR_KEY,
+    FOR_A,
+    FOR_MESSAGE,
+    FOR_COMMITMENT,
+    FOR_CHALLENGE,
+    FOR_SIGNING,
+    FOR_MASKS,
+    FOR_SHARE
+};
 
 enum {
     HEADER_BYTES = 2,
@@ -124,19 +133,41 @@ LOCAL uint32_t is_too_long(const poly *z)
     return outside >> 31;
 }
 
-/* Nonzero unless the WEIGHT largest sizes sum to at most `bound`. That sum is the least, over t, of
- * WEIGHT t plus the sum of all excesses over t. */
+/* Nonzero unless the WEIGHT largest sizes, each below 2^SMALL_BITS, sum to at most `bound`.
+ *
+ * That sum is the least, over t, of WEIGHT t plus the sum of all excesses over t. The least is
+ * taken at the WEIGHT-th largest size, which is found bit by bit. */
+INLINE void weigh_body(uint32_t *heavy, const uint32_t *x, uint32_t bound)
+{
+    uint16_t sizes[N];
+    uint32_t t = 0;
+    for (size_t i = 0; i < N; i++) {
+        sizes[i] = (uint16_t)magnitude(x[i]);
+    }
+    for (uint32_t step = 1U << (SMALL_BITS - 1); step > 0; step >>= 1) {
+        const uint16_t below = (uint16_t)(t + step - 1);
+        uint16_t reaching = 0;
+        for (size_t i = 0; i < N; i++) {
+            reaching = (uint16_t)(reaching + ((uint16_t)(below - sizes[i]) >> 15));
+        }
+        t += step & ~mask_below(reaching, WEIGHT);
+    }
+    uint32_t total = WEIGHT * t;
+    for (size_t i = 0; i < N; i++) {
+        const uint32_t excess = sizes[i] - t;
+        total += excess & ((excess >> 31) - 1);
+    }
+    wipe(sizes, sizeof sizes);
+    *heavy = (bound - total) >> 31;
+}
+
+DISPATCHED(weigh, weigh_body, (uint32_t *heavy, const uint32_t *x, uint32_t bound),
+           (heavy, x, bound))
+
 LOCAL uint32_t is_too_heavy(const uint32_t x[N], uint32_t bound)
 {
-    uint32_t heavy = 1;
-    for (uint32_t t = 0; t < THRESHOLDS; t++) {
-        uint32_t total = WEIGHT * t;
-        for (size_t i = 0; i < N; i++) {
-            const uint32_t excess = magnitude(x[i]) - t;
-            total += excess & ((excess >> 31) - 1);
-        }
-        heavy &= opaque((bound - total) >> 31);
-    }
+    uint32_t heavy;
+    weigh(&heavy, x, bound);
     return heavy;
 }
 
@@ -148,7 +179,8 @@ LOCAL void encode(uint8_t *sig, const uint8_t seed[SEED_BYTES], const poly *z)
     GALACTICS_DECLASSIFY(sig, SIGNATURE_BYTES);
 }
 
-/* Returns whether s and e are those of the public key that is stored with them. */
+/* Returns whether s and e are those of the public key that is stored with them, and are within
+ * the bounds S and E. The rejection step hides a key only if they are. */
 LOCAL int load_secret_key(toeplitz secret[2], toeplitz *a, const uint8_t *sk)
 {
     poly t[2];
@@ -159,6 +191,7 @@ LOCAL int load_secret_key(toeplitz secret[2], toeplitz *a, const uint8_t *sk)
     for (size_t k = 0; k < 2; k++) {
         UNPACK(secret[k].at + N, sk + SMALL_AT + k * SMALL_BYTES, N, SMALL_FIELD);
         mirror(&secret[k]);
+        damage |= is_too_heavy(secret[k].at + N, k ? E_BOUND : S_BOUND);
     }
     expand_a(a, sk + HEADER_BYTES);
     memcpy(&t[1], secret[0].at + N, sizeof *t);

@@ -31,17 +31,6 @@ def subtract(x: Number, y: Number) -> tuple[Number, Bit]:
     return difference, ~carry
 
 
-def multiply(x: Number, y: Number) -> Number:
-    total = [a & y[0] for a in x] + x[0].builder.constant(0, 1)
-    for k, b in enumerate(y[1:], 1):
-        total[k:] = add(total[k:], [a & b for a in x])
-    return total
-
-
-def is_zero(x: Number) -> Bit:
-    return reduce(Bit.__and__, (~bit for bit in x))
-
-
 def add_modulo(x: Number, y: Number, modulus: int) -> Number:
     total = add(x, y)
     if modulus == 1 << len(x):

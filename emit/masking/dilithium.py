@@ -5,7 +5,9 @@ The signer uses the bitsliced gadgets, which bench/gadgets.py measures beside th
 """
 
 from galactics.core.circuit import Circuit
-from galactics.emit.masking.rings import Ring, Shares, Tape
+from galactics.emit.masking import mixing
+from galactics.emit.masking.mixing import Shares
+from galactics.emit.masking.rings import Ring, Tape
 from galactics.emit.masking.sharing import width_of
 from galactics.emit.masking.words import Words
 
@@ -37,7 +39,7 @@ def decompose_by_rounding(order: int, q: int, delta: int) -> Circuit:
     z = [_floor(tape, a, q, ring.modulus, q) for a in tape.shares("x", "arithmetic", q)]
     z[0] = ring.add(z[0], tape.constant(order + (1 << rho - 1)))
     ring, z = _halved(ring, z, rho)
-    return ring.circuit(f"decompose_comp{delta}_mod{q}", ring.refreshed(z))
+    return ring.circuit(f"decompose_comp{delta}_mod{q}", mixing.refreshed(ring, z))
 
 
 def decompose_by_remainder(order: int, q: int, delta: int) -> Circuit:

@@ -85,6 +85,6 @@ def evaluation_sources(name: str, order: int, parameter_text: str) -> dict[str, 
         **{"name": name, "NAME": name.upper(), "order": order, "mark": MARK},
         "before": joined(["platform", "word", "masks", "gadgets", "numbers", "operations"]),
         "parameters": parameter_text,
-        "after": joined(["direct_cosh", "sampler", "trials", "evaluation"]),
+        "after": joined(["conversions", "direct_cosh", "sampler", "trials", "evaluation"]),
     }
     return {f"{name}_masked.{e}": render(f"masking/masked.{e}.j2", **values) for e in "hc"}

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from galactics.core.circuit import Circuit
-from galactics.core.errors import BadInput
+from galactics.core.circuit import Circuit, Port
 from galactics.core.spec import MARK
 from galactics.emit.masking import arithmetic
-from galactics.emit.masking.sharing import Builder, width_of
+from galactics.emit.masking.sharing import Builder
 from galactics.templates import render
 
 
@@ -28,30 +27,10 @@ def full_adder(order: int) -> Circuit:
     return b.circuit("full_adder", "boolean", 4, list(result))
 
 
-def addition(order: int, modulus: int) -> Circuit:
+def unmasking(order: int) -> Circuit:
     b = Builder(order)
-    result = arithmetic.add_modulo(b.boolean("x", modulus), b.boolean("y", modulus), modulus)
-    return b.circuit(f"add_mod{modulus}", "boolean", modulus, result)
-
-
-def multiplication(order: int, width: int) -> Circuit:
-    b = Builder(order)
-    result = arithmetic.multiply(b.boolean("x", 1 << width), b.boolean("y", 1 << width))
-    return b.circuit(f"multiply{width}", "boolean", 1 << 2 * width, result)
-
-
-def comparison(order: int, width: int) -> Circuit:
-    """Whether x < y."""
-    b = Builder(order)
-    _, less = arithmetic.subtract(b.boolean("x", 1 << width), b.boolean("y", 1 << width))
-    return b.circuit(f"less{width}", "boolean", 2, [less])
-
-
-def zero_test(order: int, width: int) -> Circuit:
-    b = Builder(order)
-    return b.circuit(
-        f"is_zero{width}", "boolean", 2, [arithmetic.is_zero(b.boolean("x", 1 << width))]
-    )
+    value = b.boolean("x", 2)[0].unmasked_into(0)
+    return b.pruned("unmask", Port("out", "boolean", 2, ((value.shares[0],),)))
 
 
 def to_boolean(order: int, modulus: int, dropped: int = 0) -> Circuit:
@@ -70,21 +49,9 @@ def to_arithmetic(order: int, modulus: int) -> Circuit:
     return b.circuit(f"to_arithmetic_mod{modulus}", "arithmetic", modulus, result)
 
 
-def rescaling(order: int, modulus: int, new_modulus: int, dropped: int = 0) -> Circuit:
-    """floor(x / 2^dropped) under a new modulus: both truncation and change of modulus, exactly."""
-    if not 0 <= dropped < width_of(modulus) or (modulus - 1) >> dropped >= new_modulus:
-        raise BadInput("the new modulus must hold what is left of every value")
-    b = Builder(order)
-    x = arithmetic.to_boolean(b.shares("x", "arithmetic", modulus), modulus)[dropped:]
-    result = arithmetic.to_arithmetic(x, b.shares("masks", "mask", new_modulus), new_modulus)
-    return b.circuit(
-        f"rescale_mod{modulus}_mod{new_modulus}_drop{dropped}", "arithmetic", new_modulus, result
-    )
-
-
 def on_one_bit(order: int) -> list[Circuit]:
     """What c_runtime/masking/numbers.h builds on."""
-    return [conjunction(order, 1), refresh(order, 1), full_adder(order)]
+    return [conjunction(order, 1), refresh(order, 1), unmasking(order), full_adder(order)]
 
 
 def header(circuits: Sequence[Circuit]) -> str:

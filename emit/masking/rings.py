@@ -1,17 +1,16 @@
-"""Gadgets on whole integers, one value at a time: the refresh and the product in any ring."""
+"""Gadgets on whole integers, one value at a time: refresh, product and unmasking in any ring."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 from galactics.core.circuit import Circuit, Encoding, Gate, Port
 from galactics.core.spec import MARK
+from galactics.emit.masking import mixing
+from galactics.emit.masking.mixing import Shares
 from galactics.emit.masking.sharing import Recorder
 from galactics.templates import render
 
 CALLERS_RING = 0
 """As a modulus, it makes the ring an argument of the C function."""
-
-Shares = list[int]
 
 
 class Tape(Recorder):
@@ -47,28 +46,17 @@ class Ring:
     def multiply(self, a: int, b: int) -> int:
         return self.gate("multiply", a, b)
 
-    def refreshed(self, x: Shares) -> Shares:
-        """One mask for each pair of shares: SNI."""
-        x = list(x)
-        for i, j in combinations(range(len(x)), 2):
-            mask = self.gate("random")
-            x[i], x[j] = self.add(x[i], mask), self.subtract(x[j], mask)
-        return x
+    def random(self) -> int:
+        return self.gate("random")
 
-    def product(self, x: Shares, y: Shares) -> Shares:
-        """PINI1, as for the AND."""
-        result = [self.multiply(a, b) for a, b in zip(x, y, strict=True)]
-        for i, j in combinations(range(len(x)), 2):
-            mask = self.gate("random")
-            opposite = self.subtract(self.tape.constant(0), mask)
-            result[i] = self.add(result[i], self.cross_term(x[i], y[j], mask))
-            result[j] = self.add(result[j], self.cross_term(x[j], y[i], opposite))
-        return result
+    def negate(self, a: int) -> int:
+        return self.subtract(self.tape.constant(0), a)
 
-    def cross_term(self, a: int, b: int, mask: int) -> int:
-        """a b + mask, as (1 - a) mask + a (b + mask)."""
-        first = self.multiply(self.subtract(self.tape.constant(1), a), mask)
-        return self.add(first, self.multiply(a, self.add(b, mask)))
+    def one_minus(self, a: int) -> int:
+        return self.subtract(self.tape.constant(1), a)
+
+    def is_zero(self, a: int) -> bool:
+        return False
 
     def circuit(self, name: str, result: Shares, encoding: Encoding = "arithmetic") -> Circuit:
         rows = tuple((wire,) for wire in result)
@@ -78,19 +66,25 @@ class Ring:
 def refresh(order: int, modulus: int = CALLERS_RING) -> Circuit:
     ring = Ring(Tape(order), modulus)
     return ring.circuit(
-        "ring_refresh", ring.refreshed(ring.tape.shares("x", "arithmetic", modulus))
+        "ring_refresh", mixing.refreshed(ring, ring.tape.shares("x", "arithmetic", modulus))
     )
 
 
 def multiplication(order: int, modulus: int = CALLERS_RING) -> Circuit:
     ring = Ring(Tape(order), modulus)
     x, y = (ring.tape.shares(name, "arithmetic", modulus) for name in "xy")
-    return ring.circuit("ring_product", ring.product(x, y))
+    return ring.circuit("ring_product", mixing.product(ring, x, y))
+
+
+def unmasking(order: int, modulus: int = CALLERS_RING) -> Circuit:
+    ring = Ring(Tape(order), modulus)
+    x = ring.tape.shares("x", "arithmetic", modulus)
+    return ring.circuit("ring_unmask", [mixing.unmasked(ring, x)])
 
 
 def basic(order: int) -> list[Circuit]:
     """What c_runtime/masking/summands.h builds on."""
-    return [refresh(order), multiplication(order)]
+    return [refresh(order), multiplication(order), unmasking(order)]
 
 
 def header(circuits: list[Circuit]) -> str:

@@ -1,16 +1,12 @@
-"""Shared bits, and the only three operations that mix shares: AND, refresh and unmasking.
-
-Everything else works on one share at a time. That is trivially probe-isolating (PINI), the AND is
-PINI, and PINI composes, so every circuit built here is PINI up to its unmasking.
-"""
+"""Shared bits, and the recording of their gates as a circuit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from itertools import combinations
 
 from galactics.core.circuit import Circuit, Encoding, Gate, Port
 from galactics.core.errors import BadInput
+from galactics.emit.masking import mixing
 
 MAX_ORDER = 15
 
@@ -33,22 +29,17 @@ class Bit:
     def __xor__(self, other: "Bit") -> "Bit":
         shares = dict(self.shares)
         for index, wire in other.shares.items():
-            shares[index] = self.builder.xor(shares[index], wire) if index in shares else wire
+            shares[index] = self.builder.add(shares[index], wire) if index in shares else wire
         return Bit(self.builder, shares, self.flip != other.flip)
 
     def __and__(self, other: "Bit") -> "Bit":
-        """PINI1, from Cassiers and Standaert: a_i b_j + r is formed without forming a_i b_j."""
         for public, rest in ((self, other), (other, self)):
             if not public.shares:
                 return rest if public.flip else public
         builder, indices = self.builder, sorted({*self.shares, *other.shares})
         a, b = self.wires(indices), other.wires(indices)
-        product = {i: builder.gate("and", a[i], b[i]) for i in indices}
-        for pair in combinations(indices, 2):
-            r = builder.gate("random")
-            for i, j in (pair, pair[::-1]):
-                product[i] = builder.xor(product[i], builder.cross_term(a[i], b[j], r))
-        return Bit(builder, product)
+        product = mixing.product(builder, list(a.values()), list(b.values()))
+        return Bit(builder, dict(zip(indices, product, strict=True)))
 
     def wires(self, indices: Sequence[int]) -> dict[int, int]:
         """A wire for each share, with the flip in the first one that exists."""
@@ -59,19 +50,13 @@ class Bit:
         return wires
 
     def refreshed(self) -> "Bit":
-        """One random bit for each pair of shares: strongly non-interfering (SNI)."""
-        builder = self.builder
-        shares = self.wires(builder.indices)
-        for i, j in combinations(builder.indices, 2):
-            r = builder.gate("random")
-            shares[i], shares[j] = builder.xor(shares[i], r), builder.xor(shares[j], r)
-        return Bit(builder, shares)
+        shares = list(self.wires(self.builder.indices).values())
+        return Bit(self.builder, dict(enumerate(mixing.refreshed(self.builder, shares))))
 
     def unmasked_into(self, index: int) -> "Bit":
         """The whole value as one share. Only for a value that something else masks."""
-        return Bit(
-            self.builder, {index: reduce(self.builder.xor, self.refreshed().shares.values())}
-        )
+        shares = list(self.wires(self.builder.indices).values())
+        return Bit(self.builder, {index: mixing.unmasked(self.builder, shares)})
 
 
 Number = list[Bit]
@@ -108,25 +93,34 @@ class Recorder:
 
 
 class Builder(Recorder):
+    """Gates on bits. Those on a share that is known to be zero are left out."""
+
     def __init__(self, order: int) -> None:
         super().__init__(order)
         self.zero = self.record(Gate("zero"))
 
     def gate(self, op: str, *args: int) -> int:
-        if op == "and" and self.zero in args:
-            return self.zero
         return self.record(Gate(op, args))
 
-    def xor(self, a: int, b: int) -> int:
+    def random(self) -> int:
+        return self.gate("random")
+
+    def add(self, a: int, b: int) -> int:
         return self.gate("xor", a, b) if a and b else a or b
 
-    def cross_term(self, a: int, b: int, r: int) -> int:
-        """a b + r, as (not a) r + a (b + r)."""
-        if self.zero in (a, b):
-            return r
-        return self.xor(
-            self.gate("and", self.gate("not", a), r), self.gate("and", a, self.xor(b, r))
-        )
+    subtract = add
+
+    def multiply(self, a: int, b: int) -> int:
+        return self.zero if self.zero in (a, b) else self.gate("and", a, b)
+
+    def negate(self, a: int) -> int:
+        return a
+
+    def one_minus(self, a: int) -> int:
+        return self.gate("not", a)
+
+    def is_zero(self, a: int) -> bool:
+        return a == self.zero
 
     def constant(self, value: int, width: int) -> Number:
         return [Bit(self, flip=bool(value >> k & 1)) for k in range(width)]

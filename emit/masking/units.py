@@ -9,15 +9,12 @@ from galactics.templates import render
 
 
 def masked_unit(
-    order: int,
-    conversions: Mapping[str, Circuit],
-    macros: Mapping[str, int],
-    word: str | None = None,
+    order: int, conversions: Mapping[str, Circuit], macros: Mapping[str, int]
 ) -> dict[str, str]:
-    """The scheme's C calls each conversion by its key. `word` is a machine word by default."""
+    """The scheme's C calls each conversion by its key."""
     distinct = {circuit.name: circuit for circuit in conversions.values()}
     bitsliced = gadgets.header([*gadgets.on_one_bit(order), *distinct.values()])
-    values = {"order": order, "conversions": conversions, "macros": macros, "word": word}
+    values = {"order": order, "conversions": conversions, "macros": macros}
     return {
         f"src/gadgets{order}.h": f"{bitsliced}\n{rings.header(rings.basic(order))}",
         f"src/masked{order}.c": render("signer/masked.c.j2", mark=MARK, **values),

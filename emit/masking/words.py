@@ -1,10 +1,29 @@
 """Boolean sharings of whole words, not bitsliced, and their conversions."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 from galactics.core.circuit import Gate
-from galactics.emit.masking.rings import Ring, Shares, Tape
+from galactics.emit.masking import mixing
+from galactics.emit.masking.mixing import Shares
+from galactics.emit.masking.rings import Ring, Tape
+
+
+class _BitByBit(Ring):
+    """Words as vectors of bits: the sum is xor, and the product is and."""
+
+    def add(self, a: int, b: int) -> int:
+        return self.tape.xor(a, b)
+
+    subtract = add
+
+    def multiply(self, a: int, b: int) -> int:
+        return self.tape.record(Gate("and", (a, b)))
+
+    def negate(self, a: int) -> int:
+        return a
+
+    def one_minus(self, a: int) -> int:
+        return self.add(a, self.tape.constant(self.modulus - 1))
 
 
 @dataclass(frozen=True)
@@ -32,14 +51,7 @@ class Words:
         return [self.both(self.tape.scale(a, 1, place), self.tape.constant(1)) for a in x]
 
     def conjunction(self, x: Shares, y: Shares) -> Shares:
-        """PINI1."""
-        xor, result = self.tape.xor, [self.both(a, b) for a, b in zip(x, y, strict=True)]
-        for pair in combinations(range(len(x)), 2):
-            r = self.ring.gate("random")
-            for i, j in (pair, pair[::-1]):
-                unset = xor(x[i], self.tape.constant(self.ring.modulus - 1))
-                result[i] = xor(result[i], xor(self.both(unset, r), self.both(x[i], xor(y[j], r))))
-        return result
+        return mixing.product(_BitByBit(self.tape, 1 << self.width), x, y)
 
     def add(self, x: Shares, y: Shares) -> Shares:
         """By Kogge and Stone's carries."""

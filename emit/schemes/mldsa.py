@@ -120,4 +120,4 @@ def _masked_unit(p: Parameters, layout: dict[str, int], order: int) -> dict[str,
         "Z_LIMIT": (2 * (p.gamma1 - p.beta) - 1 << width) // Q,
         "R0_LIMIT": (2 * (p.gamma2 - p.beta) - 1 << width) // Q,
     }
-    return masked_unit(order, conversions, macros | layout, "uint64_t")
+    return masked_unit(order, conversions, macros | layout)

@@ -41,7 +41,6 @@ def scheme(spec: NamedSpec) -> Scheme:
         **{"N": p.n, "LOG_N": p.n.bit_length() - 1, "Q": 2**p.q_bits, "Q_BITS": p.q_bits},
         **{"Y_BITS": p.q_bits - 1, "SMALL_BITS": _SMALL_BITS, "SET_TAG": p.tag},
         **{"WEIGHT": p.weight, "E_BOUND": p.e_bound, "S_BOUND": p.s_bound},
-        "THRESHOLDS": max(p.e_bound, p.s_bound) // p.weight + 1,
     }
     layout = stored_shares(_MASKED_KEY_V1, body, 2 * p.n // 256, 0)
     sampler = {"name": f"galactics_{spec.name}", "sigma": p.sigma, "target": "avx2"}
@@ -69,4 +68,4 @@ def _masked_unit(p: Parameters, layout: dict[str, int], order: int) -> dict[str,
         "TO_BOOLEAN": gadgets.to_boolean(order, 2**p.q_bits),
     }
     macros = {"BOOLEAN_BITS": p.q_bits} | layout
-    return masked_unit(order, conversions, macros, "uint64_t")
+    return masked_unit(order, conversions, macros)

@@ -34,7 +34,7 @@ class Scheme:
 def stored_shares(kind: int, public: int, blocks: int, boolean: int) -> dict[str, int]:
     """The macros of c_runtime/masking/stored_shares.h."""
     return {
-        **{"MASKED_KEY_KIND": kind, "MASKED_PUBLIC_BYTES": public},
+        **{"MASKED_KEY_V1": kind, "MASKED_PUBLIC_BYTES": public},
         **{"KEY_BLOCKS": blocks, "BOOLEAN_BYTES": boolean},
     }
 

@@ -52,15 +52,14 @@ int is_balanced(const int32_t *key)
 /* For each attempt: whether it was kept, then c and z. */
 int attempts(int16_t *out, int count, const uint8_t *msk)
 {
-    static sum secret[2 * N];
+    static masked_key key;
     static masked_attempt t;
     const uint8_t digest[DIGEST_BYTES] = {0};
-    poly a;
-    if (!load_masked_key(secret, &a, msk)) {
+    if (!load_masked_key(&key, msk)) {
         return 1;
     }
     for (int k = 0; k < count; k++, out += 1 + 3 * N) {
-        out[0] = (int16_t)masked_try_once(&t, secret, &a, digest, &m);
+        out[0] = (int16_t)masked_try_once(&t, key.secret, &key.a, digest, &m);
         memcpy(out + 1, &t.c, sizeof t.c);
         for (size_t i = 0; i < 2 * (size_t)N; i++) {
             out[1 + N + i] = (int16_t)sum_reveal(t.z[i], WORDS, &m);

@@ -10,7 +10,7 @@ static void share(block *x, const uint32_t *values)
 {
     const uint8_t seed[SEED_BYTES] = {0};
     if (m.used == 0) {
-        start_masks(&m, seed);
+        start_masks(&m, "masks", seed);
     }
     memset(x, 0, sizeof *x);
     memcpy(x->s[0].at, values, sizeof *x->s);

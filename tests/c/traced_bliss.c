@@ -44,3 +44,25 @@ STAGE(key_refresh, untraced_inputs(), refresh_key(secret, &m))
 STAGE(key_sampler, untraced_inputs(), masked_sparse(secret, t.scratch, &m))
 STAGE(ring_gadgets, untraced_inputs(), arguments[0] = sum_multiply(secret[0], secret[0], WORDS, &m);
       arguments[1] = sum_refresh(sum_multiply(t.scratch[0], t.scratch[0], MOD_2Q, &m), MOD_2Q, &m))
+
+/* Steps that work share by share, with one share varying and the other zero. */
+UNTRACED void untraced_one_share(size_t s)
+{
+    untraced_inputs();
+    for (size_t i = 0; i < 2 * (size_t)N; i++) {
+        uint8_t value;
+        untraced_secret(&value, 1);
+        secret[i] = t.scratch[i] = (sum){{0}};
+        secret[i].s[s] = t.scratch[i].s[s] = value;
+    }
+}
+
+#define SHARE_BY_SHARE(name, work)                                                                 \
+    STAGE(name##0, untraced_one_share(0), work) STAGE(name##1, untraced_one_share(1), work)
+
+SHARE_BY_SHARE(product, masked_product(t.z, secret, t.result.indices))
+SHARE_BY_SHARE(commitment, masked_commitment(&t, &a))
+SHARE_BY_SHARE(
+    scaling, for (size_t i = 0; i < N; i++) {
+        t.z[i] = sum_add(secret[i], sum_scale(secret[N + i], 3, 1, WORDS), WORDS);
+    })
