@@ -6,7 +6,7 @@ SCHEMES := $(SETS:%=bliss%) mldsa44 mldsa65 mldsa87 qtesla1 qtesla3
 ORDERS := 1 2 3
 export OPENBLAS_NUM_THREADS := 1
 
-PACKAGE := $(shell find approx c_runtime core emit frontend leak_study templates verify -type f ! -name '*.pyc' | sort)
+PACKAGE := $(shell find approx c_runtime core emit frontend leak_study pipeline templates verify -type f ! -name '*.pyc' | sort)
 WRITTEN_C := $(shell find bench c_runtime examples tests verify \( -name '*.[ch]' -o -name '*.cpp' \) ! -path 'tests/fixtures/*' | sort)
 # The editable install is a tree of links, so its stamp is named after the list of files.
 INSTALLED := build/installed-$(firstword $(shell echo $(PACKAGE) | cksum))

@@ -8,8 +8,8 @@ from itertools import product
 
 from galactics.core.progress import silent
 from galactics.leak_study.study import ESTIMATORS
-from galactics.leakage import opened_study
-from galactics.presets import PRESETS, preset
+from galactics.pipeline.leakage import opened_study
+from galactics.pipeline.presets import PRESETS, preset
 
 GRID = [int(float(f"{4000 * 2 ** (k / 4):.2g}")) for k in range(37)]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA44PrivateKey
 
-from galactics.verify.compiler import compiler
+from galactics.verify.running.compiler import compiler
 
 ROOT = Path(__file__).resolve().parent.parent
 SCHEMES = [*(f"bliss{k}" for k in range(5)), "mldsa44", "mldsa65", "mldsa87", "qtesla1", "qtesla3"]

@@ -17,7 +17,7 @@ import galactics
 from galactics.core.expression import polynomial
 from galactics.core.problem import ErrorKind, Problem
 from galactics.core.spec import Parity
-from galactics.verify.enclosure import enclose_error
+from galactics.verify.bounds.enclosure import enclose_error
 
 
 @dataclass(frozen=True)

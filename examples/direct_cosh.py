@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import galactics
-from galactics.presets import PRESETS, preset
+from galactics.pipeline.presets import PRESETS, preset
 
 for spec in map(preset, PRESETS):
     found = galactics.approximate(

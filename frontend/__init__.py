@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from galactics.core.campaign import Campaign
     from galactics.core.errors import BadInput, GalacticsError, Undecided, Unreachable
     from galactics.core.polynomial import Term
-    from galactics.results import (
+    from galactics.pipeline.results import (
         Approximation,
         Audit,
         LeakPoint,
@@ -60,7 +60,14 @@ __all__ = [
     "verify_output",
 ]
 
-_HOMES = ("core.errors", "core.budget", "core.campaign", "core.polynomial", "results", "api")
+_HOMES = (
+    "core.errors",
+    "core.budget",
+    "core.campaign",
+    "core.polynomial",
+    "pipeline.results",
+    "api",
+)
 
 
 def __getattr__(name: str) -> object:

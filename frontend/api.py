@@ -5,10 +5,10 @@ import os
 import secrets
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
-from galactics import presets
 from galactics.core.budget import Budget
 from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput
@@ -27,11 +27,12 @@ from galactics.core.spec import (
     check_order,
     spec_of,
 )
-from galactics.output import check_writable, write_all
-from galactics.results import Approximation, Audit, LeakStudy, Sampler, Sweep, Verification
-from galactics.signing import write_signer
+from galactics.pipeline import presets
+from galactics.pipeline.output import Report, check_writable, write_all
+from galactics.pipeline.results import Approximation, Audit, LeakStudy, Sampler, Sweep, Verification
+from galactics.pipeline.signing import write_signer
+from galactics.pipeline.writing import write_verified
 from galactics.templates import render
-from galactics.writing import write_verified
 
 Number = int | float | Fraction | str
 """Strings are exact expressions such as "2^64". A float counts as the decimal that it prints as."""
@@ -81,7 +82,9 @@ def generate(
     given |= {"masking_order": masking_order, "masked_cosh": masked_cosh}
     given |= {"masked_sampler": masked_sampler}
     data |= {key: value for key, value in given.items() if value is not None}
-    return write_verified(spec_of(data, spec), Path(out), _path(report), campaign)
+    return write_verified(
+        spec_of(data, spec), Path(out), _report(report, "certificate_report"), campaign
+    )
 
 
 def signer(
@@ -113,16 +116,18 @@ def verify_output(
     campaign: Campaign = _LOCAL,
 ) -> Verification:
     """Recompute a folder's certificate from its C. `export_proof` gets Gappa and Sollya scripts."""
-    from galactics.verification import verify_folder
+    from galactics.pipeline.verification import verify_folder
 
-    return verify_folder(Path(folder), campaign, _path(report), _path(export_proof))
+    return verify_folder(
+        Path(folder), campaign, _report(report, "certificate_report"), _path(export_proof)
+    )
 
 
 def audit(claim: Location, *, report: Location | None = None, campaign: Campaign = _LOCAL) -> Audit:
     """Settle the claim in a TOML file. A claim about C compiles and runs that C."""
-    from galactics.auditing import audit_claim
+    from galactics.pipeline.auditing import audit_claim
 
-    return audit_claim(Path(claim), campaign, _path(report))
+    return audit_claim(Path(claim), campaign, _report(report, "audit_report"))
 
 
 def approximate(
@@ -151,7 +156,7 @@ def approximate(
         _polynomial(function, interval, bits, degree, coefficient_bits, error, parity, fix, method)
     )
     check_writable(filter(None, [_path(claim)]))
-    from galactics import approximation
+    from galactics.pipeline import approximation
 
     result = approximation.approximate(approximation.request_of(spec), progress)
     if claim is not None:
@@ -183,7 +188,8 @@ def sweep(
         )
     )
     check_writable(filter(None, [_path(plot)]))
-    from galactics import approximation, plots
+    from galactics import plots
+    from galactics.pipeline import approximation
 
     result = approximation.sweep(approximation.request_of(spec), around, progress)
     if plot is not None:
@@ -215,7 +221,9 @@ def generate_function(
         function, interval, bits, degree, coefficient_bits, error, parity, fix, method
     )
     data |= {"input": input, "output": output, "name": name, "target": target}
-    return write_verified(FunctionSpec.of(data), Path(out), _path(report), campaign)
+    return write_verified(
+        FunctionSpec.of(data), Path(out), _report(report, "certificate_report"), campaign
+    )
 
 
 def study_leak(
@@ -241,7 +249,7 @@ def study_leak(
     if sampler not in get_args(Sampler):
         raise BadInput(f"the sampler must be leaky or constant-time, not {sampler!r}")
     check_writable(filter(None, [_path(plot)]))
-    from galactics.leakage import run_study
+    from galactics.pipeline.leakage import run_study
 
     counts = [count] if plot is None else sorted({-(-count * k // 10) for k in range(1, 11)})
     result = run_study(spec, sampler, compressed, start, counts, progress)
@@ -273,3 +281,12 @@ def _polynomial(*values: object) -> dict[str, object]:
 
 def _path(location: Location | None) -> Path | None:
     return None if location is None else Path(location)
+
+
+def _report(location: Location | None, page: str) -> Report | None:
+    """The plotting library is slow to load, so that waits until the page is drawn."""
+
+    def draw(*results: object) -> str:
+        return str(getattr(import_module("galactics.reports"), page)(*results))
+
+    return None if location is None else Report(Path(location), draw)

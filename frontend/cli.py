@@ -15,8 +15,8 @@ from galactics.core.errors import BadInput, GalacticsError
 from galactics.core.numeric import constant, value_of, whole
 from galactics.core.problem import ErrorKind, bits_warning
 from galactics.core.spec import MaskedCosh, MaskedSampler, Method, Parity, Target
-from galactics.presets import PRESETS, SIGNER_PRESETS
-from galactics.results import Sampler, Verification
+from galactics.pipeline.presets import PRESETS, SIGNER_PRESETS
+from galactics.pipeline.results import Sampler, Verification
 
 Command = TypeVar("Command", bound=Callable[..., int])
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from galactics.core.spec import MARK
-from galactics.results import LeakStudy, Sweep
+from galactics.pipeline.results import LeakStudy, Sweep
 
 Curve = Sequence[tuple[float, float]]
 """Inputs, each with log2 of the error there."""

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 
 from galactics.core.spec import MARK
+from galactics.pipeline.results import Audit, Verification
 from galactics.plots import Curve, error_plot
-from galactics.results import Audit, Verification
 from galactics.tables import Table, audit_table, budget_table, certificate_table
 from galactics.templates import render
 from galactics.verify.certify.evidence import Evidence

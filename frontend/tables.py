@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from galactics.results import Approximation, Audit, LeakStudy, Sweep
+from galactics.pipeline.results import Approximation, Audit, LeakStudy, Sweep
 
 
 @dataclass(frozen=True)

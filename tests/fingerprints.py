@@ -3,14 +3,14 @@
 Add them only after checking the changed text against the arguments in docs/verification.md.
 """
 
-from galactics import generation
 from galactics.core.campaign import Campaign
 from galactics.core.spec import MAX_MASKING_ORDER, spec_of
 from galactics.emit import sources
 from galactics.emit.masking.evaluation import evaluation_sources
-from galactics.verify.masked_outline import split
-from galactics.verify.outline import outline
-from galactics.verify.reviewed import REVIEWED, REVIEWED_MASKED
+from galactics.pipeline import generation
+from galactics.verify.reading.masked_outline import split
+from galactics.verify.reading.outline import outline
+from galactics.verify.reading.reviewed import REVIEWED, REVIEWED_MASKED
 
 HELPERS = {"mul32", "mul_low", "mul_high", "mul_top", "shift_right", "pick2", "pick4"}
 FUNCTION = {"function": "exp(x)", "interval": [0, 1], "input": "Q20", "output": "Q20", "bits": 8}

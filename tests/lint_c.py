@@ -10,10 +10,10 @@ from pathlib import Path
 from support import ROOT
 
 import galactics
-from galactics import generation
 from galactics.core.campaign import Campaign
 from galactics.core.spec import spec_of
 from galactics.emit.masking import gadgets
+from galactics.pipeline import generation
 
 TIDY = [
     shutil.which("clang-tidy", path=Path(sys.executable).parent),

@@ -7,7 +7,7 @@ from support import cli, cli_json
 
 import galactics
 from galactics.core.problem import Problem
-from galactics.verify.optimality import most_bits
+from galactics.verify.bounds.optimality import most_bits
 
 EXP = "exp(x/92450)", (-64082, 0)
 

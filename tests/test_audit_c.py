@@ -8,8 +8,8 @@ import pytest
 from support import ROOT, write_claim
 
 import galactics
-from galactics.verify import workers
-from galactics.verify.shard import run_shard
+from galactics.verify.running import workers
+from galactics.verify.running.shard import run_shard
 
 
 def claim(folder, body, last=1000, first=0, function="x", error="absolute", bits=1, head="", **c):

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, cli, cli_json, write_claim
 
 import galactics
-from galactics.verify import balls
+from galactics.verify.bounds import balls
 
 FUNCTIONS = {
     **{

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, STRICT, TARGETS, Emitted, cli, cli_json, command, compile_c
 
 import galactics
-from galactics import generation
+from galactics.pipeline import generation
 
 
 def contents(folder):

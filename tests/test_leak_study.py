@@ -13,7 +13,7 @@ from galactics.leak_study.correction import corrected
 from galactics.leak_study.estimators import Estimate
 from galactics.leak_study.keys import make_key
 from galactics.leak_study.leaky import leaky_sech, likelihood
-from galactics.presets import preset
+from galactics.pipeline.presets import preset
 
 long = pytest.mark.campaign
 

@@ -23,7 +23,7 @@ from tracing import HAS_AVX2
 import galactics
 from galactics.core.circuit import Port
 from galactics.emit.masking import gadgets, mixing, rings, sharing
-from galactics.presets import signer_scheme
+from galactics.pipeline.presets import signer_scheme
 from galactics.verify.probing import integers, unmasking
 from galactics.verify.probing.bits import leaking_probes, spectra
 from galactics.verify.probing.notions import counterexample, simulate

@@ -18,6 +18,7 @@ ALLOWED = {
     "emit": {"core", "emit", "templates", "c_runtime"},
     "leak_study": {"core", "leak_study"},
     "verify": {"core", "verify", "templates"},
+    "pipeline": {"core", "approx", "emit", "leak_study", "verify", "pipeline"},
 }
 
 
@@ -78,7 +79,7 @@ def test_the_wheel_holds_every_file_and_works_on_its_own(tmp_path):
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, source],
         check=True,
     )
-    for folder in ("approx", "c_runtime", "core", "emit", "leak_study", "templates", "verify"):
+    for folder in (*ALLOWED, "c_runtime", "templates"):
         for path in (source / folder).rglob("*.*"):
             assert (site / "galactics" / path.relative_to(source)).exists(), path
     done = cli("generate", "--sigma", 2, "--out", "x", cwd=tmp_path, env={"PYTHONPATH": str(site)})

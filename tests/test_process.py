@@ -14,7 +14,7 @@ import pytest
 from support import ROOT, cli, command
 
 import galactics
-from galactics import approximation
+from galactics.pipeline import approximation
 
 
 @pytest.mark.parametrize(
@@ -44,9 +44,7 @@ def test_sage_never_gets_to_handle_an_interrupt():
         for path in (ROOT / folder).rglob("*.py"):
             before, *uses = re.split(r"(?m)^from (?:sage|fpylll)\b", path.read_text())
             assert not uses or "import galactics.core.interrupts" in before, path
-    check = (
-        "import signal, galactics.approximation; print(signal.getsignal(2), signal.getsignal(1))"
-    )
+    check = "import signal, galactics.pipeline.approximation; print(signal.getsignal(2), signal.getsignal(1))"
     handlers = subprocess.check_output([sys.executable, "-c", check], text=True)
     assert "python_check_interrupt" not in handlers
 

@@ -9,7 +9,7 @@ import pytest
 from signers import MaskedSigner, Signer, divisions_in, folder, mutated, sources
 from support import ROOT, STRICT, cli, compile_c, needs
 
-from galactics.presets import signer_scheme
+from galactics.pipeline.presets import signer_scheme
 
 NAMES = ["mldsa44", "mldsa65", "mldsa87", "qtesla1", "qtesla3"]
 BAD_KEY = -2

@@ -11,7 +11,7 @@ from support import ROOT, cli, cli_json, needs
 
 import galactics
 from galactics.core.campaign import Campaign
-from galactics.verification import load
+from galactics.pipeline.verification import load
 from galactics.verify.certify import certify, evidence
 
 
@@ -128,7 +128,7 @@ def test_wrong_code_fails_on_its_merits_with_no_certificate_to_compare(
 
 
 def test_a_proof_that_claims_too_much_is_caught_by_exhaustion(generated, monkeypatch):
-    monkeypatch.setattr("galactics.verify.proof._bounds", lambda *_: (2.0**-60, 0.0))
+    monkeypatch.setattr("galactics.verify.proving.proof._bounds", lambda *_: (2.0**-60, 0.0))
     assert "above what was proved" in galactics.verify_output(generated()).findings[0]
 
 

@@ -11,8 +11,8 @@ from galactics.core.spec import MARK, GaussianSpec, Spec
 from galactics.verify.certify.evidence import Evidence, Judge
 from galactics.verify.certify.function import judge_function
 from galactics.verify.certify.gaussian import judge_gaussian
-from galactics.verify.compiler import STRICT, CompileError, run_compiler
-from galactics.verify.outline import Mismatch, outline
+from galactics.verify.reading.outline import Mismatch, outline
+from galactics.verify.running.compiler import STRICT, CompileError, run_compiler
 
 
 def certify(spec: Spec, files: Mapping[str, str], campaign: Campaign) -> Evidence:

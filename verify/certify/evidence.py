@@ -11,14 +11,14 @@ from typing import Any
 from galactics.core.campaign import Campaign
 from galactics.core.polynomial import Coefficients, Term
 from galactics.core.table import GaussianTable
-from galactics.verify.balls import arithmetic, below, bits_below
-from galactics.verify.compiler import run_compiler
-from galactics.verify.exhaustion import Exhaustion, exhaust
-from galactics.verify.lifting import Core, lift
-from galactics.verify.oracle import Oracle
-from galactics.verify.outline import Mismatch, Outline
-from galactics.verify.proof import Goal, Proof, prove
-from galactics.verify.subject import Subject
+from galactics.verify.bounds.balls import arithmetic, below, bits_below
+from galactics.verify.proving.proof import Goal, Proof, prove
+from galactics.verify.reading.lifting import Core, lift
+from galactics.verify.reading.outline import Mismatch, Outline
+from galactics.verify.running.compiler import run_compiler
+from galactics.verify.running.exhaustion import Exhaustion, exhaust
+from galactics.verify.running.oracle import Oracle
+from galactics.verify.running.subject import Subject
 
 EXHAUSTED_INPUTS = 2**32
 PROVED = "proved"

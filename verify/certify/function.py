@@ -6,13 +6,13 @@ from itertools import groupby
 from galactics.core.expression import X, number
 from galactics.core.problem import Problem
 from galactics.core.spec import FunctionSpec
-from galactics.verify.balls import arithmetic
+from galactics.verify.bounds.balls import arithmetic
+from galactics.verify.bounds.series import value
 from galactics.verify.certify.evidence import PROVED, Judge, bits, terms
-from galactics.verify.oracle import Oracle
-from galactics.verify.outline import Mismatch
-from galactics.verify.proof import Goal
-from galactics.verify.series import value
-from galactics.verify.subject import Subject
+from galactics.verify.proving.proof import Goal
+from galactics.verify.reading.outline import Mismatch
+from galactics.verify.running.oracle import Oracle
+from galactics.verify.running.subject import Subject
 
 
 def judge_function(spec: FunctionSpec, judge: Judge) -> None:

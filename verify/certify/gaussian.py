@@ -10,15 +10,15 @@ from galactics.core.polynomial import Coefficients
 from galactics.core.problem import ErrorKind, Problem
 from galactics.core.spec import GaussianSpec
 from galactics.core.table import GaussianTable
-from galactics.verify import distribution
+from galactics.verify.bounds.enclosure import enclose_error
 from galactics.verify.certify.evidence import PROVED, Evidence, Json, Judge, bits, terms, within
-from galactics.verify.enclosure import enclose_error
-from galactics.verify.lifting import Core
-from galactics.verify.oracle import Oracle
-from galactics.verify.outline import Mismatch
-from galactics.verify.proof import Goal, scaled
-from galactics.verify.rounding import pieces
-from galactics.verify.subject import Subject
+from galactics.verify.proving import distribution
+from galactics.verify.proving.proof import Goal, scaled
+from galactics.verify.proving.rounding import pieces
+from galactics.verify.reading.lifting import Core
+from galactics.verify.reading.outline import Mismatch
+from galactics.verify.running.oracle import Oracle
+from galactics.verify.running.subject import Subject
 
 _UNSIGNED, _SIGNED = IntegerType(64, False), IntegerType(64, True)
 _PARAMETERS = ("EXP_MAX", "COSH_MAX", "EXP_WORDS", "COSH_WORDS", "OFFSET_BITS", "LOW_BITS", "ROWS")

@@ -12,7 +12,6 @@ from galactics.core.digest import digest
 from galactics.core.spec import GaussianSpec
 from galactics.core.table import DirectCosh, GaussianTable
 from galactics.templates import render
-from galactics.verify import distribution
 from galactics.verify.certify.evidence import (
     EXHAUSTED,
     PROVED,
@@ -23,12 +22,13 @@ from galactics.verify.certify.evidence import (
     within,
 )
 from galactics.verify.certify.gaussian import distribution_entry
-from galactics.verify.compiler import STRICT, CompileError, run_compiler
-from galactics.verify.direct_cosh import prove_direct
-from galactics.verify.distribution import Span
-from galactics.verify.masked_outline import Parameters, read_parameters, split
-from galactics.verify.outline import Mismatch
-from galactics.verify.reviewed import REVIEWED_MASKED
+from galactics.verify.proving import distribution
+from galactics.verify.proving.direct_cosh import prove_direct
+from galactics.verify.proving.distribution import Span
+from galactics.verify.reading.masked_outline import Parameters, read_parameters, split
+from galactics.verify.reading.outline import Mismatch
+from galactics.verify.reading.reviewed import REVIEWED_MASKED
+from galactics.verify.running.compiler import STRICT, CompileError, run_compiler
 
 SAMPLES = 1024
 

@@ -1,0 +1,1 @@
+"""One module for each job, reading as its steps. Nothing here prints."""

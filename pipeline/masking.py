@@ -1,0 +1,58 @@
+"""Masked code, derived from the C that has just been verified."""
+
+from galactics.approx.gaussian_table import scanned_table
+from galactics.core.errors import Unreachable
+from galactics.core.progress import Progress
+from galactics.core.spec import GaussianSpec
+from galactics.emit.masking.evaluation import (
+    MaskedParts,
+    direct_cosh,
+    evaluation_sources,
+    parameters,
+)
+from galactics.emit.masking.lowering import Lowered, Step, lower
+from galactics.pipeline.planning import plan_direct_cosh
+from galactics.verify.certify.evidence import Evidence
+from galactics.verify.certify.masked import judge_parameters
+from galactics.verify.reading.lifting import Core
+
+
+def evaluation_files(spec: GaussianSpec, evidence: Evidence, progress: Progress) -> dict[str, str]:
+    assert evidence.table is not None
+    assert spec.masking_order is not None
+    cores, quotients = _cores(evidence)
+    table, direct = evidence.table, None
+    if spec.masked_sampler == "scan":
+        table = scanned_table(spec.sigma_value, spec.exp_bits)
+    if spec.masked_cosh == "direct":
+        direct = direct_cosh(plan_direct_cosh(spec, progress), spec.cosh_limit)
+        del cores["cosh"]
+    text = parameters(spec, MaskedParts(table, cores, quotients, direct))
+    return evaluation_sources(spec.name, spec.masking_order, text)
+
+
+def signer_parameters(spec: GaussianSpec, evidence: Evidence, trials: bool) -> str:
+    """What a masked signer takes from its sampler, once it has passed the same proof."""
+    assert evidence.table is not None
+    text = parameters(spec, MaskedParts(evidence.table, *_cores(evidence) if trials else ()))
+    found = judge_parameters(spec, "src/masked_params.h", text, evidence)
+    if evidence.findings:
+        raise Unreachable(f"nothing was written, because {evidence.findings[0]}")
+    proved = found["distributions"]["gaussian"]["proved_bits"]
+    evidence.notes.append(f"The masked sampler is proved to {proved} bits.")
+    return text
+
+
+def _cores(evidence: Evidence) -> tuple[dict[str, Lowered], dict[str, int]]:
+    proofs = evidence.proofs.items()
+    return (
+        {name: _lowered(proof.goal.core) for name, proof in proofs},
+        {name: max(s.quotient for s in proof.stretches) for name, proof in proofs},
+    )
+
+
+def _lowered(core: Core) -> Lowered:
+    assert core.quotient is not None
+    index = {operation: k for k, operation in enumerate(core.operations)}
+    steps = [Step(op.op, tuple(index[arg] for arg in op.args), op.value) for op in core.operations]
+    return lower(steps, index[core.result], index[core.quotient])

@@ -1,0 +1,115 @@
+"""Writing files without losing anything: only over our own, and all of them or none."""
+
+import fcntl
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from galactics.core.digest import digest
+from galactics.core.errors import BadInput
+from galactics.core.spec import MARK
+
+CERTIFICATE = "certificate.json"
+_HEAD = 600
+
+
+def check_writable(paths: Iterable[Path]) -> None:
+    """Fail now rather than after the work, and leave no trace."""
+    for path in paths:
+        try:
+            if path.exists() or path.is_symlink():
+                _check_ours(path)
+            folder = next(parent for parent in path.absolute().parents if parent.exists())
+            with tempfile.TemporaryFile(dir=folder):
+                pass
+        except OSError as error:
+            raise BadInput(f"cannot write to {path.parent}: {error.strerror}") from None
+
+
+def check_replaceable(folder: Path, names: Iterable[str]) -> None:
+    """Also refuse to replace C that was edited, or a certificate that other files still need."""
+    names = set(names)
+    check_writable(folder / name for name in sorted(names))
+    try:
+        hashes = dict(json.loads((folder / CERTIFICATE).read_bytes())["sha256"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return
+    for name, stored in hashes.items():
+        path = folder / name
+        if name == "spec.toml" or not path.is_file():
+            continue
+        if name not in names:
+            raise BadInput(
+                f"{folder} holds the certificate of {name}, which this would not write again. "
+                "Move or delete that file, or use another folder."
+            )
+        if digest(path.read_text(encoding="utf-8-sig", errors="replace")) != stored:
+            raise BadInput(f"{path} was edited after it was generated. Move or delete it first.")
+
+
+def write_all(files: Mapping[Path, str]) -> None:
+    """Stage every file, then rename them all. An interruption while renaming lets that finish."""
+    check_writable(files)
+    staged: dict[Path, Path] = {}
+    try:
+        for path, text in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            staged[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+            with staged[path].open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+        try:
+            _rename(staged)
+        except KeyboardInterrupt:
+            _rename(staged)
+            raise
+    except OSError as error:
+        raise BadInput(f"cannot write {error.filename or path}: {error.strerror}") from None
+    finally:
+        for temporary in staged.values():
+            with suppress(OSError):
+                temporary.unlink()
+
+
+def write_folder(folder: Path, names: Iterable[str], files: Mapping[Path, str]) -> None:
+    """Write `files`, if `names` may still be replaced: another run may have been here since."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
+    try:
+        with suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        check_replaceable(folder, names)
+        write_all(files)
+    finally:
+        os.close(lock)
+
+
+def _rename(staged: Mapping[Path, Path]) -> None:
+    for path, temporary in staged.items():
+        if temporary.exists():
+            temporary.replace(path)
+
+
+def _check_ours(path: Path) -> None:
+    if path.is_file() and not path.is_symlink():
+        with path.open("rb") as file:
+            if MARK.encode() in file.read(_HEAD):
+                return
+    raise BadInput(f"{path} exists, and galactics did not write it. Move it, or write elsewhere.")
+
+
+@dataclass(frozen=True)
+class Report:
+    """A page that a job writes with its other files. How it looks is the caller's business."""
+
+    path: Path
+    render: Callable[..., str]

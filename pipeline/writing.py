@@ -1,0 +1,47 @@
+"""Generating C, and writing it out once it has passed. Sage is imported after the cheap checks."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from galactics.core.campaign import Campaign
+from galactics.core.spec import FunctionSpec, Spec, source_names
+from galactics.pipeline.output import (
+    CERTIFICATE,
+    Report,
+    check_replaceable,
+    check_writable,
+    write_folder,
+)
+from galactics.pipeline.results import Verification
+from galactics.verify.running.compiler import compiler
+from galactics.verify.running.names import check_name
+
+if TYPE_CHECKING:
+    from galactics.verify.certify.evidence import Evidence
+
+
+def write_verified(
+    spec: Spec,
+    out: Path,
+    report: Report | None,
+    campaign: Campaign,
+    more: Callable[[Mapping[str, str], "Evidence"], dict[str, str]] = lambda *_: {},
+) -> Verification:
+    """`more` gives further files, from those that have just passed."""
+    names = [*source_names(spec), "spec.toml", CERTIFICATE]
+    check_replaceable(out, names)
+    check_writable(filter(None, [report and report.path]))
+    compiler()
+    check_name(spec.name, is_symbol=isinstance(spec, FunctionSpec))
+
+    from galactics.pipeline.generation import generate_files
+
+    files, evidence = generate_files(spec, campaign)
+    written = {out / name: text for name, text in (files | more(files, evidence)).items()}
+    result = Verification("holds", evidence.certificate, (), tuple(evidence.notes))
+    if report is not None:
+        written[report.path] = report.render(result, evidence)
+    write_folder(out, names, written)
+    return replace(result, files=tuple(map(str, written)))

@@ -1,0 +1,1 @@
+"""Rigorous bounds on real functions, in ball arithmetic."""

@@ -1,0 +1,1 @@
+"""Proving programs: a solver for bit tricks, and algebra for products."""

@@ -1,0 +1,130 @@
+"""A proof restated for Gappa and Sollya, so that checking it needs no code of ours.
+
+For each piece, Gappa bounds the distance between the integer program and the same program without
+rounding, and confirms every range and constant that the piece assumes. Sollya bounds the distance
+between the unrounded program and the function, and adds the two.
+"""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from galactics.templates import render
+from galactics.verify.proving.proof import Goal, Proof, Stretch
+from galactics.verify.proving.rounding import Piece
+from galactics.verify.reading.lifting import Operation
+
+# Gappa rounds its own bounds outwards, and does not know the ranges that our polynomials give.
+_ROUNDING_SLACK = 0.01
+
+
+@dataclass
+class _Script:
+    """`steps` holds (name, rounded, exact); `unknowns` and `ranges` hold (term, lower, upper)."""
+
+    piece: Piece
+    steps: list[tuple[str, str, str]] = field(default_factory=list)
+    unknowns: list[tuple[str, int, int]] = field(default_factory=list)
+    ranges: list[tuple[str, int, int]] = field(default_factory=list)
+    _names: dict[Operation, tuple[str, str]] = field(default_factory=dict)
+
+    def word(self, operation: Operation, least: int = 0, size: int = 1 << 64) -> tuple[str, str]:
+        rounded, exact = self.value(operation)
+        if wraps := self.piece.wraps[operation]:
+            rounded, exact = (f"({term} - ({wraps}))" for term in (rounded, exact))
+        if not rounded.isdigit():
+            self.ranges.append((rounded, least, least + size - 1))
+        return rounded, exact
+
+    def constant(self, operation: Operation) -> int:
+        self.word(operation)
+        return self.piece.constant(operation)
+
+    def value(self, operation: Operation) -> tuple[str, str]:
+        if operation.op in ("x", "constant"):
+            return (str(operation.value) if operation.op == "constant" else "x",) * 2
+        if operation not in self._names:
+            rounded, exact = self._define(operation)
+            if rounded.isdigit():
+                return rounded, exact
+            name, known = str(len(self.steps)), self.piece.values[operation]
+            self.steps.append((name, rounded, exact))
+            self._names[operation] = f"r{name}", f"{'r' if rounded == exact else 'e'}{name}"
+            if known.error == 0 and known.polynomial.degree() < 1:
+                self.ranges.append((f"r{name}", known.lower, known.lower))
+                self._names[operation] = (
+                    str(known.lower) if known.lower >= 0 else f"({known.lower})",
+                ) * 2
+        return self._names[operation]
+
+    def _define(self, operation: Operation) -> tuple[str, str]:
+        op, args = operation.op, operation.args
+        if op in ("+", "-"):
+            (a, ideal_a), (b, ideal_b) = map(self.value, args)
+            return f"{a} {op} {b}", f"{ideal_a} {op} {ideal_b}"
+        if op == "<<":
+            a, ideal = self.value(args[0])
+            return f"{a} * 1b{operation.value}", f"{ideal} * 1b{operation.value}"
+        if op in (">>", "shift_right"):
+            amount = operation.value if op == ">>" else min(self.constant(args[1]), 64)
+            a, ideal = self.word(args[0])
+            return (f"floor({a} * 1b-{amount})", f"{ideal} * 1b-{amount}") if amount else (a, ideal)
+        if op in ("pick2", "pick4"):
+            return self.value(args[1 + self.constant(args[0]) % (len(args) - 1)])
+        if op == "clamp":
+            a, ideal = self.word(args[0])
+            before, after = self.piece.word(args[0]), self.piece.values[operation]
+            moves = after.lower - before.lower, after.upper - before.upper
+            return f"{a} + {self._unknown(min(*moves, 0), max(*moves, 0))}", f"{ideal} + 0"
+        size = 1 << (32 if op == "mul32" else 64)
+        (a, ideal_a), (b, ideal_b) = (self.word(arg, 0, size) for arg in args)
+        if op in ("mul32", "mul_low"):
+            return f"{a} * {b}", f"{ideal_a} * {ideal_b}"
+        high, ideal = f"{a} * {b} * 1b-64", f"{ideal_a} * {ideal_b} * 1b-64"
+        if op == "mul_high":
+            return f"floor({high})", ideal
+        if self.piece.values[operation].error:
+            return f"{high} - {self._unknown(0, 3)}", f"{ideal} - 0"
+        (a1, a0), (b1, b0) = (
+            (f"floor({v} * 1b-32)", f"({v} - floor({v} * 1b-32) * 1b32)") for v in (a, b)
+        )
+        return f"{a1} * {b1} + floor({a1} * {b0} * 1b-32) + floor({a0} * {b1} * 1b-32)", ideal
+
+    def _unknown(self, lower: int, upper: int) -> str:
+        self.unknowns.append((f"d{len(self.unknowns)}", lower, upper))
+        return self.unknowns[-1][0]
+
+
+def export(label: str, proof: Proof, bits: Fraction) -> dict[str, str]:
+    """File names and their text: one Gappa script for each piece, and one Sollya script."""
+    parts = [_part(proof.goal, stretch) for stretch in proof.stretches]
+    files = {
+        f"{label}-{k:04}.gappa": render("check/piece.gappa.j2", **part)
+        for k, part in enumerate(parts)
+    }
+    files[f"{label}.sollya"] = render(
+        "check/total.sollya.j2",
+        parts=parts,
+        problem=proof.goal.problem,
+        last=proof.goal.last,
+        bits=bits,
+    )
+    return files
+
+
+def _part(goal: Goal, stretch: Stretch) -> dict[str, object]:
+    script, core = _Script(stretch.piece), goal.core
+    if core.quotient is not None:
+        script.constant(core.quotient)
+    rounded, exact = script.word(core.result, goal.output.least, 1 << goal.output.bits)
+    word = stretch.piece.values[core.result]
+    spare = (word.under + word.over) * _ROUNDING_SLACK
+    return {
+        "script": script,
+        "ranges": list(dict.fromkeys(script.ranges)),
+        "rounded": rounded,
+        "exact": exact,
+        "under": f"{math.ceil((word.under + spare) * 256)}b-8",
+        "over": f"{math.ceil((word.over + spare) * 256)}b-8",
+        "exponent": stretch.exponent,
+    }

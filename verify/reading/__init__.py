@@ -1,0 +1,1 @@
+"""Reading code: from C text to the programs of `core`."""

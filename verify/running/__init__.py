@@ -1,0 +1,1 @@
+"""Running compiled code, and judging each of its results."""

@@ -1,0 +1,43 @@
+"""Names that emitted code must not take, because the programs that it joins already use them."""
+
+import tempfile
+from pathlib import Path
+
+from galactics.core.errors import BadInput
+from galactics.verify.running.compiler import diagnostics
+
+_HEADERS = (
+    *("assert", "complex", "ctype", "errno", "fenv", "float", "inttypes", "limits", "locale"),
+    *("math", "setjmp", "signal", "stdarg", "stdbool", "stddef", "stdint", "stdio", "stdlib"),
+    *("string", "strings", "time", "wchar", "wctype", "fcntl", "unistd"),
+)
+# The header is for C++ too.
+_KEYWORDS = (
+    *("alignas", "alignof", "and", "catch", "class", "concept", "constexpr", "decltype", "delete"),
+    *("explicit", "export", "friend", "mutable", "namespace", "new", "noexcept", "not", "nullptr"),
+    *("operator", "or", "private", "protected", "public", "requires", "std", "template", "this"),
+    *("throw", "try", "typeid", "typename", "using", "virtual", "xor"),
+)
+
+
+def check_name(name: str, is_symbol: bool) -> None:
+    """`name` gives NAME.h, and with `is_symbol` a function too. The C library here is asked."""
+    if name in _HEADERS:
+        cause = f"{name}.h would hide the C library's"
+    elif is_symbol and name in _KEYWORDS:
+        cause = f"{name} is reserved in C++"
+    elif is_symbol and _is_declared(name):
+        cause = f"the C library already has {name}"
+    else:
+        return
+    raise BadInput(f"{cause}. Choose another, such as my_{name}.", key="name")
+
+
+def _is_declared(name: str) -> bool:
+    includes = "".join(f"#if __has_include(<{h}.h>)\n#include <{h}.h>\n#endif\n" for h in _HEADERS)
+    probe = (
+        f'#line 1 "galactics-name"\n#ifdef {name}\n#error\n#endif\nstruct galactics *{name}(int);\n'
+    )
+    with tempfile.TemporaryDirectory(prefix="galactics-") as folder:
+        Path(folder, "name.c").write_text("#define _GNU_SOURCE\n" + includes + probe)
+        return "galactics-name:" in diagnostics(["-fsyntax-only", "name.c"], Path(folder))
