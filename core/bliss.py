@@ -9,7 +9,8 @@ from pydantic import model_validator
 
 from galactics.core.errors import BadInput
 from galactics.core.schema import Integer, Text
-from galactics.core.spec import GaussianSpec, Name, StoredSpec, Target
+from galactics.core.spec import GaussianSpec, Name, StoredSpec
+from galactics.core.targets import Target
 
 MAX_REPETITIONS = 100
 TAIL = 13  # no sample exceeds this many sigmas

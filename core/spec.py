@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -28,8 +27,8 @@ from galactics.core.numeric import (
 from galactics.core.polynomial import Term, is_dyadic
 from galactics.core.problem import MAX_BITS, ErrorKind, Problem, mistyped_bits
 from galactics.core.schema import FORMAT, Format, Identifier, Integer, Keyword, Model, Text
+from galactics.core.targets import TARGETS, Features, Target
 
-Target = Literal["portable", "int128", "mul32", "avx2"]
 Method = Literal["best", "sobolev"]
 Parity = Literal["even", "odd"]
 MaskedCosh = Literal["program", "direct"]
@@ -95,12 +94,32 @@ class StoredSpec(Model):
         return f"# {MARK}.\n" + "".join(lines)
 
 
-class GaussianSpec(StoredSpec):
+class Spec(StoredSpec):
+    """A folder of C. pipeline/kinds has the table of its kinds."""
+
+    kind: str
+    name: Name = "galactics"
+    target: Annotated[Target, Keyword] = "portable"
+
+    @property
+    def features(self) -> Features:
+        return TARGETS[self.target]
+
+    @property
+    def masked_files(self) -> list[str]:
+        masked = getattr(self, "masking_order", None)
+        return [f"{self.name}_masked.{ending}" for ending in "hc" if masked]
+
+    @property
+    def source_names(self) -> list[str]:
+        return [f"{self.name}.h", f"{self.name}.c", *self.masked_files]
+
+
+class GaussianSpec(Spec):
     """exp, cosh, their Bernoulli trials and the sampler, for one sigma."""
 
-    name: Name = "galactics"
+    kind: Literal["gaussian"] = "gaussian"
     sigma: Text
-    target: Annotated[Target, Keyword] = "portable"
     bits: Integer | None = None
     security: Integer = budget.DEFAULT_SECURITY
     queries: Integer | None = None
@@ -133,10 +152,6 @@ class GaussianSpec(StoredSpec):
         if self.masked_sampler == "scan" and sigma > MAX_SCANNED_SIGMA:
             raise BadInput(f"a table scan is limited to sigma up to {MAX_SCANNED_SIGMA}")
         return self
-
-    @property
-    def masked_files(self) -> list[str]:
-        return [f"{self.name}_masked.{ending}" for ending in "hc" if self.masking_order]
 
     @property
     def sigma_value(self) -> Fraction:
@@ -231,13 +246,13 @@ class PolynomialSpec(StoredSpec):
         return fixed
 
 
-class FunctionSpec(PolynomialSpec):
+class FunctionSpec(PolynomialSpec, Spec):
     """C for one function, from a fixed-point input to a fixed-point output."""
 
+    kind: Literal["function"] = "function"
     name: Name = "approximation"
     input: FixedPointText
     output: FixedPointText
-    target: Annotated[Target, Keyword] = "portable"
 
     @model_validator(mode="after")
     def _fits_formats(self) -> Self:
@@ -279,15 +294,3 @@ class FunctionSpec(PolynomialSpec):
         problem, form = self.problem, self.input_format
         last = math.floor(value_of(problem.upper) / form.unit)
         return math.ceil(value_of(problem.lower) / form.unit), last - (last == form.type.most + 1)
-
-
-Spec = GaussianSpec | FunctionSpec
-
-
-def source_names(spec: Spec) -> list[str]:
-    masked = spec.masked_files if isinstance(spec, GaussianSpec) else []
-    return [f"{spec.name}.h", f"{spec.name}.c", *masked]
-
-
-def spec_of(data: Mapping[str, Any], origin: object = None) -> Spec:
-    return (FunctionSpec if "function" in data else GaussianSpec).of(data, origin)

@@ -22,6 +22,12 @@ class GaussianTable:
         """Each entry as its high and low bits."""
         return [divmod(tail, 1 << self.low_bits) for tail in self.tails]
 
+    @property
+    def field_bytes(self) -> tuple[int, int, int, int]:
+        """A candidate's random bytes: the row's first bits with the sign, the trial's uniform, the
+        row's further bits, and the offset. Each field is an array over a block's candidates."""
+        return 8, 8, 4 if self.low_bits <= 32 else 8, 1 if self.offset_bits <= 8 else 4
+
     def largest_argument(self, row: int) -> int:
         """The largest input of exp among the candidates of one row."""
         return (self.stride - 1) * (self.stride - 1 + 2 * self.stride * row)

@@ -19,7 +19,7 @@ import gmpy2
 from galactics.core.numeric import to_fraction, working
 from galactics.emit import program as ops
 from galactics.emit.evaluation import Evaluator, Pieces, Scheme, split
-from galactics.emit.program import HALF, WORD, Program, Value, constant
+from galactics.emit.program import HALF, WORD, Plan, Value, constant
 from galactics.emit.targets import Machine
 
 
@@ -62,15 +62,15 @@ def reduction(sigma: Fraction, limit: int, bits: float) -> Reduction:
     )
 
 
-def exp_program(reduced: Reduction, pieces: Pieces, machine: Machine, scheme: Scheme) -> Program:
+def exp_program(reduced: Reduction, pieces: Pieces, machine: Machine, scheme: Scheme) -> Plan:
     """`pieces` approximate 2^-t. The result is in Q63, and is to be divided by 2^q."""
     variable, index = split(reduced.t, len(pieces))
     result = Evaluator(variable, index, machine, scheme).evaluate(pieces, 63).named("value")
     error = 2 * result.error / 2**63 + reduced.error
-    return Program(result, reduced.q, error, scheme.describe(pieces))
+    return Plan.of(result, reduced.q, error=error, description=scheme.describe(pieces))
 
 
-def cosh_program(reduced: Reduction, pieces: Pieces, machine: Machine, scheme: Scheme) -> Program:
+def cosh_program(reduced: Reduction, pieces: Pieces, machine: Machine, scheme: Scheme) -> Plan:
     """`pieces` holds one polynomial for 2^t. The result is in Q63, and is to be scaled by 2^q."""
     evaluator = Evaluator(reduced.t, None, machine, scheme)
     even, odd = (
@@ -81,4 +81,4 @@ def cosh_program(reduced: Reduction, pieces: Pieces, machine: Machine, scheme: S
     falling = ops.shift_right(even - odd, reduced.q << 1)
     result = (even + odd + falling).named("result", "2^t + 4^-q * 2^-t, Q62")
     error = (even.error + odd.error + 1) / 2**62 + reduced.error
-    return Program(result, reduced.q, error, scheme.describe(pieces))
+    return Plan.of(result, reduced.q, error=error, description=scheme.describe(pieces))

@@ -8,7 +8,7 @@ from galactics.core.fixed_point import FixedPoint
 from galactics.core.numeric import log2
 from galactics.emit import program as ops
 from galactics.emit.evaluation import Evaluator, Pieces, Scheme, split
-from galactics.emit.program import Program, constant
+from galactics.emit.program import Plan, constant
 from galactics.emit.targets import Machine
 
 
@@ -32,7 +32,7 @@ class Domain:
 
 def function_program(
     domain: Domain, output: FixedPoint, pieces: Pieces, machine: Machine, scheme: Scheme
-) -> Program:
+) -> Plan:
     """The result is rounded to `output` and saturates. Its error is absolute."""
     x = ops.argument("x", domain.span)
     t = (x << 64 - domain.span.bit_length()) if domain.span >> 63 == 0 else x + constant(0)
@@ -62,4 +62,4 @@ def function_program(
         result -= constant(int(bias / output.unit))
     if result is not value:
         result = result.named("result", str(output))
-    return Program(result, None, error, scheme.describe(pieces))
+    return Plan.of(result, error=error, description=scheme.describe(pieces))

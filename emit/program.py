@@ -1,8 +1,11 @@
-"""The integer program: straight-line operations on 64-bit words, each with its range and error."""
+"""Building a program on 64-bit words, with a fixed-point scale, a range and an error for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import cast
+
+from galactics.core.program import Core, Operation, in_order
 
 WORD = 1 << 64
 HALF = 1 << 32
@@ -13,20 +16,18 @@ class Overflow(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Value:
+class Value(Operation):
     """An integer in [lower, upper], held modulo 2^64, that stands for itself times 2^-scale.
 
     It is within `error` units of what exact arithmetic would give. Sums may leave the word, as
     two's complement does; the operands of every other operation may not.
     """
 
-    op: str
     args: tuple["Value", ...]
     scale: int
     lower: int
     upper: int
     error: float = 0.0
-    amount: int = 0  # of a shift
     name: str = ""
     note: str = ""
 
@@ -56,7 +57,7 @@ class Value:
         if amount >= 64:
             return constant(0, self.scale - amount, (self.error + self.upper) / 2**amount)
         lower, upper, error = self.lower >> amount, self.upper >> amount, self.error / 2**amount + 1
-        return Value(">>", (self,), self.scale - amount, lower, upper, error, amount)
+        return Value(">>", (self,), self.scale - amount, lower, upper, error, value=amount)
 
     def __lshift__(self, amount: int) -> "Value":
         if amount <= 0:
@@ -64,7 +65,7 @@ class Value:
         if amount >= 64:
             raise Overflow
         lower, upper, error = self.lower << amount, self.upper << amount, self.error * 2**amount
-        return Value("<<", (self,), self.scale + amount, lower, upper, error, amount)
+        return Value("<<", (self,), self.scale + amount, lower, upper, error, value=amount)
 
     def at_scale(self, scale: int) -> "Value":
         return self << scale - self.scale
@@ -75,11 +76,11 @@ class Value:
 
 
 def argument(name: str, upper: int) -> Value:
-    return Value("argument", (), 0, 0, upper, name=name)
+    return Value("input", (), 0, 0, upper, name=name)
 
 
 def constant(word: int, scale: int = 0, error: float = 0.0) -> Value:
-    return Value("constant", (), scale, word, word, error)
+    return Value("constant", (), scale, word, word, error, value=word % WORD)
 
 
 def rounded(value: Fraction, scale: int) -> Value:
@@ -141,33 +142,27 @@ def _require_words(*values: Value) -> None:
         raise Overflow
 
 
-@dataclass(frozen=True)
-class Program:
-    """A function of one word x. Where there is a `quotient`, it is a second result.
+@dataclass(frozen=True, eq=False)
+class Plan(Core):
+    """A core as the generator designs it.
 
     `error` estimates what rounding adds to the polynomial's error. It guides the choice between
-    programs; the bound in the certificate is the verifier's.
+    plans; the bound in the certificate is the verifier's.
     """
 
-    result: Value
-    quotient: Value | None
-    error: float
-    description: str
+    error: float = 0.0
+    description: str = ""
+
+    @classmethod
+    def of(cls, *outputs: Value, error: float, description: str) -> "Plan":
+        inputs = tuple(op for op in in_order(outputs) if op.op == "input")
+        return cls(inputs, outputs, (), error, description)
 
     @property
     def values(self) -> list[Value]:
-        """Every value, each after its operands."""
-        seen: dict[Value, None] = {}
-
-        def visit(value: Value) -> Iterator[Value]:
-            if value not in seen:
-                seen[value] = None
-                for operand in value.args:
-                    yield from visit(operand)
-                yield value
-
-        return [value for root in (self.quotient, self.result) if root for value in visit(root)]
+        """Each after its operands, and the quotient's first."""
+        return cast(list[Value], in_order(reversed(self.outputs)))
 
     @property
     def statements(self) -> list[Value]:
-        return [value for value in self.values if value.name and value.op != "argument"]
+        return [value for value in self.values if value.name and value.op != "input"]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from galactics.core.spec import MARK, FunctionSpec, GaussianSpec, Spec
 from galactics.core.table import GaussianTable
-from galactics.emit.program import Program
+from galactics.emit.program import Plan, Value
 from galactics.templates import render
 
 
 def gaussian_sources(
-    spec: GaussianSpec, exp: Program, cosh: Program, table: GaussianTable
+    spec: GaussianSpec, exp: Plan, cosh: Plan, table: GaussianTable
 ) -> dict[str, str]:
     return _sources(
         "gaussian",
@@ -23,7 +23,7 @@ def gaussian_sources(
     )
 
 
-def function_sources(spec: FunctionSpec, program: Program) -> dict[str, str]:
+def function_sources(spec: FunctionSpec, program: Plan) -> dict[str, str]:
     order = spec.input_format.type.signed << 63
     first, last = spec.inputs
     return _sources(
@@ -39,13 +39,13 @@ def function_sources(spec: FunctionSpec, program: Program) -> dict[str, str]:
     )
 
 
-def _operations(programs: Sequence[Program]) -> set[str]:
+def _operations(programs: Sequence[Plan]) -> set[str]:
     return {value.op for program in programs for value in program.values}
 
 
-def _words(program: Program) -> int:
+def _words(program: Plan) -> int:
     """How many words hold one uniform bit for each halving of a trial's probability."""
-    assert program.quotient is not None
+    assert isinstance(program.quotient, Value)
     return (program.quotient.upper + 63) // 64
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from galactics.core.spec import Target
-from galactics.emit.program import Program, Value, mul_high, mul_top
+from galactics.core.program import Operation
+from galactics.core.targets import TARGETS, Target
+from galactics.emit.program import Plan, Value, mul_high, mul_top
 
-_FREE = {"argument": (0, 0), "constant": (0, 0)}
+_FREE = {"input": (0, 0), "constant": (0, 0)}
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,8 @@ class Machine:
     costs: Mapping[str, tuple[float, float]]
     serial: float
 
-    def cost(self, program: Program) -> float:
-        total, ready = 0.0, dict[Value, float]()
+    def cost(self, program: Plan) -> float:
+        total, ready = 0.0, dict[Operation, float]()
         for value in program.values:
             work, latency = {**_FREE, **self.costs}.get(value.op, (1, 1))
             total += work
@@ -29,8 +30,7 @@ class Machine:
         return total + self.serial * ready[program.result]
 
 
-# `portable` and `int128` must give the same bits, so they share one program. Its costs are the
-# means of the two.
+# The means of the costs with and without `__int128`.
 _WORDS = Machine(
     mul_high,
     {"mul_high": (9, 6), "mul_low": (1, 3), "mul32": (1, 3), "pick2": (2, 1), "pick4": (6, 1)},
@@ -52,15 +52,10 @@ _LANES = Machine(
     serial=0.25,
 )
 
-_MACHINES: Mapping[Target, Machine] = {
-    "portable": _WORDS,
-    "int128": _WORDS,
-    "mul32": _HALVES,
-    "avx2": _LANES,
-}
+_MACHINES = {"words": _WORDS, "halves": _HALVES, "lanes": _LANES}
 
 
 def machine_for(target: Target, bits: float) -> Machine:
     """Near the limit of a word, the three units that `mul_top` loses are too many."""
-    machine = _MACHINES[target]
+    machine = _MACHINES[TARGETS[target].machine]
     return replace(machine, multiply=mul_high) if bits > 54 else machine

@@ -23,11 +23,11 @@ from galactics.core.spec import (
     Method,
     Parity,
     PolynomialSpec,
-    Target,
     check_order,
-    spec_of,
 )
+from galactics.core.targets import Target
 from galactics.pipeline import presets
+from galactics.pipeline.kinds import spec_of
 from galactics.pipeline.output import Report, check_writable, write_all
 from galactics.pipeline.results import Approximation, Audit, LeakStudy, Sampler, Sweep, Verification
 from galactics.pipeline.signing import write_signer
@@ -113,14 +113,17 @@ def verify_output(
     *,
     report: Location | None = None,
     export_proof: Location | None = None,
+    recertify: bool = False,
     campaign: Campaign = _LOCAL,
 ) -> Verification:
-    """Recompute a folder's certificate from its C. `export_proof` gets Gappa and Sollya scripts."""
+    """Recompute a folder's certificate from its C. `export_proof` gets Gappa and Sollya scripts.
+
+    With `recertify` the stored certificate is not compared, but replaced if the sources hold.
+    """
     from galactics.pipeline.verification import verify_folder
 
-    return verify_folder(
-        Path(folder), campaign, _report(report, "certificate_report"), _path(export_proof)
-    )
+    page = _report(report, "certificate_report")
+    return verify_folder(Path(folder), campaign, page, _path(export_proof), recertify)
 
 
 def audit(claim: Location, *, report: Location | None = None, campaign: Campaign = _LOCAL) -> Audit:

@@ -14,7 +14,8 @@ from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput, GalacticsError
 from galactics.core.numeric import constant, value_of, whole
 from galactics.core.problem import ErrorKind, bits_warning
-from galactics.core.spec import MaskedCosh, MaskedSampler, Method, Parity, Target
+from galactics.core.spec import MaskedCosh, MaskedSampler, Method, Parity
+from galactics.core.targets import TARGETS
 from galactics.pipeline.presets import PRESETS, SIGNER_PRESETS
 from galactics.pipeline.results import Sampler, Verification
 
@@ -25,7 +26,7 @@ _STATUS = {"holds": 0, "fails": 1, "undecided": 3}
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _report = click.option("--report", metavar="FILE.html", help="Also write a report page.")
 _name = click.option("--name", help="The name of the C files and the prefix of their symbols.")
-_target = click.option("--target", type=click.Choice(get_args(Target)), help="[default: portable]")
+_target = click.option("--target", type=click.Choice(list(TARGETS)), help="[default: portable]")
 
 
 def _shards(command: Command) -> Command:
@@ -154,6 +155,9 @@ def signer(as_json: bool, **options: Any) -> int:
 @commands.command()
 @click.argument("folder", metavar="DIR")
 @click.option("--export-proof", metavar="DIR", help="Write the proof for Gappa and Sollya.")
+@click.option(
+    "--recertify", is_flag=True, help="Prove edited sources, and store their certificate."
+)
 @_report
 @_exhaust
 @_shards

@@ -40,7 +40,7 @@ def audit_claim(path: Path, campaign: Campaign, report: Report | None) -> Audit:
         subject = _compiled(claim.c, problem, path.parent) if claim.c else _polynomial(claim)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
-    check_writable(filter(None, [report and report.path]))
+    check_writable(filter(None, [report.path if report else None]))
     return _judge(problem, bits, subject, campaign, report)
 
 

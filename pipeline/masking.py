@@ -10,11 +10,13 @@ from galactics.emit.masking.evaluation import (
     evaluation_sources,
     parameters,
 )
-from galactics.emit.masking.lowering import Lowered, Step, lower
+from galactics.emit.masking.lowering import Lowered, lower
 from galactics.pipeline.planning import plan_direct_cosh
 from galactics.verify.certify.evidence import Evidence
 from galactics.verify.certify.masked import judge_parameters
-from galactics.verify.reading.lifting import Core
+from galactics.verify.reading.masked_outline import read_parameters
+
+_PARAMETERS = "src/masked_params.h"
 
 
 def evaluation_files(spec: GaussianSpec, evidence: Evidence, progress: Progress) -> dict[str, str]:
@@ -35,7 +37,7 @@ def signer_parameters(spec: GaussianSpec, evidence: Evidence, trials: bool) -> s
     """What a masked signer takes from its sampler, once it has passed the same proof."""
     assert evidence.table is not None
     text = parameters(spec, MaskedParts(evidence.table, *_cores(evidence) if trials else ()))
-    found = judge_parameters(spec, "src/masked_params.h", text, evidence)
+    found = judge_parameters(spec, _PARAMETERS, read_parameters(_PARAMETERS, text), evidence)
     if evidence.findings:
         raise Unreachable(f"nothing was written, because {evidence.findings[0]}")
     proved = found["distributions"]["gaussian"]["proved_bits"]
@@ -46,13 +48,6 @@ def signer_parameters(spec: GaussianSpec, evidence: Evidence, trials: bool) -> s
 def _cores(evidence: Evidence) -> tuple[dict[str, Lowered], dict[str, int]]:
     proofs = evidence.proofs.items()
     return (
-        {name: _lowered(proof.goal.core) for name, proof in proofs},
+        {name: lower(proof.goal.core) for name, proof in proofs},
         {name: max(s.quotient for s in proof.stretches) for name, proof in proofs},
     )
-
-
-def _lowered(core: Core) -> Lowered:
-    assert core.quotient is not None
-    index = {operation: k for k, operation in enumerate(core.operations)}
-    steps = [Step(op.op, tuple(index[arg] for arg in op.args), op.value) for op in core.operations]
-    return lower(steps, index[core.result], index[core.quotient])

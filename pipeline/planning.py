@@ -18,7 +18,7 @@ from galactics.core.spec import MAX_DEGREE, MAX_EMITTED_BITS, FunctionSpec, Gaus
 from galactics.emit.evaluation import Pieces, Scheme, padded, schemes
 from galactics.emit.exponential import cosh_program, exp_program, reduction
 from galactics.emit.function import Domain, function_program
-from galactics.emit.program import Overflow, Program
+from galactics.emit.program import Overflow, Plan
 from galactics.emit.targets import Machine, machine_for
 from galactics.pipeline.approximation import find
 
@@ -46,11 +46,11 @@ class _Piece:
 class _Planner:
     """A program's rounding error, divided by `weight`, is an error of the requested kind."""
 
-    build: Callable[[Pieces, Machine, Scheme], Program]
+    build: Callable[[Pieces, Machine, Scheme], Plan]
     machine: Machine
     weight: float = 1.0
 
-    def programs(self, polynomials: Sequence[Coefficients]) -> list[Program]:
+    def programs(self, polynomials: Sequence[Coefficients]) -> list[Plan]:
         """Every evaluation scheme that fits in words, the cheapest first."""
         pieces, programs = padded(polynomials), []
         for scheme in schemes(len(pieces[0]) - 1):
@@ -60,7 +60,7 @@ class _Planner:
 
     def cheapest(
         self, polynomials: Sequence[Coefficients], reached: float, bits: float
-    ) -> Program | None:
+    ) -> Plan | None:
         room = (2.0 ** -(bits + _MARGIN) - 2.0**-reached) * self.weight
         return next(
             (program for program in self.programs(polynomials) if program.error <= room), None
@@ -68,7 +68,7 @@ class _Planner:
 
     def plans(
         self, splits: Sequence[Sequence[_Piece]], bits: float, progress: Progress
-    ) -> Iterator[Program]:
+    ) -> Iterator[Plan]:
         """Compare shapes on real polynomials, and round only those that are asked for."""
         ranked = []
         for pieces in splits:
@@ -94,7 +94,7 @@ class _Planner:
                 yield program
 
 
-def plan_exp(spec: GaussianSpec, progress: Progress) -> Program:
+def plan_exp(spec: GaussianSpec, progress: Progress) -> Plan:
     """On [0, 1], 1 - 2^-t is at most 2^-t, so the complement error bounds the relative one."""
     # A rejection has probability 1 / (2 sigma^2) at x = 1, and its square root weighs the error.
     rare = math.log2(2 * spec.sigma_value**2) / 2
@@ -108,7 +108,7 @@ def plan_exp(spec: GaussianSpec, progress: Progress) -> Program:
     return _first(planner.plans(splits, spec.exp_bits, progress), spec.exp_bits)
 
 
-def plan_cosh(spec: GaussianSpec, progress: Progress) -> Program:
+def plan_cosh(spec: GaussianSpec, progress: Progress) -> Plan:
     bits = min(spec.cosh_bits + _COSH_HEADROOM, MAX_EMITTED_BITS)
     reduced = reduction(spec.sigma_value, spec.cosh_limit, bits + 4)
     problem = Problem(parse("2^x"), number(-1), number(1))
@@ -125,7 +125,7 @@ def plan_direct_cosh(spec: GaussianSpec, progress: Progress) -> Coefficients:
     return dense(find(request, progress).found.terms)
 
 
-def plan_function(spec: FunctionSpec, request: Request, progress: Progress) -> Iterator[Program]:
+def plan_function(spec: FunctionSpec, request: Request, progress: Progress) -> Iterator[Plan]:
     """Programs that should meet the request, the cheapest first."""
     domain, output = Domain(*spec.inputs, spec.input_format.unit), spec.output_format
     lower, upper = domain.first * domain.unit, domain.last * domain.unit
@@ -181,7 +181,7 @@ def _least_weight(spec: FunctionSpec) -> float:
     return float(min(filter(None, weights), default=0))
 
 
-def _first(programs: Iterator[Program], bits: float) -> Program:
+def _first(programs: Iterator[Plan], bits: float) -> Plan:
     for program in programs:
         return program
     raise Unreachable(f"no program on 64-bit words was found that reaches {bits:g} bits")

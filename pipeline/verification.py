@@ -1,17 +1,28 @@
 """Verifying a folder of emitted C."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from galactics.core.campaign import Campaign
-from galactics.core.errors import BadInput
+from galactics.core.errors import BadInput, GalacticsError
+from galactics.core.problem import Verdict
+from galactics.core.progress import silent
 from galactics.core.schema import FORMAT, parse_toml, read_text
-from galactics.core.spec import MARK, GaussianSpec, Spec, source_names, spec_of
+from galactics.core.spec import MARK, Spec
+from galactics.pipeline.kinds import migrated, spec_of, steps
 from galactics.pipeline.output import CERTIFICATE, Report, check_writable, write_all
 from galactics.pipeline.results import Verification
+
+_STILL = (
+    "Only the text has changed: the code still proves, with the same bounds. "
+    "`galactics verify --recertify` stores a certificate for it."
+)
 
 
 def load(folder: Path) -> tuple[Spec, dict[str, str], dict[str, Any]]:
@@ -31,40 +42,67 @@ def load(folder: Path) -> tuple[Spec, dict[str, str], dict[str, Any]]:
         )
     files = {"spec.toml": read_text(folder / "spec.toml")}
     spec = spec_of(parse_toml(files["spec.toml"], folder / "spec.toml"), folder / "spec.toml")
-    files |= {name: read_text(folder / name) for name in source_names(spec)}
+    files |= {name: read_text(folder / name) for name in spec.source_names}
+    if isinstance(stored.get("request"), dict):
+        stored["request"] = migrated(stored["request"])
     return spec, files, stored
 
 
 def verify_folder(
-    folder: Path, campaign: Campaign, report: Report | None, export: Path | None
+    folder: Path, campaign: Campaign, report: Report | None, export: Path | None, recertify: bool
 ) -> Verification:
     spec, files, stored = load(folder)
-    check_writable(filter(None, [report and report.path, export and export / "README"]))
+    paths = [report.path if report else None, export and export / "README"]
+    check_writable(filter(None, [*paths, folder / CERTIFICATE if recertify else None]))
 
+    from galactics.pipeline.generation import certificate_text
     from galactics.verify.certify import certify
     from galactics.verify.certify.comparison import differences
-    from galactics.verify.certify.masked import judge_masked
 
-    evidence = certify(spec, files, campaign)
-    if isinstance(spec, GaussianSpec) and spec.masking_order:
-        judge_masked(spec, files, evidence, campaign)
-    findings = (*evidence.findings, *differences(stored, evidence))
+    evidence = certify(spec, files, steps(spec).judge, campaign)
+    if spec.masked_files:
+        steps(spec).judge_masked(spec, files, evidence, campaign)
+    differing = [] if recertify else differences(stored, evidence)
+    findings = (*evidence.findings, *_departures(spec, files, evidence.findings), *differing)
     if findings and all(line.startswith(f"{CERTIFICATE}: sha256.") for line in findings):
-        still = "Only the text has changed: the code still proves, with the same bounds."
-        findings = (*findings[:-1], f"{findings[-1]}\n{still}")
+        findings = (*findings[:-1], f"{findings[-1]}\n{_STILL}")
     written: dict[Path, str] = {}
     if export is not None and not findings:
         written |= {
             export / name: text
             for name, text in _scripts(evidence.proofs, evidence.certificate).items()
         }
-    result = Verification(
-        "fails" if findings else "holds", evidence.certificate, findings, tuple(evidence.notes)
-    )
+    verdict: Verdict = "fails" if findings else "holds"
+    if evidence.undecided and not differing:
+        verdict = "undecided"
+    result = Verification(verdict, evidence.certificate, findings, tuple(evidence.notes))
+    if recertify and not findings:
+        written[folder / CERTIFICATE] = certificate_text(evidence)
+        result = replace(result, files=(str(folder / CERTIFICATE),))
     if report is not None:
         written[report.path] = report.render(result, evidence)
     write_all(written)
     return result
+
+
+def _departures(spec: Spec, files: Mapping[str, str], findings: Sequence[str]) -> list[str]:
+    """A proof fails for a whole function. To say where, compare with what would be written now."""
+    from galactics.verify.reading.refusals import Mismatch
+    from galactics.verify.reading.tokens import departures, tokens
+
+    places = []
+    with suppress(Mismatch, GalacticsError):
+        for file, text in _written(spec).items() if findings else ():
+            lines = departures(tokens(file, text), tokens(file, files[file]))
+            places += [f"{file}:{line}" for line in lines]
+    return [f"The first changes from what galactics writes are at {', '.join(places)}."] * bool(
+        places
+    )
+
+
+@lru_cache(maxsize=8)
+def _written(spec: Spec) -> dict[str, str]:
+    return next(steps(spec).sources(spec, silent), {})
 
 
 def _scripts(proofs: Mapping[str, Any], certificate: Mapping[str, Any]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from galactics.core.campaign import Campaign
-from galactics.core.spec import FunctionSpec, Spec, source_names
+from galactics.core.spec import FunctionSpec, Spec
 from galactics.pipeline.output import (
     CERTIFICATE,
     Report,
@@ -30,9 +30,9 @@ def write_verified(
     more: Callable[[Mapping[str, str], "Evidence"], dict[str, str]] = lambda *_: {},
 ) -> Verification:
     """`more` gives further files, from those that have just passed."""
-    names = [*source_names(spec), "spec.toml", CERTIFICATE]
+    names = [*spec.source_names, "spec.toml", CERTIFICATE]
     check_replaceable(out, names)
-    check_writable(filter(None, [report and report.path]))
+    check_writable(filter(None, [report.path if report else None]))
     compiler()
     check_name(spec.name, is_symbol=isinstance(spec, FunctionSpec))
 

@@ -10,10 +10,9 @@ from pathlib import Path
 from support import ROOT
 
 import galactics
-from galactics.core.campaign import Campaign
-from galactics.core.spec import spec_of
+from galactics.core.progress import silent
 from galactics.emit.masking import gadgets
-from galactics.pipeline import generation
+from galactics.pipeline.kinds import spec_of, steps
 
 TIDY = [
     shutil.which("clang-tidy", path=Path(sys.executable).parent),
@@ -33,7 +32,7 @@ FUNCTION = {
 def emit(folder, **request):
     folder.mkdir()
     spec = spec_of(request)
-    for name, text in next(generation._sources(spec, Campaign())).items():
+    for name, text in next(steps(spec).sources(spec, silent)).items():
         (folder / name).write_text(text)
     return folder / f"{spec.name}.c"
 
@@ -87,7 +86,7 @@ with tempfile.TemporaryDirectory() as name:
     for path in (*written, *emitted):
         label = "mldsa" if path == ROOT / "bench/gadgets.c" else f"{path.parent.name}/{path.name}"
         family = next((family for family in signers if family in label), "bliss")
-        jobs.append((path, *includes, f"-I{signers[family]}"))
+        jobs.append((path, *includes, "-DGAUSSIAN", f"-I{signers[family]}"))
     (scratch / "gadgets.h").write_text(gadgets.header(gadgets.on_one_bit(1)))
     recording = ["-DSHARES=2", "-DGADGET_NAME(name)=name##_order1", f"-I{scratch}"]
     jobs.append((ROOT / "tests/c/recorded.cpp", *recording, f"-I{signers['bliss']}"))

@@ -13,7 +13,9 @@ from support import ROOT, STRICT, Emitted, cli, compile_c, filler, needs
 
 import galactics
 from galactics.emit.masking.evaluation import evaluation_sources
-from galactics.verify.certify import masked as judge
+from galactics.verify.reading import released
+from galactics.verify.reading.masked_outline import check_masked
+from galactics.verify.reading.refusals import Mismatch
 
 long = pytest.mark.campaign
 SCALE = 2 * mpmath.mpf("22.93") ** 2
@@ -110,7 +112,7 @@ DIRECT_TERM = r"(direct\[DIRECT_TERMS.*\n.*\n.*?\), UINT64_C\(0x\w{11})\w{5}"
         ("c", r"op_add\(v", "op_subtract(v", "masked exp is not the program"),
         ("c", DIRECT_TERM, r"\g<1>00000", "masked cosh has"),
         ("c", r"COSH_QUOTIENT \d+", "COSH_QUOTIENT 9", "COSH_QUOTIENT cannot be"),
-        ("c", "#define ROWS", "#define sealed(a) a\n#define ROWS", "does not begin"),
+        ("c", "#define ROWS", "#define sealed(a) a\n#define ROWS", "fixed"),
         ("c", r"= \*random\+\+", "= 0", "fixed"),
         ("h", "SHARES 2", "SHARES 1", "fixed"),
     ],
@@ -125,22 +127,35 @@ def test_verify_catches_a_planted_fault(generated, tmp_path, file, old, new, fin
     assert expected in galactics.verify_output(path.parent).findings[0]
 
 
-def test_running_the_code_catches_what_a_wrong_fingerprint_lets_through(
-    generated, tmp_path, monkeypatch
-):
+def test_running_the_code_catches_a_fault_in_the_installed_text(generated, tmp_path, monkeypatch):
+    def faulty(text):
+        return text.replace("set(w->scratch, 64, 63)", "set(w->scratch, 64, 62)")
+
     path = shutil.copytree(generated(masking_order=1), tmp_path / "copy") / "g_masked.c"
-    path.write_text(path.read_text().replace("set(w->scratch, 64, 63)", "set(w->scratch, 64, 62)"))
-    files = {each.name: each.read_text() for each in path.parent.iterdir()}
-    monkeypatch.setitem(judge.REVIEWED_MASKED, judge.split("g", files)[0], 1)
+    path.write_text(faulty(path.read_text()))
+    installed = {file: faulty(text) for file, text in evaluation_sources("g", 1, "").items()}
+    monkeypatch.setattr(
+        "galactics.pipeline.kinds.gaussian.evaluation_sources", lambda *_, **__: installed
+    )
     assert "masked cosh differs" in galactics.verify_output(path.parent).findings[0]
 
 
-@pytest.mark.parametrize("order", range(1, 8))
-def test_the_fixed_text_is_recognised_under_any_name(order):
-    text = "".join(evaluation_sources("g", order, "").values())
-    for name in {"galactics", "NAME", *re.findall(r"(\w+)_(?:masked|MASKED)", text)}:
-        fingerprint = judge.split(name, evaluation_sources(name, order, ""))[0]
-        assert judge.REVIEWED_MASKED.get(fingerprint) == order, name
+def test_released_text_is_recognised_under_any_name_until_it_is_withdrawn(monkeypatch):
+    folder = ROOT / "tests/fixtures/format1/masked"
+    files = {path.name: path.read_text() for path in folder.glob("*_masked.*")}
+    for name in ("galactics", "NAME", "x"):
+        renamed = {
+            file.replace("fixture", name): text.replace("fixture_masked", f"{name}_masked").replace(
+                "FIXTURE_MASKED", f"{name.upper()}_MASKED"
+            )
+            for file, text in files.items()
+        }
+        assert check_masked(name, 1, renamed, evaluation_sources(name, 1, "")).cores
+        with pytest.raises(Mismatch, match="is not the text"):
+            check_masked(name, 2, renamed, evaluation_sources(name, 2, ""))
+    monkeypatch.setitem(released.WITHDRAWN, next(iter(released.MASKED)), "it leaks a bit")
+    with pytest.raises(Mismatch, match="withdrawn: it leaks a bit"):
+        check_masked("fixture", 1, files, evaluation_sources("fixture", 1, ""))
 
 
 def test_exhaust_runs_the_masked_code_on_every_input(tmp_path):

@@ -40,7 +40,7 @@ def test_layers_import_only_what_they_may(folder):
 def test_help_and_input_errors_do_not_import_sage(arguments):
     imports = cli(*arguments.split(), env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "galactics.cli" in imports
-    assert not re.search(r"\| +(sage|matplotlib)\b", imports)
+    assert not re.search(r"\| +(sage|matplotlib|bitwuzla|pypcode)\b", imports)
 
 
 def test_the_api_examples_run_and_every_public_name_is_documented():

@@ -44,7 +44,8 @@ def test_sage_never_gets_to_handle_an_interrupt():
         for path in (ROOT / folder).rglob("*.py"):
             before, *uses = re.split(r"(?m)^from (?:sage|fpylll)\b", path.read_text())
             assert not uses or "import galactics.core.interrupts" in before, path
-    check = "import signal, galactics.pipeline.approximation; print(signal.getsignal(2), signal.getsignal(1))"
+    check = "import signal, galactics.pipeline.approximation\n"
+    check += "print(signal.getsignal(2), signal.getsignal(1))"
     handlers = subprocess.check_output([sys.executable, "-c", check], text=True)
     assert "python_check_interrupt" not in handlers
 

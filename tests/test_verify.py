@@ -11,8 +11,11 @@ from support import ROOT, cli, cli_json, needs
 
 import galactics
 from galactics.core.campaign import Campaign
+from galactics.pipeline.kinds import steps
 from galactics.pipeline.verification import load
 from galactics.verify.certify import certify, evidence
+
+SMALL = ("3", "portable", 12)
 
 
 def tampered(source, folder, file, pattern, replacement):
@@ -57,25 +60,47 @@ def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern)
 @pytest.mark.parametrize(
     ("pattern", "new", "cause"),
     [
-        (r"exponent = -(63)", "62", "`exp` is not"),
-        (r"( & ~twice)", "", "`candidates` is not"),
-        (r"\(right >> (32)\)", "31", "`mul_high` is not"),
-        (r'(#include "g.h")', '#include "g.h"\n#define g_mul32(a, b) 0', "is not the text"),
+        (r"exponent = -(63)", "62", "g_exp is wrong"),
+        (r"( & ~twice)", " & ~(twice << 1)", "g_candidates is wrong"),
+        (
+            r"(accepted\[i\] = )",
+            "accepted[i] = (count == 40 && i == 7) | ",
+            "g_candidates is wrong",
+        ),
+        (r"\(right >> (32)\)", "31", "not an operation"),
         (r"(\*quotient = q;)", "if (x == 9) return 1;\n    *quotient = q;", "not an operation"),
-        (r"(return value);", "return value + 1", "not an operation"),
-        (r"(/\* Marks)", "// \\\n/* Marks", "never contains"),
+        (r"(return value);", "return value + (value >> 9)", "exp is proved to"),
+        (r"(/\* Marks)", "// \\ \n/* Marks", "never contains"),
         (r"(int g_bernoulli_sech)", "} int g_bernoulli_sech", "compiler failed"),
+        (r"(int g_bernoulli_sech)", "int more(void) { return 1; } int g_bernoulli_sech", "more"),
+        (r"(volatile uint64_t hidden = a);", "volatile uint64_t hidden = a + (a == 1)", "is wrong"),
+        (r"(uint64_t bits = 0);", "static uint64_t bits", "global variable"),
+        (r"(uint64_t bits = 0);", "uint64_t bits = sizeof(size_t) - 8", "g_bernoulli_exp is wrong"),
+        (r"(uint64_t bits = 0);", "uint64_t bits = __STDC_HOSTED__", "depends on the compiler"),
+        (
+            r"(return bits|    return g_below\(bits)",
+            "#ifdef A\nbits = 0;\n#endif\nreturn g_below(bits",
+            "directive",
+        ),
+        (r"(g_wipe\(bytes, sizeof bytes\);)", "", "does not wipe"),
+        (r"(done \+= accepted\[j\]);", "done += 1", "g_gaussian is not the text"),
     ],
 )
 def test_changed_code_is_refused(generated, tmp_path, pattern, new, cause):
-    tampered(generated(), tmp_path, "g.c", pattern, lambda _: new)
-    assert cause in galactics.verify_output(tmp_path).findings[0]
+    line = tampered(generated(*SMALL), tmp_path, "g.c", pattern, lambda _: new)
+    before = (tmp_path / "certificate.json").read_text()
+    result = galactics.verify_output(tmp_path, recertify=True)
+    assert result.verdict != "holds"
+    assert cause in result.findings[0]
+    assert re.search(rf"g\.c:({line}|{line + 1})\b", "\n".join(result.findings))
+    assert (tmp_path / "certificate.json").read_text() == before
 
 
 def test_changed_vector_code_is_located(generated, tmp_path):
     pattern = r"g_mul32_x4\(x, g_splat_x4\(UINT64_C\(0x\w{15}(\w)"
-    line = tampered(generated(target="avx2"), tmp_path, "g.c", pattern, other_digit)
-    assert galactics.verify_output(tmp_path).findings[0].startswith(f"g.c:{line}: the vector code")
+    line = tampered(generated("3", "avx2", 12), tmp_path, "g.c", pattern, other_digit)
+    first, changes, *_ = galactics.verify_output(tmp_path).findings
+    assert ("g_exp_avx2 is wrong" in first, f"g.c:{line}" in changes) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +148,7 @@ def test_wrong_code_fails_on_its_merits_with_no_certificate_to_compare(
 ):
     tampered(generated(sigma), tmp_path, "g.c", pattern, new)
     spec, files, _ = load(tmp_path)
-    findings = "\n".join(certify(spec, files, Campaign()).findings)
+    findings = "\n".join(certify(spec, files, steps(spec).judge, Campaign()).findings)
     assert all(cause in findings for cause in causes), findings
 
 

@@ -1,18 +1,11 @@
 """From a straight-line program to calls on masked words, in as few slots as are live at once."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
 
+from galactics.core.program import Core, Operation
+
 _NAMES = {"+": "add", "-": "subtract"}
-
-
-@dataclass(frozen=True)
-class Step:
-    """`args` are the positions of earlier steps. `value` is a constant, or a shift's amount."""
-
-    op: str
-    args: tuple[int, ...]
-    value: int
 
 
 @dataclass(frozen=True)
@@ -33,35 +26,34 @@ class Lowered:
     quotient: int
 
 
-def lower(steps: Sequence[Step], result: int, quotient: int) -> Lowered:
-    """Step 0 is the argument. Each value is computed when it is first needed."""
-    uses = [
-        sum(step.args.count(k) for step in steps) + (k in (result, quotient))
-        for k in range(len(steps))
-    ]
-    slot, calls = {0: 0}, list[Call]()
-    busy = {0}
+def lower(core: Core) -> Lowered:
+    """Each value is computed when it is first needed."""
+    uses = Counter([*core.outputs, *(arg for op in core.operations for arg in _operands(op))])
+    slot, calls, busy, depth = {core.inputs[0]: 0}, list[Call](), {0}, dict[Operation, int]()
+    for op in core.operations:
+        depth[op] = 1 + max((depth[arg] for arg in op.args), default=0)
 
-    def compute(k: int) -> int:
-        if k not in slot:
-            step = steps[k]
-            is_pick = step.op.startswith("pick")
-            operands = step.args[:1] if is_pick else step.args
-            for operand in sorted(operands, reverse=True):  # the deeper one first
+    def compute(op: Operation) -> int:
+        if op not in slot:
+            operands = _operands(op)
+            for operand in sorted(operands, key=depth.__getitem__, reverse=True):
                 compute(operand)
-            slot[k] = min(set(range(len(busy) + 1)) - busy)
-            busy.add(slot[k])
-            op, numbers = _NAMES.get(step.op, step.op), (step.value,)
-            if is_pick:
-                op, table = "pick", [steps[a].value for a in step.args[1:]]
-                calls.append(Call(op, slot[k], (slot[operands[0]],), tuple((table * 2)[:4])))
-            else:
-                calls.append(Call(op, slot[k], tuple(slot[a] for a in operands), numbers))
+            slot[op] = min(set(range(len(busy) + 1)) - busy)
+            busy.add(slot[op])
+            name, numbers = _NAMES.get(op.op, op.op), [op.value]
+            if op.op.startswith("pick"):
+                name, numbers = "pick", ([arg.value for arg in op.args[1:]] * 2)[:4]
+            calls.append(Call(name, slot[op], tuple(slot[a] for a in operands), tuple(numbers)))
             for operand in operands:
                 uses[operand] -= 1
                 if not uses[operand]:
                     busy.remove(slot[operand])
-        return slot[k]
+        return slot[op]
 
-    places = compute(result), compute(quotient)
+    places = [compute(output) for output in core.outputs]
     return Lowered(tuple(calls), max(slot.values()) + 1, *places)
+
+
+def _operands(op: Operation) -> tuple[Operation, ...]:
+    """A table's entries are public, and take no slot."""
+    return op.args[:1] if op.op.startswith("pick") else op.args

@@ -27,6 +27,10 @@ def differences(stored: Any, evidence: Evidence) -> list[str]:
 
 
 def _walk(path: str, stored: Any, ours: Any, evidence: Evidence) -> Iterator[tuple[str, Any, Any]]:
+    if path.endswith(".constants") and isinstance(stored, list):
+        # Their order and their repeats depend on how the core is written, and not on what it is.
+        yield from ((f"{path}.{n}", "missing", n) for n in ours if n not in stored)
+        return
     if isinstance(stored, list) and isinstance(ours, list):
         stored, ours = dict(enumerate(stored)), dict(enumerate(ours))
     if isinstance(stored, dict) and isinstance(ours, dict):
@@ -34,6 +38,8 @@ def _walk(path: str, stored: Any, ours: Any, evidence: Evidence) -> Iterator[tup
             inner = f"{path}.{key}".lstrip(".")
             if key in stored and key in ours:
                 yield from _walk(inner, stored[key], ours[key], evidence)
+            elif inner == "coverage":  # which earlier releases did not store
+                continue
             elif key in _OPTIONAL or path.endswith(".methods"):
                 if key in _OPTIONAL and key in stored and evidence.complete:
                     evidence.notes.append(f"{inner} in the certificate was not run again here.")

@@ -1,21 +1,29 @@
 """What is established about one emitted function: its proof, and its run on every input."""
 
 import math
+import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from galactics.core.campaign import Campaign
 from galactics.core.polynomial import Coefficients, Term
+from galactics.core.program import Core, Graph
+from galactics.core.semantics import HELPERS
+from galactics.core.spec import MARK, Spec
 from galactics.core.table import GaussianTable
+from galactics.templates import render
 from galactics.verify.bounds.balls import arithmetic, below, bits_below
+from galactics.verify.certify.readings import Reading, platforms, write
+from galactics.verify.proving.equivalence import Prover
 from galactics.verify.proving.proof import Goal, Proof, prove
-from galactics.verify.reading.lifting import Core, lift
-from galactics.verify.reading.outline import Mismatch, Outline
-from galactics.verify.running.compiler import run_compiler
+from galactics.verify.reading.fixed_text import check_outline
+from galactics.verify.reading.tokens import tokens
+from galactics.verify.running.compiler import STRICT, run_compiler
 from galactics.verify.running.exhaustion import Exhaustion, exhaust
 from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.subject import Subject
@@ -25,6 +33,10 @@ PROVED = "proved"
 EXHAUSTED = "checked on every input"
 SAMPLED = "sampled"
 NO_BOUND = "no bound"
+# How a function's C was covered, in the certificate's `coverage`.
+ALGEBRA, SOLVER, TEMPLATE = "algebra", "solver", "template"
+# What the templates take in place of a core, when only the text around it is wanted.
+NO_CORE = SimpleNamespace(statements=(), quotient=None, result={"name": "x"}, description="")
 
 Json = dict[str, Any]
 
@@ -41,6 +53,7 @@ class Evidence:
     runs: dict[str, Exhaustion] = field(default_factory=dict)
     table: GaussianTable | None = None
     complete: bool = False
+    undecided: bool = False
 
 
 def bits(error: float) -> float | str | None:
@@ -56,27 +69,72 @@ def terms(coefficients: Coefficients) -> list[dict[str, int | str]]:
     return [Term.of(power, c).to_json() for power, c in enumerate(coefficients) if c]
 
 
-@dataclass(frozen=True)
 class Judge:
-    evidence: Evidence
-    outline: Outline
-    source: Path
-    lanes: bool
-    campaign: Campaign
+    """`readings` has the source as each platform sees it. The first is a 64-bit GNU compiler's."""
 
-    def core(self, label: str, name: str, quotient: bool) -> Core:
-        """Lift a core and record its constants. Its vector twin must be the same program."""
-        self.outline.require(f"@{name}", *[f"@{name}_x4"] * self.lanes)
-        core = lift(self.outline.cores[name], quotient)
-        self.evidence.certificate.setdefault("functions", {})[label] = {
-            "constants": [hex(op.value) for op in core.constants]
+    def __init__(
+        self,
+        spec: Spec,
+        sources: Mapping[str, str],
+        folder: Path,
+        evidence: Evidence,
+        campaign: Campaign,
+    ) -> None:
+        self.spec, self.sources, self.evidence, self.campaign = spec, sources, evidence, campaign
+        self.source, self.lanes = folder / f"{spec.name}.c", spec.features.lanes
+        self.tokens = tokens(self.source.name, sources[self.source.name])
+        campaign.progress("reading the C", 0, 0)
+        run_compiler([*STRICT, "-fsyntax-only", self.source.name], folder)
+        self.prover = Prover(Graph())
+        self.readings = [
+            Reading(folder, spec.name, flags, self.prover) for flags in platforms(spec.features)
+        ]
+
+    def expect(self, **values: object) -> None:
+        """Set the installed templates beside the source. `values` are their parameters."""
+        spec, uses = self.spec, {op for ops in HELPERS.values() for op in ops}
+        values |= {"spec": spec, "name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
+        ours = {
+            f"{spec.name}.{ending}": render(f"c/{spec.kind}.{ending}.j2", uses=uses, **values)
+            for ending in "hc"
         }
-        for k, op in enumerate(core.constants):
-            self.evidence.places[f"functions.{label}.constants.{k}"] = op.place
-        twin = self.outline.cores.get(f"{name}_x4")
-        if twin and (place := core.difference(lift(twin, quotient))):
-            raise Mismatch(f"{place}: the vector code differs from the scalar code")
-        return core
+        check_outline(spec.name, self.sources, ours)
+        folder = write(self.source.parent / "installed", ours)
+        for reading in self.readings:
+            reading.expect(folder)
+
+    def record(self, label: str, core: Core) -> None:
+        """List the numbers of the text that a core has."""
+        written = {token.text.lower().removeprefix("0x").lstrip("0") for token in self.tokens}
+        found = {op.value: op.place for op in core.operations if op.op in ("constant", "<<", ">>")}
+        found = {n: at for n, at in found.items() if n and {f"{n:x}", str(n)} & written}
+        functions = self.evidence.certificate.setdefault("functions", {})
+        functions[label] = {"constants": list(map(hex, found))}
+        for n, place in found.items():
+            self.evidence.places[f"functions.{label}.constants.{hex(n)}"] = place
+
+    def macro_place(self, key: str) -> str:
+        pattern = rf"(?m)^[ \t]*#[ \t]*define[ \t]+{self.spec.name.upper()}_{key}\b"
+        for file, text in self.sources.items():
+            if found := re.search(pattern, text):
+                return f"{file}:{text.count(chr(10), 0, found.start()) + 1}"
+        return self.source.name
+
+    def number_place(self, number: int) -> str:
+        lines = (line for text, line in self.tokens if text.lower() == f"0x{number:016x}")
+        return f"{self.source.name}:{next(lines, 1)}"
+
+    def covered(self, function: str, *methods: str) -> None:
+        symbol = f"{self.spec.name}_{function}".removesuffix("_" * (not function))
+        self.evidence.certificate.setdefault("coverage", {})[symbol] = list(methods)
+
+    def conclude(self) -> None:
+        self.evidence.complete = True
+        places = {place: None for each in self.readings for place in each.reader.branches}
+        self.evidence.notes += [
+            f"{place} branches on a secret. The values are proved, but the time may depend on them."
+            for place in places
+        ]
 
     def prove(self, label: str, goal: Goal, wanted: Fraction | int | None, first: int = 0) -> Proof:
         proof = self.evidence.proofs[label] = prove(
@@ -91,7 +149,7 @@ class Judge:
         }
         if worst.bound == math.inf or (wanted is not None and not within(worst.bound, wanted)):
             self.evidence.findings.append(
-                f"{goal.core.operations[0].place}: {label} is proved to {bits(worst.bound)} bits, "
+                f"{goal.core.result.place}: {label} is proved to {bits(worst.bound)} bits, "
                 f"not {float(wanted or 0):g}, on the inputs {first + worst.piece.first} to "
                 f"{first + worst.piece.last}"
             )

@@ -4,31 +4,51 @@ from fractions import Fraction
 from itertools import groupby
 
 from galactics.core.expression import X, number
+from galactics.core.meanings import Meanings
 from galactics.core.problem import Problem
+from galactics.core.program import Operation, Program
 from galactics.core.spec import FunctionSpec
 from galactics.verify.bounds.balls import arithmetic
 from galactics.verify.bounds.series import value
-from galactics.verify.certify.evidence import PROVED, Judge, bits, terms
+from galactics.verify.certify.evidence import (
+    ALGEBRA,
+    NO_CORE,
+    PROVED,
+    SOLVER,
+    TEMPLATE,
+    Judge,
+    bits,
+    terms,
+)
+from galactics.verify.certify.readings import Reading
+from galactics.verify.proving.cores import find_core
 from galactics.verify.proving.proof import Goal
-from galactics.verify.reading.outline import Mismatch
+from galactics.verify.proving.solver import Bounded
 from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.subject import Subject
 
 
 def judge_function(spec: FunctionSpec, judge: Judge) -> None:
-    outline, problem, label = judge.outline, spec.problem, spec.name
+    problem, label, wanted = spec.problem, spec.name, spec.bits_value
     source, output = spec.input_format, spec.output_format
     first, last = spec.inputs
     order = source.type.signed << 63
-    expected = {"ORDER": order, "FIRST": first + order, "LAST": last + order}
-    expected_types = {"input": str(source.type), "output": str(output.type)}
-    outline.require("@", *expected, *expected_types)
-    for name, meant in (expected | expected_types).items():
-        if (outline.parameters | outline.types)[name] != meant:
-            raise Mismatch(f"{outline.places[name]}: this does not match spec.toml")
+    ends = {"order": order, "first": first + order, "last": last + order}
+    judge.expect(program=NO_CORE, input=source, output=output, **ends)
+    reading, g = judge.readings[0], judge.prover.graph
+    xs = [g.input(k, source.type.bits) for k in range(4)]
+    offsets = [Meanings(g).offset(x, source.type, first, last) for x in xs]
+    function = Program((xs[0],), (reading.call("", xs[0])[0],))
+    core = find_core(g, f"{reading.place('')}: {label}", function, offsets[0], (first, last))
+    judge.record(label, core)
+    judge.prover.cores.append(Bounded(core, last - first, 0, 0))
+    meant = [g.resized(Meanings(g).at(core, x)[0], output.type.bits) for x in offsets]
+    for reading in judge.readings:
+        _prove_code(reading, xs, meant)
+    judge.covered("", ALGEBRA, SOLVER)
+    if judge.lanes:
+        judge.covered("batch", ALGEBRA, SOLVER, TEMPLATE)
 
-    wanted = spec.bits_value
-    core = judge.core(label, "core", quotient=False)
     at_offset = problem.function.at((X + number(first)) * number(source.unit))
     shifted = Problem(at_offset, number(0), number(last - first), problem.error, problem.name)
     vanishes = first <= 0 <= last and value(problem.weight, Fraction(0), arithmetic()).is_zero()
@@ -52,3 +72,18 @@ def judge_function(spec: FunctionSpec, judge: Judge) -> None:
                 "coefficients": terms(exact),
             }
         )
+
+
+def _prove_code(reading: Reading, xs: list[Operation], meant: list[Operation]) -> None:
+    """Each form of the function gives `meant` on the inputs `xs`."""
+    if reading.has("batch"):
+        reading.compare("batch")
+    for function in ["", *filter(reading.has, ["one"])]:
+        result, hazards = reading.call(function, xs[0])
+        reading.require(function, [result], meant[:1], hazards)
+    if reading.has("avx2"):
+        # Its text shows that every round of the loop does what this one round is proved to.
+        reading.compare("avx2")
+        out, width = reading.array(meant[0].width, 4), meant[0].width
+        _, hazards = reading.call("avx2", out, reading.array(xs[0].width, 4, xs), reading.size(4))
+        reading.require("avx2", reading.stored(out, width, 4), meant, hazards)

@@ -8,46 +8,66 @@ from galactics.core.expression import Expression, number, parse, polynomial
 from galactics.core.fixed_point import IntegerType
 from galactics.core.polynomial import Coefficients
 from galactics.core.problem import ErrorKind, Problem
+from galactics.core.program import Core
 from galactics.core.spec import GaussianSpec
 from galactics.core.table import GaussianTable
 from galactics.verify.bounds.enclosure import enclose_error
-from galactics.verify.certify.evidence import PROVED, Evidence, Json, Judge, bits, terms, within
+from galactics.verify.certify import gaussian_code as code
+from galactics.verify.certify.evidence import (
+    ALGEBRA,
+    NO_CORE,
+    PROVED,
+    SOLVER,
+    TEMPLATE,
+    Evidence,
+    Json,
+    Judge,
+    bits,
+    terms,
+    within,
+)
 from galactics.verify.proving import distribution
-from galactics.verify.proving.proof import Goal, scaled
+from galactics.verify.proving.cores import fraction, halves
+from galactics.verify.proving.proof import Goal, Proof, scaled
 from galactics.verify.proving.rounding import pieces
-from galactics.verify.reading.lifting import Core
-from galactics.verify.reading.outline import Mismatch
+from galactics.verify.proving.solver import Bounded
+from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.subject import Subject
 
 _UNSIGNED, _SIGNED = IntegerType(64, False), IntegerType(64, True)
-_PARAMETERS = ("EXP_MAX", "COSH_MAX", "EXP_WORDS", "COSH_WORDS", "OFFSET_BITS", "LOW_BITS", "ROWS")
-_FUNCTIONS = ("@exp", "@cosh", "@bernoulli_exp", "@bernoulli_sech", "@gaussian")
 _MAX_OFFSET_BITS = 26
-_MAX_WORDS = 64
 
 
 def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
     evidence, certificate = judge.evidence, judge.evidence.certificate
-    table, words = _parameters(spec, judge)
-    evidence.table = table
-    cores = {label: judge.core(label, f"{label}_core", quotient=True) for label in ("exp", "cosh")}
+    table = evidence.table = _table(judge)
+    judge.expect(exp=NO_CORE, cosh=NO_CORE, exp_words=1, cosh_words=1, table=table)
+    exp = code.read_core(judge.readings[0], "exp", spec.exp_limit)
+    cosh = code.read_core(judge.readings[0], "cosh", spec.cosh_limit)
     cases = (
-        ("exp", number(-1) * spec.scaled_x, 0, spec.exp_limit, spec.exp_bits, -1, _UNSIGNED),
-        ("cosh", spec.scaled_x, -spec.cosh_limit, spec.cosh_limit, spec.cosh_bits, 1, _SIGNED),
+        (exp, number(-1) * spec.scaled_x, 0, spec.exp_bits, -1, _UNSIGNED),
+        (cosh, spec.scaled_x, -cosh.limit, spec.cosh_bits, 1, _SIGNED),
     )
-    for label, argument, first, last, wanted, slope, kind in cases:
+    for function, argument, first, wanted, slope, _ in cases:
+        label, last = function.label, function.limit
         problem = Problem(Expression(label, (argument,)), number(first), number(last), name=label)
-        judge.prove(label, Goal(cores[label], problem, last, _UNSIGNED, -63, slope), wanted)
+        judge.record(label, function.core)
+        goal = Goal(function.core, problem, last, _UNSIGNED, -63, slope)
+        judge.prover.cores.append(_bounded(judge.prove(label, goal, wanted)))
+    if not evidence.findings:
+        words = _prove_code(judge, exp, cosh, table)
+    for function, _, first, wanted, _, kind in cases:
+        label, problem = function.label, evidence.proofs[function.label].goal.problem
         subject = Subject(judge.source, f"{spec.name}_{label}", kind, _UNSIGNED, exponent=True)
         oracle = Oracle(problem, number(1), number(1), signed=False, exponent=True)
-        judge.run(label, subject, oracle, (first, last), wanted)
+        judge.run(label, subject, oracle, (first, function.limit), wanted)
     if evidence.findings:
         raise Mismatch("the trials and the sampler rest on exp and cosh, and were not judged")
-    certificate["functions"]["exp"]["polynomials"] = _exp_polynomials(cores["exp"], spec, judge)
-    certificate["functions"]["cosh"]["polynomials"] = _cosh_polynomials(cores["cosh"])
+    certificate["functions"]["exp"]["polynomials"] = _exp_polynomials(exp.core, spec, judge)
+    certificate["functions"]["cosh"]["polynomials"] = _cosh_polynomials(cosh.core)
 
-    results, places = certificate.setdefault("distributions", {}), judge.outline.places
+    results, place = certificate.setdefault("distributions", {}), judge.readings[0].place
     for label, core, trial, count, wanted in (
         ("bernoulli_exp", "exp", distribution.exp_trial, words[0], spec.exp_bits),
         ("bernoulli_sech", "cosh", distribution.sech_trial, words[1], spec.cosh_bits),
@@ -57,40 +77,62 @@ def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
             proof.goal.problem.function, distribution.spans(proof), budget.order, 64 * count
         )
         results[label] = distribution_entry(
-            evidence, places[f"@{label}"], label, odds.accept, odds.divergence, wanted, budget
+            evidence, place(label), label, odds.accept, odds.divergence, wanted, budget
         )
     error = distribution.sampler(spec, table, evidence.proofs["exp"])
     results["gaussian"] = distribution_entry(
-        evidence, places["tails"], "gaussian", error, error, spec.exp_bits, spec.sampler_budget
+        evidence,
+        evidence.places["table.0"],
+        "gaussian",
+        error,
+        error,
+        spec.exp_bits,
+        spec.sampler_budget,
     )
 
 
-def _parameters(spec: GaussianSpec, judge: Judge) -> tuple[GaussianTable, tuple[int, int]]:
-    outline, evidence = judge.outline, judge.evidence
-    outline.require(*_PARAMETERS, *_FUNCTIONS, "tails")
-    found = outline.parameters
-    tails = tuple(high << min(found["LOW_BITS"], 64) | low for high, low in outline.table)
-    evidence.certificate["parameters"] = {name: str(found[name]) for name in _PARAMETERS}
+def _table(judge: Judge) -> GaussianTable:
+    reading, evidence = judge.readings[0], judge.evidence
+    offset_bits = reading.macro("OFFSET_BITS", range(_MAX_OFFSET_BITS + 1), judge.macro_place)
+    low_bits, entries = reading.macro("LOW_BITS", (32, 63), judge.macro_place), reading.table()
+    rows = list(zip(entries[::2], entries[1::2], strict=False))
+    for j, (high, low) in enumerate(rows):
+        evidence.places[f"table.{j}"] = place = judge.number_place(high or low)
+        if high >> 63 or low >> low_bits:
+            raise Mismatch(f"{place}: this row is out of range")
+    tails = tuple(high << low_bits | low for high, low in rows)
     evidence.certificate["table"] = [hex(tail) for tail in tails]
-    evidence.places |= {f"parameters.{name}": outline.places[name] for name in _PARAMETERS}
-    evidence.places |= {f"table.{j}": outline.places[f"row {j}"] for j in range(len(tails))}
-    allowed = {
-        "EXP_MAX": (spec.exp_limit,),
-        "COSH_MAX": (spec.cosh_limit,),
-        "EXP_WORDS": range(1, _MAX_WORDS + 1),
-        "COSH_WORDS": range(1, _MAX_WORDS + 1),
-        "OFFSET_BITS": range(_MAX_OFFSET_BITS + 1),
-        "LOW_BITS": (32, 63),
-        "ROWS": (len(tails),),
-    }
-    for name, values in allowed.items():
-        if found[name] not in values:
-            raise Mismatch(f"{outline.places[name]}: {name} cannot be {found[name]}")
-    for j, (high, low) in enumerate(outline.table):
-        if high >> 63 or low >> found["LOW_BITS"]:
-            raise Mismatch(f"{outline.places[f'row {j}']}: this row is out of range")
-    table = GaussianTable(found["OFFSET_BITS"], found["LOW_BITS"], tails)
-    return table, (found["EXP_WORDS"], found["COSH_WORDS"])
+    return GaussianTable(offset_bits, low_bits, tails)
+
+
+def _bounded(proof: Proof) -> Bounded:
+    core, stretches = proof.goal.core, proof.stretches
+    plain = (s.piece.word(core.result).upper for s in stretches if not s.quotient)
+    return Bounded(core, proof.goal.last, max(s.quotient for s in stretches), max(plain, default=0))
+
+
+def _prove_code(
+    judge: Judge, exp: code.Scaled, cosh: code.Scaled, table: GaussianTable
+) -> list[int]:
+    """Everything around the cores, on each platform. Returns the words that each trial draws."""
+    judge.campaign.progress("proving the C around the cores", 0, 0)
+    trials, drawn = (("bernoulli_exp", exp), ("bernoulli_sech", cosh)), []
+    for reading in judge.readings:
+        code.prove_scaled(reading, exp)
+        code.prove_scaled(reading, cosh)
+        drawn.append([code.prove_trial(reading, *trial) for trial in trials])
+        code.prove_sampler(reading, exp, table)
+    for function in ("exp", "cosh", "bernoulli_exp", "bernoulli_sech"):
+        judge.covered(function, ALGEBRA, SOLVER)
+    for function in ("gaussian", *("exp_batch", "cosh_batch") * judge.lanes):
+        judge.covered(function, ALGEBRA, SOLVER, TEMPLATE)
+    words = list(map(min, zip(*drawn, strict=True)))
+    found = {"EXP_MAX": exp.limit, "COSH_MAX": cosh.limit}
+    found |= {"EXP_WORDS": words[0], "COSH_WORDS": words[1], "OFFSET_BITS": table.offset_bits}
+    found |= {"LOW_BITS": table.low_bits, "ROWS": len(table.tails)}
+    judge.evidence.certificate["parameters"] = {key: str(value) for key, value in found.items()}
+    judge.evidence.places |= {f"parameters.{key}": judge.macro_place(key) for key in found}
+    return words
 
 
 def _polynomial(
@@ -112,20 +154,20 @@ def _polynomial(
 
 def _exp_polynomials(core: Core, spec: GaussianSpec, judge: Judge) -> list[Json]:
     entries = []
-    for piece in pieces(core, core.variable("t"), [(0, 2**64 - 1)], [core.result]):
+    for piece in pieces(core, fraction(core), [(0, 2**64 - 1)], [core.result]):
         ends = Fraction(piece.first, 2**64), Fraction(piece.last + 1, 2**64)
         exact = scaled(piece.word(core.result).polynomial, -63, 64)
         entries.append(_polynomial("2^-x", *ends, exact, ("relative", "complement")))
         if (entries[-1]["complement_bits"] or 0) < spec.exp_bits:
             judge.evidence.findings.append(
-                f"{core.operations[0].place}: the polynomial misses the complement condition"
+                f"{core.result.place}: the polynomial misses the complement condition"
             )
     return entries
 
 
 def _cosh_polynomials(core: Core) -> list[Json]:
-    parts, entries = [core.variable("even"), core.variable("odd")], []
-    for piece in pieces(core, core.variable("t"), [(0, 2**64 - 1)], parts):
+    parts, entries = halves(core), []
+    for piece in pieces(core, fraction(core), [(0, 2**64 - 1)], parts):
         exact = scaled(sum(piece.word(part).polynomial for part in parts), -62, 64)
         entries.append(_polynomial("2^x", Fraction(-1), Fraction(1), exact, ("relative",)))
     return entries

@@ -13,54 +13,59 @@ from galactics.core.spec import GaussianSpec
 from galactics.core.table import DirectCosh, GaussianTable
 from galactics.templates import render
 from galactics.verify.certify.evidence import (
+    ALGEBRA,
     EXHAUSTED,
     PROVED,
     SAMPLED,
+    TEMPLATE,
     Evidence,
     Json,
     bits,
     within,
 )
 from galactics.verify.certify.gaussian import distribution_entry
+from galactics.verify.certify.readings import write
 from galactics.verify.proving import distribution
 from galactics.verify.proving.direct_cosh import prove_direct
 from galactics.verify.proving.distribution import Span
-from galactics.verify.reading.masked_outline import Parameters, read_parameters, split
-from galactics.verify.reading.outline import Mismatch
-from galactics.verify.reading.reviewed import REVIEWED_MASKED
+from galactics.verify.reading.masked_outline import Parameters, check_masked
+from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.running.compiler import STRICT, CompileError, run_compiler
 
 SAMPLES = 1024
 
 
 def judge_masked(
-    spec: GaussianSpec, files: Mapping[str, str], evidence: Evidence, campaign: Campaign
+    spec: GaussianSpec,
+    files: Mapping[str, str],
+    installed: Mapping[str, str],
+    evidence: Evidence,
+    campaign: Campaign,
 ) -> None:
-    """Adds to the evidence for the unmasked code, on which this rests."""
+    """Adds to the evidence for the unmasked code, on which this rests.
+
+    `installed` has the masked files as they are written today, less their parameters.
+    """
     evidence.certificate["sha256"] |= {name: digest(files[name]) for name in spec.masked_files}
     if evidence.findings:
         evidence.complete = False
         return
     file = f"{spec.name}_masked.c"
     try:
-        fingerprint, block = split(spec.name, files)
-        if REVIEWED_MASKED.get(fingerprint) != spec.masking_order:
-            raise Mismatch(
-                f"{file} or its header is not the text that galactics emits at order "
-                f"{spec.masking_order}"
-            )
-        entry = judge_parameters(spec, file, block, evidence)
+        found = check_masked(spec.name, spec.masking_order or 0, files, installed)
+        entry = judge_parameters(spec, file, found, evidence)
         if "functions" not in entry:
             raise Mismatch(f"{file} has neither exp nor cosh")
         evidence.certificate["masked"] = {"order": spec.masking_order, **entry}
+        evidence.certificate["coverage"][f"{spec.name}_masked_*"] = [ALGEBRA, TEMPLATE]
         _compare(spec, files, entry["functions"], evidence, campaign)
     except (Mismatch, CompileError) as error:
         evidence.findings.append(str(error))
         evidence.complete = False
 
 
-def judge_parameters(spec: GaussianSpec, file: str, text: str, evidence: Evidence) -> Json:
-    found, entry = read_parameters(file, text), Json()
+def judge_parameters(spec: GaussianSpec, file: str, found: Parameters, evidence: Evidence) -> Json:
+    entry = Json()
     try:
         results = {"gaussian": (error := _sampler(spec, file, found), error, spec.exp_bits)}
         if found.cores:
@@ -123,7 +128,7 @@ def _core(
         spans, added = prove_direct(direct, proof.goal.problem, proof.goal.last)
         _require(file, macros, COSH_QUOTIENT=range(direct.width - direct.point))
         entry: Json = {"form": "direct", "degree": 2 * len(direct.terms) - 2}
-    elif found.cores[label] == found.forms.of_core(proof.goal.core):
+    elif found.is_core(label, proof.goal.core):
         spans, added, entry = distribution.spans(proof), 0.0, {"form": "program"}
     else:
         raise Mismatch(f"{file}: the masked {label} is not the program that was proved")
@@ -152,9 +157,7 @@ def _compare(
 ) -> None:
     """Runs the compiled masked code beside the unmasked, which was itself run or proved."""
     with tempfile.TemporaryDirectory(prefix="galactics-") as name:
-        folder = Path(name)
-        for file, text in files.items():
-            (folder / file).write_text(text, encoding="utf-8")
+        folder = write(Path(name), files)
         (folder / "compare-masked.c").write_text(render("check/masked.c.j2", name=spec.name))
         sources = ["compare-masked.c", f"{spec.name}.c", f"{spec.name}_masked.c"]
         run_compiler([*STRICT, "-O1", *sources, "-o", "compare-masked"], folder)

@@ -11,7 +11,7 @@ from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import UP, above, arithmetic
 from galactics.verify.bounds.enclosure import enclose_error
 from galactics.verify.proving.distribution import Span
-from galactics.verify.reading.outline import Mismatch
+from galactics.verify.reading.refusals import Mismatch
 
 _RATIO = 8
 

@@ -21,7 +21,7 @@ from galactics.core.table import HIGH_BITS, GaussianTable
 from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import Ball, above, arithmetic
 from galactics.verify.proving.proof import Proof
-from galactics.verify.reading.outline import Mismatch
+from galactics.verify.reading.refusals import Mismatch
 
 
 @dataclass(frozen=True)

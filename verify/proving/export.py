@@ -9,10 +9,10 @@ import math
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from galactics.core.program import Operation
 from galactics.templates import render
 from galactics.verify.proving.proof import Goal, Proof, Stretch
 from galactics.verify.proving.rounding import Piece
-from galactics.verify.reading.lifting import Operation
 
 # Gappa rounds its own bounds outwards, and does not know the ranges that our polynomials give.
 _ROUNDING_SLACK = 0.01
@@ -41,7 +41,7 @@ class _Script:
         return self.piece.constant(operation)
 
     def value(self, operation: Operation) -> tuple[str, str]:
-        if operation.op in ("x", "constant"):
+        if operation.op in ("input", "constant"):
             return (str(operation.value) if operation.op == "constant" else "x",) * 2
         if operation not in self._names:
             rounded, exact = self._define(operation)

@@ -13,12 +13,12 @@ from galactics.core.expression import polynomial
 from galactics.core.fixed_point import IntegerType
 from galactics.core.polynomial import Coefficients
 from galactics.core.problem import Problem
+from galactics.core.program import Core
 from galactics.core.progress import Progress, silent
 from galactics.verify.bounds.balls import UP, RationalPolynomial, above, arithmetic, fraction
 from galactics.verify.bounds.supnorm import ErrorFunction, cover
 from galactics.verify.proving.rounding import Piece, pieces
-from galactics.verify.reading.lifting import Core
-from galactics.verify.reading.outline import Mismatch
+from galactics.verify.reading.refusals import Mismatch
 
 _ORDER = 28
 _TOLERANCE = 2**0.01
@@ -71,7 +71,7 @@ def prove(goal: Goal, progress: Progress = silent, task: str = "proving") -> Pro
         around = (0, goal.zero - 1), (goal.zero, goal.zero), (goal.zero + 1, goal.last)
         ranges = [(first, last) for first, last in around if first <= last]
     stretches = []
-    for piece in pieces(core, core.operations[0], ranges, [core.result], window):
+    for piece in pieces(core, core.inputs[0], ranges, [core.result], window):
         quotient = piece.constant(core.quotient) if core.quotient else 0
         exponent = goal.exponent + goal.slope * min(quotient, 1 << 16)
         word = piece.word(core.result, *window)

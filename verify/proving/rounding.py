@@ -14,10 +14,11 @@ import galactics.core.interrupts  # noqa: F401
 
 from sage.rings.rational_field import QQ
 
+from galactics.core.program import Core, Operation
+from galactics.core.semantics import MOST_INDEX, MOST_SHIFT
 from galactics.verify.bounds.balls import RATIONAL_POLYNOMIALS, UP, RationalPolynomial, arithmetic
 from galactics.verify.bounds.extent import MAX_LENGTH, extent
-from galactics.verify.reading.lifting import Core, Operation
-from galactics.verify.reading.outline import Mismatch
+from galactics.verify.reading.refusals import Beyond, Mismatch
 
 MAX_ATTEMPTS = 8000
 _WORD = 1 << 64
@@ -154,11 +155,13 @@ class Piece:
             case ">>":
                 return self.word(args[0]) >> operation.value
             case "shift_right":
-                if (amount := self.constant(args[1])) >> 63:
+                if (amount := self.constant(args[1])) > MOST_SHIFT:
                     raise Mismatch(f"{operation.place}: the shift is too large")
                 return self.word(args[0]) >> min(amount, 64)
             case "pick2" | "pick4":
-                return self.value(args[1 + self.constant(args[0]) % (len(args) - 1)])
+                if (index := self.constant(args[0])) > MOST_INDEX:
+                    raise Mismatch(f"{operation.place}: the index is too large")
+                return self.value(args[1 + index % (len(args) - 1)])
             case "clamp":
                 return self._clamp(operation)
             case "mul32":
@@ -169,7 +172,9 @@ class Piece:
                 return self._product(operation, _WORD) >> 64
             case "mul_top":
                 return self._top(operation)
-        raise Mismatch(f"{operation.place}: this value depends on the input other than through t")
+            case "input":
+                raise Mismatch(f"{self.start.place}: the input is used other than through this")
+        raise Beyond(f"{operation.place}: this is not an operation that galactics emits in a core")
 
     def _product(self, operation: Operation, size: int) -> Word:
         a, b = (self._operand(arg, size) for arg in operation.args)
@@ -184,8 +189,7 @@ class Piece:
     def _top(self, operation: Operation) -> Word:
         a, b = map(self.word, operation.args)
         if a.lower == a.upper and b.lower == b.upper:
-            (a1, a0), (b1, b0) = divmod(a.lower, 1 << 32), divmod(b.lower, 1 << 32)
-            return Word.exactly(a1 * b1 + (a1 * b0 >> 32) + (a0 * b1 >> 32))
+            return Word.exactly(operation.apply(a.lower, b.lower))
         high = self._product(operation, _WORD) >> 64
         return replace(high, lower=max(high.lower - 2, 0), under=(high.under + 2) * UP)
 
@@ -216,7 +220,7 @@ def pieces(
     for _ in range(MAX_ATTEMPTS):
         piece = Piece(start, *pending.pop())
         try:
-            if core.quotient is not None and start is core.operations[0]:
+            if core.quotient is not None and start is core.inputs[0]:
                 piece.constant(core.quotient)
             for operation in words:
                 piece.word(operation, *window)

@@ -1,127 +1,138 @@
-"""Masked C, as fixed text around one block of parameters. Every character must be accounted for."""
+"""Masked C, as fixed text around one block of parameters. Every token must be accounted for."""
 
 import re
+from bisect import bisect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate
 
-from galactics.core.digest import digest
-from galactics.verify.reading.lifting import Core, Operation
-from galactics.verify.reading.outline import Mismatch
+from galactics.core.program import Core, Graph, Operation
+from galactics.verify.reading.fixed_text import NOT_OURS
+from galactics.verify.reading.refusals import Mismatch
+from galactics.verify.reading.released import MASKED, WITHDRAWN
+from galactics.verify.reading.tokens import departures, fingerprint, tokens, words
 
-_BLOCK = re.compile(r"(?<=/\* The parameters begin\. \*/\n).*?(?=/\* The parameters end)", re.S)
+# These patterns are matched against tokens that are joined by single spaces.
 _NUMBER = r"0|[1-9]\d{0,18}"
-_WORD = r"UINT64_C\(0x([\da-f]{16})\)"
-_WORDS = rf"(?:{_WORD}(?:, )?)+"
-_SLOT = r"v\[(0|[1-9]\d?)\]"
+_WORD = r"UINT64_C \( 0x([\da-f]{16}) \)"
+_WORDS = rf"\{{ {_WORD}(?: , {_WORD})*(?: ,)? \}}"
+_SLOT = r"v \[ (0|[1-9]\d?) \]"
+_ALL = r"sizeof v \[ 0 \] \) ; "
 _MACROS = (
     "OFFSET_BITS|TAIL_LOW_BITS|ROWS|ROW_BITS|FACTORS|FACTOR_BITS|QUOTIENT_BITS"
     "|(?:EXP|COSH)_(?:LIMIT|QUOTIENT)|DIRECT_(?:TERMS|INPUT_BITS|POINT|WIDTH)"
 )
 _ITEM = re.compile(
-    r"\n|/\* [\w ,.:^()/+'-]* \*/\n"
-    rf"|#define (?P<macro>{_MACROS}) (?P<value>{_NUMBER})\n"
-    r"|static const uint64_t (?P<table>tails\[ROWS\]\[2\]|factors\[FACTORS\]"
-    r"|direct\[DIRECT_TERMS\]\[DIRECT_WIDTH / 64\]) = \{\n"
-    rf"(?P<rows>(?:    {_WORD},\n)+|(?:    \{{{_WORDS}\}},\n)+)\}};\n"
-    r"|static void masked_(?P<core>exp|cosh)_core\(bit \*result, bit \*quotient, const bit \*x, "
-    r"masker \*m\)\n\{\n    bit v\[(?P<slots>[1-9]\d?)\]\[64\];\n"
-    r"    memcpy\(v\[0\], x, sizeof v\[0\]\);\n(?P<calls>(?:    (?:set|op_).*\n)*)"
-    r"    memcpy\(result, v\[(?P<result>0|[1-9]\d?)\], sizeof v\[0\]\);\n"
-    r"    memcpy\(quotient, v\[(?P<quotient>0|[1-9]\d?)\], sizeof v\[0\]\);\n"
-    r"    wipe\(v, sizeof v\);\n\}\n",
+    rf"# define (?P<macro>{_MACROS}) (?P<value>{_NUMBER}) \n "
+    r"|static const uint64_t (?P<table>tails \[ ROWS \] \[ 2 \]|factors \[ FACTORS \]"
+    r"|direct \[ DIRECT_TERMS \] \[ DIRECT_WIDTH / 64 \]) = \{ "
+    rf"(?P<rows>(?:{_WORD} , )+|(?:{_WORDS} , )+)\}} ; "
+    r"|static void masked_(?P<core>exp|cosh)_core \( bit \* result , bit \* quotient , "
+    r"const bit \* x , masker \* m \) \{ bit v \[ (?P<slots>[1-9]\d?) \] \[ 64 \] ; "
+    rf"memcpy \( v \[ 0 \] , x , {_ALL}(?P<calls>(?:(?:set|op_)[^;\n]*; )*)"
+    rf"memcpy \( result , v \[ (?P<result>0|[1-9]\d?) \] , {_ALL}"
+    rf"memcpy \( quotient , v \[ (?P<quotient>0|[1-9]\d?) \] , {_ALL}"
+    r"wipe \( v , sizeof v \) ; \} ",
     re.ASCII,
 )
-_BINARY = "add|subtract|mul32|mul_low|mul_high|mul_top|shift_right"
-
-Form = tuple[object, ...]
-
-
-class Forms(dict[Form, int]):
-    """Numbers each distinct expression, so that equal programs give equal numbers."""
-
-    def __missing__(self, form: Form) -> int:
-        self[form] = len(self)
-        return self[form]
-
-    def of_core(self, core: Core) -> tuple[int, int]:
-        found: dict[Operation | None, int] = {}
-        for op in core.operations:
-            args = [found[arg] for arg in op.args]
-            match op.op:
-                case "<<" | ">>":
-                    form: Form = ("shift", *args, op.value if op.op == "<<" else -op.value)
-                case "pick2" | "pick4":
-                    form = ("pick", args[0], *(args[1:] * 2)[:4])
-                case _:
-                    form = ({"+": "add", "-": "subtract"}.get(op.op, op.op), *args, op.value)
-            found[op] = self[form]
-        return found[core.result], found[core.quotient]
+_FIRST = "# define OFFSET_BITS "
+_BINARY = {"add": "+", "subtract": "-"} | {
+    op: op for op in ("mul32", "mul_low", "mul_high", "mul_top", "shift_right")
+}
 
 
 @dataclass
 class Parameters:
-    """`cores` holds the form of each core's result and quotient."""
+    """`cores` has the result and the quotient of each core, as operations of `graph`."""
 
     macros: dict[str, int] = field(default_factory=dict)
     tables: dict[str, list[list[int]]] = field(default_factory=dict)
-    cores: dict[str, tuple[int, int]] = field(default_factory=dict)
-    forms: Forms = field(default_factory=Forms)
+    cores: dict[str, tuple[Operation | None, ...]] = field(default_factory=dict)
+    graph: Graph = field(default_factory=Graph)
+
+    def is_core(self, label: str, core: Core) -> bool:
+        return self.cores[label] == self.graph.adopted(core, [self.graph.input(0)])
 
 
-def split(name: str, files: Mapping[str, str]) -> tuple[str, str]:
-    """The fingerprint of the fixed text of both files, and the block."""
-    header, source = files[f"{name}_masked.h"], files[f"{name}_masked.c"]
-    if not (block := _BLOCK.search(source)) or "@" in header + source:
-        raise Mismatch(f"{name}_masked.c is not the text that galactics emits")
-    fixed = f"{header}@{source[: block.start()]}@{source[block.end() :]}"
-    fixed = re.sub(rf"\b{name.upper()}_MASKED", "@1", re.sub(rf"\b{name}_masked", "@2", fixed))
-    return digest(fixed)[:32], block[0]
+def check_masked(
+    name: str, order: int, files: Mapping[str, str], installed: Mapping[str, str]
+) -> Parameters:
+    """`installed` has the two files as they are written today, less the block."""
+    header, source = f"{name}_masked.h", f"{name}_masked.c"
+    theirs = {file: tokens(file, files[file]) for file in (header, source)}
+    text = " ".join([*words(theirs[source]), ""])
+    start = max(text.find(_FIRST), 0)
+    found, end = _read(source, text, start)
+    ends = list(accumulate(len(token.text) + 1 for token in theirs[source]))
+    before, through = bisect(ends, start), bisect(ends, end)
+    theirs[source] = theirs[source][:before] + theirs[source][through:]
+    ours = {file: tokens(file, installed[file]) for file in theirs}
+    # The block's macros and tables are used as soon as it ends, so it may not move.
+    at = len(tokens(source, installed[source].partition("/* The parameters begin")[0]))
+    fixed = [*words(theirs[header]), f"@{before}", *words(theirs[source])]
+    fixed = [re.sub(rf"\b{name}_masked", "@name", word) for word in fixed]
+    mark = fingerprint(re.sub(rf"\b{name.upper()}_MASKED", "@NAME", word) for word in fixed)
+    if mark in WITHDRAWN:
+        raise Mismatch(
+            f"{source} was written by an earlier release, and is withdrawn: {WITHDRAWN[mark]}"
+        )
+    for file in theirs if MASKED.get(mark) != order else ():
+        if lines := departures(ours[file], theirs[file]):
+            raise Mismatch(f"{file}:{lines[0]}: this {NOT_OURS}")
+        if words(ours[file]) != words(theirs[file]) or before != at:
+            raise Mismatch(f"{file} {NOT_OURS}")
+    return found
 
 
 def read_parameters(file: str, text: str) -> Parameters:
-    found, position = Parameters(), 0
-    while position < len(text):
-        if not (item := _ITEM.match(text, position)):
-            raise _unexpected(file, text[position:])
+    """A block that stands alone, as a signer's does."""
+    joined = " ".join([*words(tokens(file, text)), ""])
+    found, end = _read(file, joined, 0)
+    if end < len(joined):
+        raise _unexpected(file, joined[end:])
+    return found
+
+
+def _read(file: str, text: str, position: int) -> tuple[Parameters, int]:
+    found = Parameters()
+    while item := _ITEM.match(text, position):
         position = item.end()
         if item["macro"] in found.macros:
             raise Mismatch(f"{file}: {item['macro']} is defined twice")
         if item["macro"]:
             found.macros[item["macro"]] = int(item["value"])
         elif item["table"]:
-            found.tables[item["table"].partition("[")[0]] = [
-                _words(row) for row in item["rows"].splitlines()
-            ]
-        elif item["core"]:
-            found.cores[item["core"]] = _run(file, item, found.forms)
-    return found
+            rows = re.split("} , " if "}" in item["rows"] else ", ", item["rows"])[:-1]
+            found.tables[item["table"].split()[0]] = [_words(row) for row in rows]
+        else:
+            found.cores[item["core"]] = _run(file, item, found.graph)
+    return found, position
 
 
 def _words(text: str) -> list[int]:
     return [int(word, 16) for word in re.findall(_WORD, text)]
 
 
-def _run(file: str, core: re.Match[str], forms: Forms) -> tuple[int, int]:
-    slots = {"0": forms["x", 0]}
-    for line in map(str.strip, core["calls"].splitlines()):
+def _run(file: str, core: re.Match[str], g: Graph) -> tuple[Operation | None, ...]:
+    slots, two = {"0": g.input(0)}, rf"\( {_SLOT} , {_SLOT} ,"
+    for line in core["calls"].split(" ; ")[:-1]:
         out, *operands = re.findall(_SLOT, line) or ["0"]
         if int(out) >= int(core["slots"]) or out in operands or not {*operands} <= {*slots}:
             raise _unexpected(file, line)
-        args = [slots[slot] for slot in operands]
-        constants = [forms["constant", word] for word in _words(line)]
-        if re.fullmatch(rf"set\({_SLOT}, 64, {_WORD}\);", line):
+        args, constants = [slots[slot] for slot in operands], list(map(g.constant, _words(line)))
+        if re.fullmatch(rf"set \( {_SLOT} , 64 , {_WORD} \)", line):
             slots[out] = constants[0]
-        elif call := re.fullmatch(rf"op_shift\({_SLOT}, {_SLOT}, (-?(?:{_NUMBER}))\);", line):
-            slots[out] = forms["shift", *args, int(call[3])]
-        elif re.fullmatch(
-            rf"op_pick\({_SLOT}, {_SLOT}, \(const uint64_t\[\]\)\{{{_WORDS}\}}, m\);", line
-        ):
-            slots[out] = forms["pick", *args, *constants]
-        elif call := re.fullmatch(rf"op_({_BINARY})\({_SLOT}, {_SLOT}, {_SLOT}, m\);", line):
-            slots[out] = forms[call[1], *args, 0]
+        elif call := re.fullmatch(rf"op_shift {two} (- )?([1-5]?\d|6[0-3]) \)", line):
+            slots[out] = g.make(">>" if call[3] else "<<", *args, value=int(call[4]))
+        elif re.fullmatch(rf"op_pick {two} \( const uint64_t \[ \] \) {_WORDS} , m \)", line):
+            if len(constants) != 4:
+                raise _unexpected(file, line)
+            slots[out] = g.make("pick4", *args, *constants)
+        elif call := re.fullmatch(rf"op_({'|'.join(_BINARY)}) {two} {_SLOT} , m \)", line):
+            slots[out] = g.make(_BINARY[call[1]], *args)
         else:
             raise _unexpected(file, line)
-    return slots.get(core["result"], -1), slots.get(core["quotient"], -1)
+    return slots.get(core["result"]), slots.get(core["quotient"])
 
 
 def _unexpected(file: str, text: str) -> Mismatch:

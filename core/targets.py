@@ -1,0 +1,30 @@
+"""The table of targets: what the C for each may assume of its processor and compiler."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Target = Literal["portable", "int128", "mul32", "avx2"]
+
+
+@dataclass(frozen=True)
+class Features:
+    """`machine` names the operation costs in emit/targets.py that programs are chosen by.
+
+    With `int128` the compiler has `__int128`. With `halves` the C is for firmware: it multiplies
+    nothing wider than 32 bits, and calls no library. With `lanes` it has AVX2 forms too.
+    """
+
+    machine: str
+    int128: bool = False
+    halves: bool = False
+    lanes: bool = False
+
+
+# `portable` and `int128` must give the same bits, so they share one machine.
+TARGETS: Mapping[Target, Features] = {
+    "portable": Features("words"),
+    "int128": Features("words", int128=True),
+    "mul32": Features("halves", halves=True),
+    "avx2": Features("lanes", lanes=True),
+}

@@ -1,0 +1,54 @@
+"""The table of the kinds of folder that can be generated and verified.
+
+Each kind has a spec, and a module here of the same name with the functions of `Steps`. That module
+loads Sage and the solver, so it is imported only once the spec is known to be good.
+"""
+
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+from galactics.core.campaign import Campaign
+from galactics.core.errors import BadInput
+from galactics.core.progress import Progress
+from galactics.core.spec import FunctionSpec, GaussianSpec, Spec
+
+if TYPE_CHECKING:
+    from galactics.verify.certify.evidence import Evidence, Judge
+
+KINDS: Mapping[str, type[Spec]] = {"gaussian": GaussianSpec, "function": FunctionSpec}
+
+
+class Steps(Protocol):
+    """A kind that cannot be masked needs only the first two."""
+
+    def sources(self, spec: Spec, progress: Progress) -> Iterator[dict[str, str]]:
+        """NAME.h and NAME.c, in each form that is worth trying, the best first."""
+
+    def judge(self, spec: Spec, judge: "Judge") -> None:
+        """Prove those files, and fill in the certificate."""
+
+    def masked_sources(
+        self, spec: Spec, evidence: "Evidence", progress: Progress
+    ) -> dict[str, str]: ...
+
+    def judge_masked(
+        self, spec: Spec, files: Mapping[str, str], evidence: "Evidence", campaign: Campaign
+    ) -> None: ...
+
+
+def steps(spec: Spec) -> Steps:
+    return cast(Steps, import_module(f"{__name__}.{spec.kind}"))
+
+
+def migrated(data: Mapping[str, Any]) -> dict[str, Any]:
+    """A spec with no `kind` is one of the two that came before that key."""
+    return {"kind": "function" if "function" in data else "gaussian", **data}
+
+
+def spec_of(data: Mapping[str, Any], origin: object = None) -> Spec:
+    kind = str(migrated(data)["kind"]).strip().lower()
+    if kind not in KINDS:
+        prefix = "" if origin is None else f"{origin}: "
+        raise BadInput(f"{prefix}kind must be one of {', '.join(KINDS)}, not {kind!r}")
+    return KINDS[kind].of({**data, "kind": kind}, origin)

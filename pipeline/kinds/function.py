@@ -1,0 +1,19 @@
+"""One function between fixed-point formats."""
+
+from collections.abc import Iterator
+
+from galactics.core.progress import Progress
+from galactics.core.spec import FunctionSpec
+from galactics.emit.sources import function_sources
+from galactics.pipeline.approximation import check_shape, request_of
+from galactics.pipeline.planning import plan_function
+from galactics.verify.certify.function import judge_function
+
+judge = judge_function
+
+
+def sources(spec: FunctionSpec, progress: Progress) -> Iterator[dict[str, str]]:
+    request = request_of(spec)
+    check_shape(request.problem, request.shape)
+    for program in plan_function(spec, request, progress):
+        yield function_sources(spec, program)

@@ -1,0 +1,175 @@
+"""Proof that code which was read computes what it should, for every input."""
+
+import random
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from galactics.core.program import Graph, Hazard, Operation, Program, identity, in_order
+from galactics.core.semantics import HELPERS, MOST_INDEX, MOST_SHIFT
+from galactics.verify.proving.solver import Bounded, witness
+from galactics.verify.reading.memory import Value
+from galactics.verify.reading.reader import Reader
+from galactics.verify.reading.refusals import Beyond, Mismatch
+
+_SAMPLES = 24
+# The operand that a helper's meaning limits, and its largest value.
+_LIMITS = {"shift_right": (1, MOST_SHIFT), "pick2": (0, MOST_INDEX), "pick4": (0, MOST_INDEX)}
+_HELPER_INPUTS = 1 << 20  # numbers for inputs that no function's own argument has
+# What this process has proved. The same question comes from each lane, platform and folder.
+_PROVED: set[object] = set()
+
+
+def samples(inputs: Sequence[Operation], count: int = _SAMPLES) -> list[list[int]]:
+    """Values of every size, and their complements. They find most faults before the solver does."""
+    draw = random.Random(0)
+    return [
+        [
+            draw.getrandbits(draw.choice([x.width, draw.randint(0, x.width)])) ^ -(k % 4 == 3)
+            for x in inputs
+        ]
+        for k in range(count)
+    ]
+
+
+class Prover:
+    """`cores` are those that the algebra has bounded so far."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.cores: list[Bounded] = []
+
+    def once(self, question: object, prove: Callable[[], None]) -> None:
+        """`question` must hold all that the proof depends on, apart from the cores."""
+        key = question, *(each.identity for each in self.cores)
+        if key not in _PROVED:
+            prove()
+            _PROVED.add(key)
+
+    def possible(self, condition: Operation) -> bool:
+        return witness(condition) is not None
+
+    def require(
+        self,
+        what: str,
+        found: Sequence[Operation],
+        meant: Sequence[Operation],
+        hazards: Sequence[Hazard] = (),
+        given: Operation | None = None,
+    ) -> None:
+        """Raise unless each of `found` always equals its partner, with no hazard on the way.
+
+        `given` is a condition that the caller knows always to be met.
+        """
+        g, faults = self.graph, list(hazards)
+        for a, b in zip(found, meant, strict=True):
+            if not isinstance(a, Operation) or a.width != b.width:
+                raise Mismatch(f"{what} has a result of the wrong type")
+            if a is not b:
+                cause = "its result is not what it should be"
+                faults.append(Hazard(g.inverse(g.test("==", a, b)), cause, ""))
+        wrong = reduce(lambda a, b: g.make("|", a, b.condition), faults, g.constant(0, 1))
+        wrong = g.make("&", wrong, given or g.constant(1, 1))
+        if wrong is not g.constant(0, 1):
+            self.once(identity([wrong]), lambda: self._rule_out(what, wrong, faults))
+
+    def _rule_out(self, what: str, wrong: Operation, faults: list[Hazard]) -> None:
+        inputs = tuple(x for x in in_order([wrong]) if x.op == "input")
+        program = Program(inputs, (), tuple(faults))
+        for arguments in samples(inputs):
+            _refute(what, program, arguments)
+        try:
+            model = witness(wrong, self.cores)
+        except Beyond as error:
+            raise Beyond(f"{what} was not proved: {error}") from None
+        if model is not None:
+            _refute(what, program, [model.get(x, 0) for x in inputs])
+            raise Beyond(f"{what} was not proved, and no input was found on which it is wrong")
+
+
+def _refute(what: str, program: Program, arguments: Sequence[int]) -> None:
+    values = program.run(*arguments)
+    for fault in program.hazards:
+        if values[fault.condition]:
+            raise Mismatch(
+                f"{what} is wrong: {fault.cause}{f' at {fault.place}' * bool(fault.place)}"
+            )
+
+
+class Helpers:
+    """Recognises the helpers of emitted C by what they compute, whatever their names and formulas.
+
+    A call of one then reads as a single operation, about which the algebra knows more than it could
+    work out from the bits. A function on vectors must do the same in each lane.
+    """
+
+    def __init__(self, reader: Reader, prover: Prover) -> None:
+        self._reader, self._prover, self._graph = reader, prover, reader.graph
+        self._known: dict[str, str | None] = {}
+        reader.summary = self._summary
+
+    def _summary(self, name: str, args: list[Value]) -> Value:
+        if name not in self._known:
+            self._known[name] = None  # while it is being read
+            self._known[name] = self._recognise(name)
+        op = self._known[name]
+        if op in _LIMITS:  # where its meaning is not specified, it must not be folded by it
+            limited = args[_LIMITS[op][0]]
+            lanes = limited if isinstance(limited, tuple) else (limited,)
+            if any(x.op == "constant" and x.value > _LIMITS[op][1] for x in lanes):
+                return None
+        return op and self._applied(op, args)
+
+    def _applied(self, op: str, args: list[Value]) -> Value:
+        if not isinstance(args[0], tuple):
+            return self._graph.make(op, *args)
+        lanes = [a if isinstance(a, tuple) else (a,) * len(args[0]) for a in args]
+        return tuple(self._graph.make(op, *lane) for lane in zip(*lanes, strict=True))
+
+    def _recognise(self, name: str) -> str | None:
+        g, reader = self._graph, self._reader
+        kinds = reader.parameters(name)
+        words = all((k.members[0][1] if k.kind == "vector" else k).width == 64 for k in kinds)
+        if len(kinds) not in HELPERS or not words or {k.count for k in kinds} - {0, kinds[0].count}:
+            return None
+        lanes = [
+            tuple(g.input(_HELPER_INPUTS + 8 * k + lane) for lane in range(kind.count or 1))
+            for k, kind in enumerate(kinds)
+        ]
+        args = [x if kind.count else x[0] for x, kind in zip(lanes, kinds, strict=True)]
+        outer = reader.hazards, reader.path
+        reader.hazards, reader.path = {}, g.constant(1, 1)
+        try:
+            result, hazards = reader.call(name, args), list(reader.hazards.values())
+        except Beyond:
+            return None
+        finally:
+            reader.hazards, reader.path = outer
+        results = result if isinstance(result, tuple) else (result,)
+        if result is None or len(results) != len(lanes[0]):
+            return None
+        return next(
+            (op for op in HELPERS[len(kinds)] if self._is(op, results, lanes, hazards)), None
+        )
+
+    def _is(
+        self,
+        op: str,
+        results: tuple[Operation, ...],
+        lanes: list[tuple[Operation, ...]],
+        hazards: list[Hazard],
+    ) -> bool:
+        g, limited = self._graph, {}
+        if op in _LIMITS:
+            operand, most = _LIMITS[op]
+            limited = {x: g.make("&", x, g.constant(most)) for x in lanes[operand]}
+        try:
+            for k, result in enumerate(results):
+                # Each lane is asked with the inputs of the first, so that one proof serves all.
+                swap = {x[k]: x[0] for x in lanes if x[1:]} | {x[0]: x[k] for x in lanes if x[1:]}
+                meant = g.make(op, *(x[k % len(x)] for x in lanes))
+                roots = g.rewritten([result, meant, *(h.condition for h in hazards)], limited)
+                found, meant, *conditions = g.rewritten(roots, swap)
+                self._prover.require(op, [found], [meant], [Hazard(c, "", "") for c in conditions])
+        except Mismatch:
+            return False
+        return True

@@ -1,0 +1,177 @@
+"""The text of LLVM IR, as clang writes it without optimising: its types, constants and blocks."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePath
+
+from galactics.verify.reading.refusals import Beyond
+
+_TOKEN = re.compile(r'[%@c]?"[^"]*"|[-%@#!$.\w]+|\S')
+_ATTRIBUTE = re.compile(
+    r"\b(?:noundef|nonnull|signext|zeroext|inreg|noalias|immarg|writable|dead_on_\w+|returned"
+    r"|readonly|writeonly|inbounds|volatile|nuw|nusw|exact|disjoint|nneg|samesign|tail)\b"
+    r"|\b(?:sret|dereferenceable|captures|range|elementtype)\([^)]*\)|,? align \d+| #\d+"
+)
+_FLOATS = {"half": 2, "float": 4, "double": 8, "x86_fp80": 16, "fp128": 16}
+
+
+@dataclass(frozen=True)
+class Type:
+    """`kind` is int, ptr, float, void, array, vector or struct. `parts` are (offset, type)."""
+
+    kind: str
+    size: int
+    align: int
+    width: int = 0
+    count: int = 0
+    members: tuple[tuple[int, "Type"], ...] = ()
+
+    @property
+    def parts(self) -> list[tuple[int, "Type"]]:
+        if self.kind == "struct":
+            return list(self.members)
+        return [(k * part.size, part) for _, part in self.members for k in range(self.count)]
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """`checked` marks a test that the sanitizer added, and the source does not have."""
+
+    target: str | None
+    words: list[str]
+    place: str
+    checked: bool
+
+
+@dataclass
+class Function:
+    name: str
+    header: list[str]
+    place: str
+    exported: bool
+    lines: list[str] = field(default_factory=list)
+
+
+class Module:
+    def __init__(self, text: str) -> None:
+        self.pointer_size = 4 if re.search(r'datalayout = "[^"]*-p:32', text) else 8
+        self.functions: dict[str, Function] = {}
+        self.globals: dict[str, str] = {}
+        self._structs: dict[str, str] = {}
+        self._metadata = dict(re.findall(r"^(!\d+) = (.*)", text, re.MULTILINE))
+        self.has_assembly = "\nmodule asm" in text
+        current = None
+        for line in text.splitlines():
+            if current is not None and line != "}":
+                current.lines.append(line)
+            elif line.startswith("define"):
+                words, place = _TOKEN.findall(_ATTRIBUTE.sub("", line)), self._place(line)
+                at = next(k for k, word in enumerate(words) if word.startswith("@"))
+                current = Function(words[at], words[at + 1 :], place, "internal" not in words)
+                self.functions[words[at]] = current
+            elif found := re.match(r'([@%](?:"[^"]*"|\S+)) = (type )?(.*)', line):
+                (self._structs if found[2] else self.globals)[found[1]] = found[3]
+            else:
+                current = None
+
+    def blocks(self, function: Function) -> dict[str, list[Instruction]]:
+        """The entry block comes first. Unless it has a name, that is the next free number."""
+        entry = f"%{sum(word[1:].isdigit() for word in function.header if word[0] == '%')}"
+        text = re.sub(r"\[\n(.*?)\n  \]", _one_line, "\n".join(function.lines), flags=re.DOTALL)
+        blocks: dict[str, list[Instruction]] = {}
+        place, current = function.place, None
+        for line in filter(None, text.splitlines()):
+            if not line.startswith(" "):
+                current = blocks[f"%{line.partition(':')[0]}"] = []
+                continue
+            current = blocks.setdefault(entry, []) if current is None else current
+            words, place = self.words(line.partition(", !")[0]), self._place(line) or place
+            target, words = (words[0], words[2:]) if words[1:2] == ["="] else (None, words)
+            current.append(Instruction(target, words, place, "!nosanitize" in line))
+        return blocks
+
+    def text_of(self, name: str) -> tuple[str, ...]:
+        """A function and all that it refers to, less its places. Equal texts mean the same."""
+        names, found = [name], [str(self.pointer_size)]
+        for each in names:
+            function = self.functions.get(each)
+            lines = (
+                [*function.header, *function.lines]
+                if function
+                else [(self.globals | self._structs).get(each, "")]
+            )
+            found.append(re.sub(r"[!#]\d+", "", " ".join([each, *lines])))
+            names += sorted(
+                {*re.findall(r'[@%](?:"[^"]*"|[$.A-Za-z_][-$.\w]*)', found[-1])} - {*names}
+            )
+        return tuple(found)
+
+    def words(self, text: str) -> list[str]:
+        """Attributes that change nothing of the meaning are left out."""
+        quoted = re.split(r'("[^"]*")', text)
+        return _TOKEN.findall("".join(s if s[:1] == '"' else _ATTRIBUTE.sub("", s) for s in quoted))
+
+    def type(self, words: "Words") -> Type:
+        word = words.take()
+        if re.fullmatch(r"i\d+", word):
+            size = 1 << max((int(word[1:]) - 1).bit_length() - 3, 0)
+            return Type("int", size, min(size, 16), int(word[1:]))
+        if word in ("ptr", "void", *_FLOATS):
+            size = _FLOATS.get(word, self.pointer_size)
+            return Type("float" if word in _FLOATS else word, size, size)
+        if word in self._structs:
+            return self.type(Words(self.words(self._structs[word])))
+        if packed := word == "<" and words.skip("{"):
+            word = "{"
+        if word in "[<":
+            count, _, part, _ = int(words.take()), words.take(), self.type(words), words.take()
+            kind, align = ("array", part.align) if word == "[" else ("vector", count * part.size)
+            return Type(kind, count * part.size, align, count=count, members=((0, part),))
+        if word != "{":
+            raise Beyond(f"the type {word}")
+        members, size, align = [], 0, 1
+        while not words.skip("}"):
+            part = self.type(words)
+            step = 1 if packed else part.align
+            members.append((size + -size % step, part))
+            size, align = members[-1][0] + part.size, max(align, step)
+            words.skip(",")
+        if packed:
+            words.take()
+        return Type("struct", size + -size % align, align, members=tuple(members))
+
+    def _place(self, line: str) -> str:
+        found = re.search(r"!dbg (!\d+)", line)
+        node = self._metadata.get(found[1], "") if found else ""
+        number = re.search(r"\bline: (\d+)", node)
+        while node and not (file := re.search(r'filename: "([^"]*)"', node)):
+            link = re.search(r"\bfile: (!\d+)", node) or re.search(r"\bscope: (!\d+)", node)
+            node = self._metadata[link[1]] if link else ""
+        return f"{PurePath(file[1]).name}:{number[1]}" if node and file and number else ""
+
+    @cached_property
+    def variables(self) -> list[str]:
+        """Globals that the file defines, and that can change."""
+        kinds = {name: text.split() for name, text in self.globals.items()}
+        return [n for n, words in kinds.items() if "global" in words and "external" not in words]
+
+
+class Words:
+    """The rest of one line."""
+
+    def __init__(self, words: list[str]) -> None:
+        self._rest = words[::-1]
+
+    def peek(self) -> str:
+        return self._rest[-1] if self._rest else ""
+
+    def take(self) -> str:
+        return self._rest.pop()
+
+    def skip(self, *options: str) -> bool:
+        return self.peek() in options and bool(self.take())
+
+
+def _one_line(cases: re.Match[str]) -> str:
+    return "[ " + " ".join(cases[1].split()) + " ]"

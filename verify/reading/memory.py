@@ -1,0 +1,197 @@
+"""The memory of a program that is being run on symbols."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from galactics.core.program import Graph, Operation
+from galactics.verify.reading.llvm import Type
+from galactics.verify.reading.refusals import Beyond
+
+Value = Any
+"""An operation, a pointer, or a tuple of values for a vector or a structure."""
+Cells = dict[int, tuple[Value, int]]
+"""Each scalar and its size in bytes, by its offset."""
+
+MAX_TABLE = 1 << 16
+_LONGEST_CELL = 16
+
+
+@dataclass(eq=False)
+class Object:
+    """A variable or a function. A constant keeps its `cells` here, apart from the paths' state."""
+
+    name: str
+    size: int
+    cells: Cells | None = None
+    function: Callable[..., Value] | None = None
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """At `offset` bytes, plus each 64-bit index times its stride. A null one has no target."""
+
+    target: Object | None
+    offset: int = 0
+    indices: tuple[tuple[Operation, int], ...] = ()
+
+
+@dataclass
+class Memory:
+    """`hazard` is told of each access that may be out of bounds, and of when it is."""
+
+    graph: Graph
+    hazard: Callable[[Operation, str], None]
+    objects: dict[Object, Cells] = field(default_factory=dict)
+
+    def allocate(self, size: int, name: str = "") -> Pointer:
+        target = Object(name, size)
+        self.objects[target] = {}
+        return Pointer(target)
+
+    def load(self, pointer: Pointer, kind: Type) -> Value:
+        if kind.members:
+            return tuple(self.load(moved(pointer, at), part) for at, part in kind.parts)
+        if kind.kind == "float":
+            raise Beyond("floating point")
+        size = -(-kind.width // 8) or kind.size
+        cells, index, offsets = self._places(pointer, size)
+        options = [self._read(cells, at, size) for at in offsets] or [
+            self.graph.undefined(8 * size)
+        ]
+        if any(isinstance(option, Pointer) != (kind.kind == "ptr") for option in options):
+            raise Beyond("a pointer that is not set, or is read as a number")
+        if len(options) > 1 and kind.kind == "ptr":
+            raise Beyond("a table of pointers")
+        value = self.graph.make("lookup", index, *options) if index and options[1:] else options[0]
+        return self.graph.resized(value, kind.width) if kind.width % 8 else value
+
+    def store(self, pointer: Pointer, kind: Type, value: Value) -> None:
+        if kind.members:
+            for (at, part), each in zip(kind.parts, value, strict=True):
+                self.store(moved(pointer, at), part, each)
+        else:
+            size = -(-kind.width // 8) or kind.size
+            self.put(
+                pointer, self.graph.resized(value, 8 * size) if kind.width % 8 else value, size
+            )
+
+    def put(self, pointer: Pointer, value: Value, size: int) -> None:
+        cells, index, offsets = self._places(pointer, size)
+        if pointer.target not in self.objects:
+            if offsets:
+                raise Beyond("a write to a global variable")
+            return
+        for k, at in enumerate(offsets):
+            new = value
+            if index is not None:
+                chosen = self.graph.test("==", index, self.graph.constant(k))
+                new = self.merged(chosen, value, self._read(cells, at, size))
+            if cells.get(at, (None, 0))[1] != size:
+                self._clear(cells, at, size)
+            cells[at] = new, size
+
+    def copy(self, to: Pointer, source: Pointer, size: int) -> None:
+        """Whole scalars move as they are, so that pointers and products stay what they were."""
+        cells, index, offsets = self._places(source, size)
+        at, pieces = 0, []
+        while at < size:
+            value, length = cells.get(source.offset + at, (None, 0))
+            if index or not offsets or not 0 < length <= size - at:
+                length = math.gcd(size, at, 8) if index else 1
+                value = self.load(moved(source, at), Type("int", length, 1, 8 * length))
+            pieces.append((moved(to, at), value, length))
+            at += length
+        for piece in pieces:
+            self.put(*piece)
+
+    def fork(self) -> dict[Object, Cells]:
+        return {target: dict(cells) for target, cells in self.objects.items()}
+
+    def join(self, condition: Operation, taken: dict[Object, Cells]) -> None:
+        """Memory becomes `taken` where the condition is set, and stays as it is elsewhere."""
+        for target, theirs in taken.items():
+            ours = self.objects.setdefault(target, {})
+            spans = {(at, size) for at, (_, size) in theirs.items() ^ ours.items()}
+            pairs = [(*s, self._read(theirs, *s), self._read(ours, *s)) for s in sorted(spans)]
+            for at, size, a, b in pairs:
+                self._clear(ours, at, size)
+                ours[at] = self.merged(condition, a, b), size
+
+    def merged(self, condition: Operation, a: Value, b: Value) -> Value:
+        """a where the condition is set, and b elsewhere."""
+        if isinstance(a, tuple) and isinstance(b, tuple):
+            return tuple(self.merged(condition, *pair) for pair in zip(a, b, strict=True))
+        if isinstance(a, Operation) and isinstance(b, Operation):
+            return self.graph.make("select", condition, a, b)
+        if a == b or not isinstance(a, Pointer) or not isinstance(b, Pointer):
+            return a if a == b else self.graph.undefined(64)  # which no load takes for a pointer
+        if a.target is not b.target:
+            return self.graph.undefined(64)
+        step = math.gcd(a.offset - b.offset, *(s for _, s in a.indices + b.indices))
+        index = self.graph.make("select", condition, *(self._index(p, step) for p in (a, b)))
+        return Pointer(a.target, a.offset % step, ((index, step),))
+
+    def _index(self, pointer: Pointer, step: int) -> Operation:
+        g, index = self.graph, self.graph.constant(pointer.offset // step)
+        for term, stride in pointer.indices:
+            index = g.make("+", index, g.make("*", term, g.constant(stride // step)))
+        return index
+
+    def _places(self, pointer: Pointer, size: int) -> tuple[Cells, Operation | None, range]:
+        """The offsets that an access may have, and which of them it has."""
+        if not isinstance(pointer, Pointer):
+            raise Beyond("a pointer that depends on the input")
+        target = pointer.target
+        cells = self.objects.get(target, target.cells) if target else None
+        if target is None or cells is None:
+            self.hazard(
+                self.graph.constant(1, 1), "undefined behaviour: a null or dangling pointer"
+            )
+            return {}, None, range(0)
+        if not pointer.indices and 0 <= pointer.offset <= target.size - size:
+            return cells, None, range(pointer.offset, pointer.offset + 1)
+        step = math.gcd(*(stride for _, stride in pointer.indices))
+        offsets = range(pointer.offset % step, target.size - size + 1, step) if step else range(0)
+        if len(offsets) > MAX_TABLE:
+            raise Beyond(f"a table of more than {MAX_TABLE} entries")
+        index = self._index(pointer, step or 1)
+        inside = self.graph.test("<", index, self.graph.constant(len(offsets)))
+        self.hazard(self.graph.inverse(inside), "undefined behaviour: an access out of bounds")
+        return cells, index, offsets
+
+    def _read(self, cells: Cells, at: int, size: int) -> Value:
+        value, length = cells.get(at, (None, 0))
+        if length == size:
+            return value
+        if not any(self._covering(cells, at + k) is not None for k in range(size)):
+            return self.graph.undefined(8 * size)
+        return self.graph.joined(self._byte(cells, at + k) for k in range(size))
+
+    def _covering(self, cells: Cells, at: int) -> int | None:
+        starts = range(at, at - _LONGEST_CELL, -1)
+        return next((start for start in starts if start + cells.get(start, (0, 0))[1] > at), None)
+
+    def _byte(self, cells: Cells, at: int) -> Operation:
+        start = self._covering(cells, at)
+        if start is None or not isinstance(cells[start][0], Operation):
+            return self.graph.undefined(8)
+        return self.graph.make("slice", cells[start][0], value=8 * (at - start), width=8)
+
+    def _clear(self, cells: Cells, at: int, size: int) -> None:
+        """Make room for a scalar. What is left of those that it overlaps stays, as bytes."""
+        if not cells:
+            return
+        for start in {self._covering(cells, at), *cells.keys() & range(at, at + size)} - {None}:
+            assert start is not None
+            rest = [k for k in range(start, start + cells[start][1]) if not at <= k < at + size]
+            kept = {k: (self._byte(cells, k), 1) for k in rest}
+            del cells[start]
+            cells |= kept
+
+
+def moved(pointer: Pointer, offset: int) -> Pointer:
+    if not isinstance(pointer, Pointer):
+        raise Beyond("a pointer that depends on the input")
+    return Pointer(pointer.target, pointer.offset + offset, pointer.indices)
