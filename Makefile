@@ -65,11 +65,11 @@ lint: build/tools $(addprefix build/signers/,bliss1/signer mldsa44/signer qtesla
 	$(BIN)/clang-format --dry-run --Werror $(WRITTEN_C)
 	$(BIN)/python tests/lint_c.py
 
-# Needs valgrind and clang.
+# Needs valgrind and clang. It uses gcc for other processors too, where that is installed.
 ct-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py \
 		tests/test_masking_bliss.py tests/test_masking_evaluation.py tests/test_signers.py \
-		-n auto -k 'constant_time or valgrind'
+		tests/test_machine_code.py -n auto -k 'constant_time or valgrind or machine_code'
 
 mask-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest -s tests/test_masking*.py

@@ -22,16 +22,23 @@ _ALIASES = {
 class IntegerType:
     bits: int
     signed: bool
+    is_float = False
 
     @classmethod
     def parse(cls, text: str) -> "IntegerType":
-        match = re.fullmatch(r"(u?)int(8|16|32|64)_t", _ALIASES.get(text, text))
+        if rust := re.fullmatch(r"([iu])(8|16|32|64)", text):
+            return cls(int(rust[2]), signed=rust[1] == "i")
+        match = re.fullmatch(r"(?:std::)?(u?)int(8|16|32|64)_t", _ALIASES.get(text, text))
         if not match:
             raise BadInput(f"{text!r} is not one of int8_t to int64_t, or uint8_t to uint64_t")
         return cls(int(match[2]), signed=not match[1])
 
     def __str__(self) -> str:
         return f"{'' if self.signed else 'u'}int{self.bits}_t"
+
+    @property
+    def rust(self) -> str:
+        return f"{'i' if self.signed else 'u'}{self.bits}"
 
     @property
     def least(self) -> int:

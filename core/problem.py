@@ -11,6 +11,9 @@ from galactics.core.numeric import constant, log2, value_of
 ErrorKind = Literal["relative", "absolute", "complement"]
 Verdict = Literal["holds", "fails", "undecided"]
 
+# How a figure was found.
+PROVED, EXHAUSTED, SAMPLED = "proved", "checked on every input", "sampled"
+
 MAX_BITS = 512
 _MAX_END_BITS = 1024
 

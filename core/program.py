@@ -4,11 +4,15 @@ The generator builds these, the reader recovers them from C, and the provers and
 `semantics.py` says what each operation computes.
 """
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 from galactics.core.semantics import SEMANTICS
+
+_FRAMES = 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,17 @@ def in_order(roots: Iterable[Operation]) -> list[Operation]:
     return list(done)
 
 
+@contextmanager
+def deeply() -> Iterator[None]:
+    """Room for recursion that goes as deep as a program is long."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _FRAMES)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def identity(roots: Iterable[Operation]) -> tuple[object, ...]:
     """A value that is equal for equal expressions, whichever graph they are in."""
     roots, numbers, rows = list(roots), dict[Operation, int](), []
@@ -83,11 +98,25 @@ class Program:
 
     def run(self, *arguments: int) -> dict[Operation, int]:
         """The value of every operation. One that was never initialised is taken as zero."""
-        values = {x: a % 2**x.width for x, a in zip(self.inputs, arguments, strict=True)}
-        for operation in self.operations:
-            if operation not in values:
-                values[operation] = operation.apply(*[values[arg] for arg in operation.args])
+        constants, steps = self._schedule
+        values = constants | {
+            x: a % 2**x.width for x, a in zip(self.inputs, arguments, strict=True)
+        }
+        for each in steps:
+            if each.op == "lookup":  # whose table may be long
+                values[each] = values[each.args[min(values[each.args[0]] + 1, len(each.args) - 1)]]
+            else:
+                values[each] = each.apply(*[values[arg] for arg in each.args])
         return values
+
+    def results(self, *arguments: int) -> tuple[int, ...]:
+        values = self.run(*arguments)
+        return tuple(values[output] for output in self.outputs)
+
+    @cached_property
+    def _schedule(self) -> tuple[dict[Operation, int], list[Operation]]:
+        fixed = {op: op.apply() for op in self.operations if not op.args and op.op != "input"}
+        return fixed, [op for op in self.operations if op.args]
 
 
 @dataclass(frozen=True, eq=False)

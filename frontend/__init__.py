@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from galactics.api import (
         approximate,
         audit,
+        constant_time,
         generate,
         generate_function,
         precision,
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from galactics.pipeline.results import (
         Approximation,
         Audit,
+        ConstantTime,
+        Finding,
         LeakPoint,
         LeakStudy,
         LowerDegree,
@@ -39,6 +42,8 @@ __all__ = [
     "BadInput",
     "Budget",
     "Campaign",
+    "ConstantTime",
+    "Finding",
     "GalacticsError",
     "LeakPoint",
     "LeakStudy",
@@ -51,6 +56,7 @@ __all__ = [
     "Verification",
     "approximate",
     "audit",
+    "constant_time",
     "generate",
     "generate_function",
     "precision",

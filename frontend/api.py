@@ -29,7 +29,15 @@ from galactics.core.targets import Target
 from galactics.pipeline import presets
 from galactics.pipeline.kinds import spec_of
 from galactics.pipeline.output import Report, check_writable, write_all
-from galactics.pipeline.results import Approximation, Audit, LeakStudy, Sampler, Sweep, Verification
+from galactics.pipeline.results import (
+    Approximation,
+    Audit,
+    ConstantTime,
+    LeakStudy,
+    Sampler,
+    Sweep,
+    Verification,
+)
 from galactics.pipeline.signing import write_signer
 from galactics.pipeline.writing import write_verified
 from galactics.templates import render
@@ -131,6 +139,20 @@ def audit(claim: Location, *, report: Location | None = None, campaign: Campaign
     from galactics.pipeline.auditing import audit_claim
 
     return audit_claim(Path(claim), campaign, _report(report, "audit_report"))
+
+
+def constant_time(
+    file: Location, symbol: str, *, public: Sequence[Number] = (), wide: Sequence[Number] = ()
+) -> ConstantTime:
+    """Prove from an ELF file that no branch, address, division or floating point meets a secret.
+
+    Arguments count from 1. All are secret but the `public` ones, and so is what they point to. The
+    `wide` ones take two registers.
+    """
+    from galactics.pipeline.timing import check_function
+
+    numbers = ({whole(str(n), "an argument's number") for n in each} for each in (public, wide))
+    return check_function(Path(file), symbol, *numbers)
 
 
 def approximate(

@@ -172,10 +172,11 @@ def verify(as_json: bool, **options: Any) -> int:
 @commands.command()
 @click.argument("claim", metavar="CLAIM.toml")
 @_report
+@click.option("--exhaust", is_flag=True, help="Run up to 2^40 inputs, even where a proof holds.")
 @_shards
 @_json
 def audit(as_json: bool, **options: Any) -> int:
-    """Prove or refute a precision claim. A claim about C compiles and runs that C."""
+    """Prove or refute a precision claim. A claim about code compiles and runs that code."""
     with _campaign(options) as campaign:
         result = api.audit(campaign=campaign, **options)
     if as_json:
@@ -184,6 +185,22 @@ def audit(as_json: bool, **options: Any) -> int:
         terminal.show(tables.audit_table(result))
     notes = tuple(note for note in result.notes if note not in result.warnings)
     return _conclude(result.verdict, (), notes, as_json, result.warnings)
+
+
+@commands.command()
+@click.argument("file", metavar="FILE")
+@click.option("--symbol", metavar="NAME", required=True, help="The function.")
+@click.option(
+    "--public", metavar="N", multiple=True, help="Argument N is public. Pointers need it."
+)
+@click.option("--wide", metavar="N", multiple=True, help="Argument N takes two registers.")
+@_json
+def constant_time(as_json: bool, **options: Any) -> int:
+    """Prove that a function in an ELF object or shared library runs in constant time."""
+    result = api.constant_time(**options)
+    if as_json:
+        click.echo(json.dumps(result.to_json()))
+    return _conclude(result.verdict, tuple(map(str, result.findings)), result.notes, as_json)
 
 
 # Unknown options pass, so that an expression may begin with a minus sign.

@@ -58,7 +58,13 @@ def budget_table(certificate: Mapping[str, Any]) -> Table:
 
 
 def audit_table(audit: Audit) -> Table:
-    rows = [("claim", f"{audit.function}, {audit.error} error, {audit.claimed_bits:g} bits")]
+    limit = f"{audit.error} error, {audit.claimed_bits:g} bits"
+    rows = [
+        (
+            "claim",
+            f"{audit.function}, {f'{audit.claimed_ulps:g} ulps' if audit.claimed_ulps else limit}",
+        )
+    ]
     worst, others = audit.worst_other_input or audit.worst_input, ""
     if audit.finding:
         rows += [("finding", audit.finding), ("at input", audit.worst_input)]
@@ -67,9 +73,18 @@ def audit_table(audit: Audit) -> Table:
         others = " elsewhere"
     count = "" if audit.inputs is None else f" ({audit.inputs:,})"
     least = f"{bits(audit.proved_bits)}, {audit.method}{count}" if audit.bounded else "no bound"
+    sampled = audit.method == "sampled" and (audit.obstacle or not audit.bounded)
+    if sampled and audit.bounded:
+        least = f"{bits(audit.proved_bits)}, proved"
     rows.append((f"bits{others}, at least", least))
+    if audit.proof_bits is not None:
+        rows.append(("bits by proof alone", bits(audit.proof_bits)))
     if audit.attained_bits is not None:
-        rows.append((f"bits{others}, at most", bits(audit.attained_bits)))
+        how = f", sampled{count}" if sampled else ""
+        rows.append((f"bits{others}, at most", bits(audit.attained_bits) + how))
+        if audit.attained_ulps is not None:
+            most = "" if audit.proved_ulps is None else f", at most {audit.proved_ulps}"
+            rows.append((f"ulps{others}", f"at least {audit.attained_ulps}{most}"))
         rows.append((f"worst input{others}", worst))
     elif audit.verdict == "fails" and not audit.finding:
         rows.append(("worst input", audit.worst_input))

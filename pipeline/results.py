@@ -75,11 +75,15 @@ class Audit:
     cover the inputs that gave a result, of which `worst_other_input` is the worst. Where no finite
     bound is known, `bounded` is false and `proved_bits` is None. `warnings` are those of the
     `notes` which say that the claim is probably not the one that was meant.
+
+    `obstacle` says what stopped a proof. Where every input was run, `proof_bits` is what a short
+    proof gave beside that, if the claim holds by it too.
+    With an error in ulps, the bits are -log2 of their number.
     """
 
     verdict: Verdict
     function: str
-    error: ErrorKind
+    error: str
     claimed_bits: float
     method: str
     bounded: bool
@@ -91,6 +95,11 @@ class Audit:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     worst_other_input: str | None = None
+    obstacle: str | None = None
+    proof_bits: float | None = None
+    claimed_ulps: float | None = None
+    proved_ulps: float | None = None
+    attained_ulps: float | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -105,6 +114,33 @@ class Verification:
     findings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An instruction, `offset` bytes into `function`. `kind` is what depends on a secret there:
+    "branch", "address", "division" or "floating point". Or it is "not followed"."""
+
+    kind: str
+    function: str
+    offset: int
+    instruction: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.function}+{self.offset:#x}: {self.instruction}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class ConstantTime:
+    verdict: Verdict
+    symbol: str
+    architecture: str
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

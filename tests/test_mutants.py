@@ -88,10 +88,11 @@ def test_no_mutant_gets_a_certificate_that_is_false(originals, tmp_path, record_
     original = originals(kind, TARGETS[seed % 4])
     folder = shutil.copytree(original, tmp_path / "mutant")
     path = folder / ("g.h" if draw.random() < 0.04 else "g.c")
-    text, line = mutate(path.read_text(), draw)
+    before = path.read_text()
+    text, line = mutate(before, draw)
     path.write_text(text)
     result = galactics.verify_output(folder, recertify=True)
-    record_property("line", text.split("\n")[line - 1].strip())
+    record_property("line", " => ".join(t.split("\n")[line - 1].strip() for t in (before, text)))
     if result.verdict != "holds":
         assert re.search(rf"{path.name}:({line}|{line + 1})\b", "\n".join(result.findings))
         record_property(

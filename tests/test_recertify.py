@@ -116,6 +116,7 @@ def widest():
     [
         pytest.param(*case, marks=[] if case in (("avx2", 63, 9), ("mul32", 32, 0)) else long)
         for case in ((t, low, k) for t in TARGETS for low in (32, 63) for k in range(27))
+        if case[0] == "avx2" or case[2] in (0, 8, 9, 26)  # its files have the scalar form too
     ],
 )
 def test_the_decision_is_proved_at_every_size(widest, target, low_bits, offset_bits):

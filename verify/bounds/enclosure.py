@@ -55,8 +55,12 @@ class Enclosure:
 
     def verdict(self, bits: Fraction) -> Verdict:
         rings = arithmetic()
-        claimed = rings.ball(2) ** rings.ball(-bits)
-        if self.is_bounded and (rings.ball(self.bound) << self.scale) <= claimed:
+        return self.verdict_at(rings.ball(2) ** rings.ball(-bits))
+
+    def verdict_at(self, claimed: Ball) -> Verdict:
+        if self.worst_input and self.attained.mid().is_infinity():
+            return "fails"
+        if self.is_bounded and (arithmetic().ball(self.bound) << self.scale) <= claimed:
             return "holds"
         return "fails" if abs(self.attained) > claimed else "undecided"
 

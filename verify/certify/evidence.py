@@ -12,6 +12,7 @@ from typing import Any
 
 from galactics.core.campaign import Campaign
 from galactics.core.polynomial import Coefficients, Term
+from galactics.core.problem import EXHAUSTED, PROVED
 from galactics.core.program import Core, Graph
 from galactics.core.semantics import HELPERS
 from galactics.core.spec import MARK, Spec
@@ -29,9 +30,6 @@ from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.subject import Subject
 
 EXHAUSTED_INPUTS = 2**32
-PROVED = "proved"
-EXHAUSTED = "checked on every input"
-SAMPLED = "sampled"
 NO_BOUND = "no bound"
 # How a function's C was covered, in the certificate's `coverage`.
 ALGEBRA, SOLVER, TEMPLATE = "algebra", "solver", "template"

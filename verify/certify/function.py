@@ -5,7 +5,7 @@ from itertools import groupby
 
 from galactics.core.expression import X, number
 from galactics.core.meanings import Meanings
-from galactics.core.problem import Problem
+from galactics.core.problem import PROVED, Problem
 from galactics.core.program import Operation, Program
 from galactics.core.spec import FunctionSpec
 from galactics.verify.bounds.balls import arithmetic
@@ -13,7 +13,6 @@ from galactics.verify.bounds.series import value
 from galactics.verify.certify.evidence import (
     ALGEBRA,
     NO_CORE,
-    PROVED,
     SOLVER,
     TEMPLATE,
     Judge,

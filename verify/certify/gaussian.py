@@ -7,7 +7,7 @@ from galactics.core.errors import BadInput
 from galactics.core.expression import Expression, number, parse, polynomial
 from galactics.core.fixed_point import IntegerType
 from galactics.core.polynomial import Coefficients
-from galactics.core.problem import ErrorKind, Problem
+from galactics.core.problem import PROVED, ErrorKind, Problem
 from galactics.core.program import Core
 from galactics.core.spec import GaussianSpec
 from galactics.core.table import GaussianTable
@@ -16,7 +16,6 @@ from galactics.verify.certify import gaussian_code as code
 from galactics.verify.certify.evidence import (
     ALGEBRA,
     NO_CORE,
-    PROVED,
     SOLVER,
     TEMPLATE,
     Evidence,

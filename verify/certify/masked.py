@@ -9,14 +9,12 @@ from pathlib import Path
 
 from galactics.core.campaign import Campaign
 from galactics.core.digest import digest
+from galactics.core.problem import EXHAUSTED, PROVED, SAMPLED
 from galactics.core.spec import GaussianSpec
 from galactics.core.table import DirectCosh, GaussianTable
 from galactics.templates import render
 from galactics.verify.certify.evidence import (
     ALGEBRA,
-    EXHAUSTED,
-    PROVED,
-    SAMPLED,
     TEMPLATE,
     Evidence,
     Json,

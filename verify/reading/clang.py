@@ -28,12 +28,12 @@ def home() -> Path:
     return Path(found.origin).parent
 
 
-def clang(arguments: Sequence[str | Path], folder: Path) -> str:
+def clang(arguments: Sequence[str | Path], folder: Path, output: str = "-") -> str:
     """Run it in `folder`, with no header but the compiler's own, and return its output."""
     headers: list[str | Path] = ["-nostdinc", "-isystem", home() / "lib/include"]
     try:
         done = subprocess.run(
-            [home() / "zig", "clang", *arguments, *headers, "-o", "-"],
+            [home() / "zig", "clang", *arguments, *headers, "-o", output],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,

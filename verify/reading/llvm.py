@@ -69,9 +69,12 @@ class Module:
                 words, place = _TOKEN.findall(_ATTRIBUTE.sub("", line)), self._place(line)
                 at = next(k for k, word in enumerate(words) if word.startswith("@"))
                 current = Function(words[at], words[at + 1 :], place, "internal" not in words)
-                self.functions[words[at]] = current
+                if "weak" not in words or words[at] not in self.functions:
+                    self.functions[words[at]] = current
             elif found := re.match(r'([@%](?:"[^"]*"|\S+)) = (type )?(.*)', line):
-                (self._structs if found[2] else self.globals)[found[1]] = found[3]
+                table = self._structs if found[2] else self.globals
+                if found[1] not in table or not found[3].startswith("external"):
+                    table[found[1]] = found[3]
             else:
                 current = None
 
@@ -79,6 +82,10 @@ class Module:
         """The entry block comes first. Unless it has a name, that is the next free number."""
         entry = f"%{sum(word[1:].isdigit() for word in function.header if word[0] == '%')}"
         text = re.sub(r"\[\n(.*?)\n  \]", _one_line, "\n".join(function.lines), flags=re.DOTALL)
+        # A throw is a call that never returns, so no handler is ever reached.
+        text = re.sub(
+            r"invoke (.*)\n +to (label \S+) unwind label [^\s,]+(.*)", r"call \1\3\n  br \2", text
+        )
         blocks: dict[str, list[Instruction]] = {}
         place, current = function.place, None
         for line in filter(None, text.splitlines()):

@@ -150,8 +150,10 @@ class Reader:
         if name not in self.module.globals:
             return Pointer(Object(name, 0, function=run))
         linkage = re.split(r"\b(?:constant|global)\b", self.module.globals[name], maxsplit=1)
-        if re.search("external|weak", linkage[0]):
+        if re.search(r"extern|\bweak\b", linkage[0]) or len(linkage) == 1:
             raise Beyond(f"the variable {name[1:]}, whose definition is not here")
+        if name in self.module.variables and "@llvm.global_ctors" in self.module.globals:
+            raise Beyond(f"the variable {name[1:]}, which a constructor may have set")
         words = Words(self.module.words(linkage[-1]))
         kind, initial = self._decoder.typed(words)
         pointer = self.memory.allocate(kind.size, name)

@@ -126,7 +126,14 @@ def _statements(found: Sequence[str]) -> Iterator[list[str]]:
 
 def departures(ours: Sequence[Token], theirs: Sequence[Token]) -> list[int]:
     """The first lines of theirs that differ from ours. If many do, other names do not count."""
-    lines: list[int] = []
+    lines, same = list[int](), 0
+
+    def line(kind: str, mine: int, _: int, at: int, *__: int) -> int:
+        """What is missing would have been as far below the token before it as it is in ours."""
+        if kind == "delete" and same + at and same + mine:
+            return theirs[same + at - 1].line + ours[same + mine].line - ours[same + mine - 1].line
+        return theirs[min(same + at, len(theirs) - 1)].line
+
     for named in (True, False):
         a, b = (
             [w if named or not _NAME.fullmatch(w) else "" for w in words(side)]
@@ -135,14 +142,14 @@ def departures(ours: Sequence[Token], theirs: Sequence[Token]) -> list[int]:
         same = next(
             (k for k, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))
         )
+        # Two lines may begin alike, so the search starts again at the beginning of this one.
+        while 0 < same < len(ours) and ours[same - 1].line == ours[same].line:
+            same -= 1
         a, b = a[same:], b[same:]
         while a and b and a[-1] == b[-1]:
             a.pop(), b.pop()
         changes = difflib.SequenceMatcher(None, a, b).get_opcodes()
-        starts = (
-            min(same + at, len(theirs) - 1) for kind, _, _, at, _ in changes if kind != "equal"
-        )
-        lines = sorted({theirs[at].line for at in starts if theirs})
+        lines = sorted({line(*change) for change in changes if change[0] != "equal" and theirs})
         if len(lines) <= _MOST_DEPARTURES:
             break
     return lines[:_MOST_DEPARTURES]

@@ -1,4 +1,4 @@
-"""Running the user's C compiler."""
+"""Running the user's compilers."""
 
 import os
 import shlex
@@ -11,46 +11,58 @@ from galactics.core.errors import BadInput
 
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
 _TIME_LIMIT = 300
+_COMPILERS = {
+    "c": ("C", "CC", "cc", "gcc or clang"),
+    "c++": ("C++", "CXX", "c++", "g++ or clang"),
+    "rust": ("Rust", "RUSTC", "rustc", "Rust 1.82 or later, as with rustup"),
+}
 
 
 class CompileError(BadInput):
     """The compiler ran, and refused the code."""
 
 
-def compiler() -> list[str]:
-    """The command in CC, or cc."""
+def compiler(language: str = "c") -> list[str]:
+    """The command in CC, CXX or RUSTC, or else the usual one."""
+    title, variable, usual, advice = _COMPILERS[language]
     try:
-        command = shlex.split(os.environ.get("CC", "")) or ["cc"]
+        command = shlex.split(os.environ.get(variable, "")) or [usual]
     except ValueError as error:
-        raise BadInput(f"CC is not a command: {error}") from None
+        raise BadInput(f"{variable} is not a command: {error}") from None
     if not (found := shutil.which(command[0])):
         raise BadInput(
-            f"the C compiler {command[0]!r} was not found. Install gcc or clang, or name one in CC."
+            f"the {title} compiler {command[0]!r} was not found. Install {advice}, or name one in "
+            f"{variable}."
         )
     return [os.path.abspath(found), *command[1:]]
 
 
-def run_compiler(arguments: Sequence[str | Path], folder: Path) -> str:
+def run_compiler(arguments: Sequence[str | Path], folder: Path, language: str = "c") -> str:
     """Run it in `folder`, and return what it wrote to standard output."""
-    done = _run(arguments, folder)
+    done = _run(arguments, folder, language)
     if done.returncode:
         lines = done.stderr.splitlines() or [f"{done.args[0]} exited with status {done.returncode}"]
         causes = [line for line in lines if "error" in line or "undefined" in line] or lines
-        raise CompileError("the C compiler failed:\n  " + "\n  ".join(causes[:3]))
+        raise CompileError(
+            f"the {_COMPILERS[language][0]} compiler failed:\n  " + "\n  ".join(causes[:3])
+        )
     return done.stdout
 
 
-def diagnostics(arguments: Sequence[str | Path], folder: Path) -> str:
+def diagnostics(arguments: Sequence[str | Path], folder: Path, language: str = "c") -> str:
     """Its warnings and errors, whether or not it succeeds."""
-    return _run(arguments, folder).stderr
+    return _run(arguments, folder, language).stderr
 
 
-def _run(arguments: Sequence[str | Path], folder: Path) -> "subprocess.CompletedProcess[str]":
-    command = compiler()
+def _run(
+    arguments: Sequence[str | Path], folder: Path, language: str
+) -> "subprocess.CompletedProcess[str]":
+    command = compiler(language)
     try:
         return subprocess.run(
             [*command, *arguments],
             cwd=folder,
+            env=os.environ | {"LC_MESSAGES": "C"},  # some of what it says is read
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -58,4 +70,5 @@ def _run(arguments: Sequence[str | Path], folder: Path) -> "subprocess.Completed
             timeout=_TIME_LIMIT,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise BadInput(f"the C compiler {command[0]} could not be run: {error}") from None
+        title = _COMPILERS[language][0]
+        raise BadInput(f"the {title} compiler {command[0]} could not be run: {error}") from None

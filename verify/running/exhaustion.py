@@ -9,10 +9,11 @@ from galactics.core.campaign import Campaign
 from galactics.core.errors import Undecided
 from galactics.verify.bounds.balls import TINY, arithmetic
 from galactics.verify.bounds.enclosure import Enclosure
+from galactics.verify.running.building import build
 from galactics.verify.running.journal import Journal, Peak, Size
 from galactics.verify.running.oracle import Oracle, listing
 from galactics.verify.running.sharding import Failure, Shards
-from galactics.verify.running.subject import Subject, build
+from galactics.verify.running.subject import Subject
 from galactics.verify.running.workers import Workers
 
 MAX_INPUTS = 2**40
@@ -73,7 +74,11 @@ def exhaust(
         total - done - len(faults),
         _enclosure(peaks, oracle),
         resolved,
-        [(float(peak.input), peak.error.log2) for peak in peaks if peak.error.mantissa],
+        [
+            (float(oracle.shown(peak.input)), peak.error.log2)
+            for peak in peaks
+            if peak.error.mantissa
+        ],
         faults,
         sorted(bins.infinite),
         executable.checks_memory,
@@ -131,5 +136,5 @@ def _enclosure(peaks: Sequence[Peak], oracle: Oracle) -> Enclosure:
         raise Undecided(f"the block oracle and direct evaluation disagree at {worst.input}")
     attained, _ = oracle.error(worst.input, worst.output, worst.exponent)
     if math.isinf(bound.exponent):  # a run has always reported a number, even for exact code
-        return Enclosure(bound.mantissa or TINY, 0, attained, str(worst.input))
-    return Enclosure(bound.mantissa, int(bound.exponent), attained, str(worst.input))
+        return Enclosure(bound.mantissa or TINY, 0, attained, oracle.shown(worst.input))
+    return Enclosure(bound.mantissa, int(bound.exponent), attained, oracle.shown(worst.input))

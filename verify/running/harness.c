@@ -7,10 +7,13 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 enum { FEW_DIFFERENCES = 4, DIFFERENCES = 7, TERMS = 28, PARTS = 64, LONGEST_RUN = 256 };
+enum { BINADE = 2 };
 
 __extension__ typedef __int128 wide;
 __extension__ typedef unsigned __int128 uwide;
@@ -30,9 +33,9 @@ struct block {
     int64_t point; /* the reference is in units of 2^-point of the output */
     int64_t terms;
     int64_t is_signed;
-    int64_t weighted; /* whether errors are divided by |reference - origin| */
-    int64_t order;    /* how many of the differences are used */
-    int64_t padding;
+    int64_t weighted;   /* 1 divides errors by |reference - origin|, and BINADE by its binade */
+    int64_t order;      /* how many of the differences are used */
+    int64_t log_normal; /* of the least normal float, in the reference's units */
     wide origin;
     wide rows[DIFFERENCES][TERMS]; /* the reference's forward differences, as polynomials */
     struct worst worst[PARTS];
@@ -48,6 +51,14 @@ struct job {
 
 void galactics_subject(uint64_t first, unsigned count, uint64_t *output, int32_t *exponent,
                        volatile uint64_t *current);
+
+void galactics_not_finite(void);
+
+void galactics_not_finite(void)
+{
+    (void)fputs("galactics: not finite\n", stderr);
+    abort();
+}
 
 /* sum * v / 2^63, rounded down, for |sum| < 2^126. */
 static inline wide times(wide sum, int64_t v)
@@ -80,13 +91,24 @@ static double distance(wide output, int64_t shift, wide reference)
     return fabs(ldexp((double)output, limited > 4096 ? 4096 : (int)limited) - (double)reference);
 }
 
+/* What an error is divided by. Just above a power of two the true value may be below it, so the
+ * smaller spacing is taken there. */
+static double weight_at(const struct block *block, double height)
+{
+    if (block->weighted != BINADE) {
+        return block->weighted ? height : 1;
+    }
+    const int power = height >= 1 ? ilogb(height * (1 - 0x1p-50)) : 0;
+    return ldexp(1, power > block->log_normal ? power : (int)block->log_normal);
+}
+
 /* The slow path: measures one result, and returns the largest error so far. */
 static double measure(const struct block *block, struct worst *worst, struct worst result,
                       wide reference)
 {
     const wide value = block->is_signed ? (wide)(int64_t)result.output : (wide)result.output;
     const double error = distance(value, block->point + result.exponent, reference);
-    const double weight = block->weighted ? size(reference - block->origin) : 1;
+    const double weight = weight_at(block, size(reference - block->origin));
     if (error > worst->error * weight) {
         *worst = result;
         worst->error = error / weight;
@@ -101,7 +123,7 @@ static double least_weight(const struct block *block, const wide *d, int64_t cou
     for (int64_t k = block->order - 1; k > 0; k--) {
         drift = (drift + size(d[k]) + 1) * (double)count / (double)k;
     }
-    return block->weighted ? size(d[0] - block->origin) * (1 - 0x1p-40) - drift * (1 + 0x1p-40) : 1;
+    return weight_at(block, size(d[0] - block->origin) * (1 - 0x1p-40) - drift * (1 + 0x1p-40));
 }
 
 /* Results closer to the reference than this cannot be the worst so far. */

@@ -18,7 +18,9 @@ import numpy as np
 from sage.rings.integer_ring import ZZ
 from sage.rings.polynomial.polynomial_ring_constructor import PolynomialRing
 
+from galactics.core.errors import BadInput
 from galactics.core.expression import Expression, X, number
+from galactics.core.floats import FRACTION_BITS, LEAST_EXPONENT
 from galactics.core.problem import Problem
 from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import (
@@ -76,7 +78,8 @@ class Block:
 class Oracle:
     """For a function whose input n stands for n * `input_scale`, and likewise its output.
 
-    With `exponent`, each output comes with a further power of two.
+    With `exponent`, each output comes with a further power of two. With `spaced` it is a float,
+    and its absolute error is divided by the spacing of floats at the true value.
     """
 
     def __init__(
@@ -86,13 +89,15 @@ class Oracle:
         output_scale: Expression,
         signed: bool,
         exponent: bool = False,
+        spaced: bool = False,
     ) -> None:
         self.rings, self.signed, self.kind = arithmetic(), signed, problem.error
         function = problem.function.at(X * input_scale)
         self.problem = Problem(function, problem.lower, problem.upper, self.kind, problem.name)
         self.output_scale = series.value(output_scale, Fraction(0), self.rings)
-        self.identity = f"{function} {output_scale} {self.kind}"
-        self._unit, self._exponent = output_scale, exponent
+        self.identity = f"{function} {output_scale} {self.kind}{' ulp' * spaced}"
+        self.unit, self._exponent, self._spaced = output_scale, exponent, spaced
+        self.shown: Callable[[int], str] = str
 
     def error(self, n: int, word: int, exponent: int) -> tuple[Ball, Ball]:
         """The least and the most that the error of one result can be, without any model.
@@ -101,7 +106,7 @@ class Oracle:
         """
         output = word - (word >> 63 << 64) * self.signed
         power = Expression("^", (number(2), number(exponent)))
-        difference = Expression("-", (number(output) * power * self._unit, self.problem.function))
+        difference = Expression("-", (number(output) * power * self.unit, self.problem.function))
         for precision in _PRECISIONS:
             rings = arithmetic(precision)
             top, bottom = (self._at(node, n, rings) for node in (difference, self.problem.weight))
@@ -113,6 +118,9 @@ class Oracle:
         infinite = rings.balls(math.inf)
         if top.is_zero():
             return top, top
+        if self._spaced:
+            least, most = self._spacing(n, rings)
+            return top.below_abs() >> most, top.above_abs() >> least
         if not bottom.contains_zero():
             return (top / bottom).below_abs(), (top / bottom).above_abs()
         vanishes = bottom.is_zero() or exact_value(self.problem.weight, Fraction(n)) == ZERO
@@ -137,12 +145,22 @@ class Oracle:
             first += 1 << log_length
             log_length = min(log_length + 1, longest)
 
+    def _spacing(self, n: int, rings: Arithmetic) -> tuple[int, int]:
+        """The least and the most that log2 of the spacing can be, at the true value."""
+        exact = exact_value(self.problem.function, Fraction(n))
+        value = self._at(self.problem.function, n, rings)
+        value = abs(rings.ball(exact.rational) if exact and not exact.pis else value)
+        smallest = rings.ball(2) ** LEAST_EXPONENT
+        least, most = (value.max(smallest).lower(), value.max(smallest).upper())
+        return _binade(least) - FRACTION_BITS, _binade(most) - FRACTION_BITS
+
     def _at(self, node: Expression, n: int, rings: Arithmetic) -> Ball:
         try:
             return series.value(node, Fraction(n), rings)
         except NotRegular:
             probe = ErrorFunction(self.problem, number(0), rings, 8)
-            raise probe.singularity(Fraction(n), Fraction(n), "the input") from None
+            fault = str(probe.singularity(Fraction(n), Fraction(n), "the input"))
+            raise BadInput(fault.replace(f"input {n}", f"input {self.shown(n)}")) from None
 
     def _model(self, first: int, log_length: int) -> series.TaylorModel:
         lower = first - Fraction(1, 2)
@@ -153,6 +171,8 @@ class Oracle:
         model, ball = self._model(first, log_length), self.rings.ball
         origin = ball(self.kind == "complement")
         floor = abs(self.output_scale) if self.kind == "absolute" else origin
+        if self._exponent and self.kind == "absolute":
+            floor <<= LEAST_EXPONENT - FRACTION_BITS
         size = sum(map(abs, model.polynomial.list()), floor) / self.output_scale
         if not size.is_zero() and not abs(magnitude(size)) < 2**30:
             raise NotRegular
@@ -165,9 +185,10 @@ class Oracle:
             raise NotRegular
 
         least = 1.0
-        if self.kind != "absolute":
+        weighted = self.kind != "absolute" or self._spaced
+        if weighted:
             weight = extent(reference - origin * factor)
-            least = weight.least
+            least = max(weight.least, 2.0 ** (point + LEAST_EXPONENT) if self._spaced else 0)
             if least < max(_LEAST_WEIGHT * weight.largest, 2**20 * _SLACK):
                 raise NotRegular
 
@@ -189,12 +210,15 @@ class Oracle:
         record = _record(first)
         fields = {"point": point - excess, "terms": len(coefficients), "order": order}
         fields |= {"log_length": log_length, "log_run": log_run, "log_part": log_part}
-        fields |= {"is_signed": self.signed, "weighted": self.kind != "absolute"}
+        fields |= {"is_signed": self.signed, "weighted": weighted + self._spaced}
+        fields["log_normal"] = point + LEAST_EXPONENT
         for name, field in fields.items():
             record[name] = field
         record["origin"] = _wide(int((origin * factor).mid().round()))
         for k, row in enumerate(rows[:DIFFERENCES]):
             record["rows"][k, : len(row)] = np.frombuffer(b"".join(map(_wide, row)), "V16")
+        if self._spaced:  # the harness divides by the power of two below the weight
+            return Block(first, record, UP, 2 * slack / least * UP, FRACTION_BITS)
         if self.kind == "absolute":
             unit = _size(1 / factor, above)
             mantissa, scale = unit.mantissa * UP, int(unit.exponent)
@@ -202,6 +226,12 @@ class Oracle:
         # The harness divides by a weight that is itself off by `slack`.
         doubt = slack / ((least - slack) * DOWN)
         return Block(first, record, (1 + doubt) * UP, doubt * UP, excess=excess)
+
+
+def _binade(value: Any) -> int:
+    """The floor of log2 of a positive MPFR number."""
+    _, mantissa, exponent = value.sign_mantissa_exponent()
+    return max(int(mantissa).bit_length() + int(exponent) - 1, LEAST_EXPONENT)
 
 
 def listing(first: int, last: int) -> Iterator[Block]:

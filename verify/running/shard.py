@@ -28,7 +28,7 @@ _FIELDS = (
     "is_signed",
     "weighted",
     "order",
-    "padding",
+    "log_normal",
 )
 BLOCK = np.dtype(
     [
@@ -134,6 +134,10 @@ def _cause(status: int, report: str) -> str:
     if found := re.search(r"AddressSanitizer:? ([\w-]+) on", report):
         crashed = found[1] in ("SEGV", "FPE", "BUS", "ILL", "stack-overflow")
         return f"it crashes ({found[1]})" if crashed else f"undefined behaviour: {found[1]}"
+    if found := re.search(r"panicked at (?:\S*/)?(\S+:\d+):\d+:\s+(.*)", report):
+        return f"it panics in {found[1]}: {found[2]}"
+    if "galactics: not finite" in report:
+        return "it returns NaN or an infinity"
     if -status in (signal.SIGILL, signal.SIGTRAP):
         return "undefined behaviour, or a trap"
     if status < 0:

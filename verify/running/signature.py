@@ -22,10 +22,11 @@ def own_types(subject: Subject) -> tuple[IntegerType | None, IntegerType | None]
         probe = render("check/signature.c.j2", subject=subject, types=_TYPES)
         Path(name, "signature.c").write_text(probe)
         flags = ["-fsyntax-only", "-Wconversion", "-Wsign-conversion", *subject.preprocessing]
-        report = diagnostics([*flags, "signature.c"], Path(name))
-    if (
-        "implicit-function-declaration" in report
-    ):  # the function is not declared, which building it will say
+        report = diagnostics(
+            ["-x", subject.language, *flags, "signature.c"], Path(name), subject.language
+        )
+    # Building it will say what is wrong. An overloaded function has no one type.
+    if "implicit-function-declaration" in report or ("error" in report and subject.language != "c"):
         return None, None
 
     def silent(role: str) -> set[IntegerType]:

@@ -1,31 +1,25 @@
-"""A C function as it stands in someone's tree, built into a program that runs it on blocks."""
+"""A function as it stands in someone's tree, and how it is called."""
 
-import hashlib
-import re
-import sys
-import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from importlib import resources
 from pathlib import Path
 
 from galactics.core.fixed_point import IntegerType
-from galactics.templates import render
-from galactics.verify.running.compiler import CompileError, run_compiler
+from galactics.core.floats import FloatType
 
-# Unrolling lets the compiler discharge most checks on table reads.
-_UNDEFINED = ["-O3", "-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-_TRAPS = [*_UNDEFINED, "-fsanitize-undefined-trap-on-error"]  # needs no run-time library
-# What stays in a program whose optimiser could not account for every use of a pointer.
-_USES_POINTERS = re.compile(rb"handle_(type_mismatch|pointer_overflow|nonnull)|alloc|\0(mem|str)")
-# Other functions in the file may call code that lives elsewhere.
-_DROP_UNUSED = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
+Type = IntegerType | FloatType
+
+_LANGUAGES = {".rs": "rust"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".hpp", ".hh"), "c++")
+_HEADERS = (".h", ".hpp", ".hh")
+
+
+def language_of(path: Path) -> str:
+    return _LANGUAGES.get(path.suffix.lower(), "c")
 
 
 @dataclass(frozen=True)
 class Subject:
-    """In `arguments`, None is the input and the rest are C literals.
+    """The function can be called from the end of `source`, and `others` are linked with that. In
+    `arguments`, None is the input.
 
     With `exponent`, a last argument receives a power of two by which the output is scaled. A
     `batch` function takes arrays. `watched` builds it with sanitizers.
@@ -33,56 +27,48 @@ class Subject:
 
     source: Path
     symbol: str
-    input: IntegerType
-    output: IntegerType
-    arguments: tuple[str | None, ...] = (None,)
+    input: Type
+    output: Type
+    arguments: tuple[int | None, ...] = (None,)
     flags: tuple[str, ...] = ()
     exponent: bool = False
     batch: bool = False
     watched: bool = False
+    others: tuple[Path, ...] = ()
+
+    @property
+    def language(self) -> str:
+        """A .h file is C++ among C++ files."""
+        languages = [language_of(path) for path in (self.source, *self.others)]
+        return "c++" if self.source.suffix == ".h" and "c++" in languages else languages[0]
+
+    @property
+    def has_floats(self) -> bool:
+        return self.input.is_float or self.output.is_float
 
     @property
     def preprocessing(self) -> list[str]:
         """The flags that put the source in front of a file of ours."""
+        if self.language == "rust":
+            return []
         return ["-Dmain=galactics_unused_main", *self.flags, "-include", str(self.source.resolve())]
 
+    @property
+    def other_units(self) -> list[tuple[str, list[str]]]:
+        """The language and the compiler's arguments for each file that is compiled by itself."""
+        return [
+            (language_of(path), [f"-Dmain=galactics_main{k}", *self.flags, str(path.resolve())])
+            for k, path in enumerate(self.others)
+            if path.suffix not in _HEADERS and language_of(path) != "rust"
+        ]
 
-@dataclass(frozen=True)
-class Executable:
-    """`identity` changes whenever the preprocessed code, the compiler or its flags do."""
-
-    image: bytes
-    identity: str
-    checks_memory: bool
-
-
-def build(subject: Subject) -> Executable:
-    with tempfile.TemporaryDirectory(prefix="galactics-") as name:
-        folder = Path(name)
-        harness = (resources.files(__package__) / "harness.c").read_text()
-        (folder / "harness.c").write_text(harness)
-        (folder / "subject.c").write_text(render("check/subject.c.j2", subject=subject))
-        flags = ["-O2", "-Werror=implicit-function-declaration", *subject.preprocessing]
-        expanded = run_compiler([*flags, "-E", "-P", "subject.c"], folder)
-        version = run_compiler(["--version"], folder)
-        run_compiler(["-O2", "-ffp-contract=off", "-c", "harness.c"], folder)
-        link = partial(_link, folder, flags, harness + expanded + version)
-        if not subject.watched:
-            return link([], False)
-        try:
-            # AddressSanitizer slows table reads by half, so it is added only where it has work.
-            probe = link([*_UNDEFINED, "-fno-sanitize=object-size"], True)
-            needed = bool(_USES_POINTERS.search(probe.image))
-            return link(_UNDEFINED + ["-fsanitize=address"] * needed, True)
-        except CompileError:
-            return link(_TRAPS, False)
+    def call(self, value: str, exponent: str = "") -> str:
+        """As a C expression."""
+        if self.language == "rust":
+            return f"galactics_rust({value})"
+        arguments = [value if each is None else _literal(each) for each in self.arguments]
+        return f"{self.symbol}({', '.join(arguments + [exponent] * self.exponent)})"
 
 
-def _link(
-    folder: Path, flags: Sequence[str], text: str, checks: Sequence[str], checks_memory: bool
-) -> Executable:
-    sections = ["-ffunction-sections", "-fdata-sections"]
-    run_compiler([*flags, *checks, *sections, "-c", "subject.c"], folder)
-    run_compiler([*checks, _DROP_UNUSED, "harness.o", "subject.o", "-lm", "-o", "run"], folder)
-    identity = hashlib.sha256((text + repr(checks)).encode()).hexdigest()
-    return Executable((folder / "run").read_bytes(), identity, checks_memory)
+def _literal(value: int) -> str:
+    return f"{value}ULL" if value >= 0 else f"(-{-value - 1}LL - 1)"

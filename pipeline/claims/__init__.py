@@ -1,0 +1,7 @@
+"""The table of the kinds of claim, by the key that holds a claim's subject.
+
+Each has a module here, with `audit(data, path, campaign)`. That checks the claim before it loads
+Sage, and returns the result with the curve that a report plots.
+"""
+
+KINDS = {"c": "code", "coefficients": "polynomial"}

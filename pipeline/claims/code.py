@@ -1,0 +1,127 @@
+"""A claim about code: finding the function, and checking what the claim says of it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from galactics.core import floats
+from galactics.core.campaign import Campaign
+from galactics.core.claim import Claim, CompiledFunction
+from galactics.core.errors import BadInput
+from galactics.core.expression import Expression
+from galactics.core.fixed_point import IntegerType
+from galactics.core.numeric import constant, value_of, whole
+from galactics.core.problem import Problem
+from galactics.pipeline.claims.statement import Curve, Statement, naming
+from galactics.pipeline.results import Audit
+from galactics.verify.running.building import located
+from galactics.verify.running.signature import own_types
+from galactics.verify.running.subject import Subject, Type, language_of
+
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# A path with template or generic arguments. It has nothing that could end an expression.
+_QUALIFIED = re.compile(r"(::)?[A-Za-z_](\w|::)*(<(\w|::|[<>, -])*>(::\w+)*)?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Code:
+    """`first` and `last` are inputs, or the numbers of floats."""
+
+    subject: Subject
+    first: int
+    last: int
+    input_scale: Expression
+    output_scale: Expression
+
+
+def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audit, Curve]:
+    claim = Claim.of(data, path)
+    assert claim.c is not None
+    with naming(path):
+        statement = Statement.of(claim)
+        code = _code(claim.c, statement.problem, path.parent)
+    warnings = _type_warnings(code.subject)
+
+    from galactics.pipeline.claims.settling import settle
+
+    result, curve = settle(statement, code, campaign)
+    warnings = [*result.warnings, *warnings]
+    return replace(
+        result, notes=(*warnings, *result.notes), warnings=tuple(warnings)
+    ), lambda: curve
+
+
+def _code(c: CompiledFunction, problem: Problem, folder: Path) -> Code:
+    kind, output = _type(c.input), _type(c.output)
+    first, last = _inputs(kind, problem)
+    sources, includes = ([folder / name for name in names] for names in (c.source, c.include_dirs))
+    if missing := [source for source in sources if not source.is_file()]:
+        raise BadInput(f"the source file {missing[0]} does not exist")
+    if missing := [name for name in includes if not name.is_dir()]:
+        raise BadInput(f"the include folder {missing[0]} does not exist")
+    languages = set(map(language_of, sources))
+    if "rust" in languages and (len(languages) > 1 or c.defines or includes):
+        raise BadInput("a claim about Rust has only .rs files, and no defines or include_dirs")
+    if not (_IDENTIFIER if languages == {"c"} else _QUALIFIED).fullmatch(c.symbol):
+        raise BadInput(f"c.symbol: {c.symbol!r} is not a C identifier, or a name in C++ or Rust")
+    if "input" not in c.arguments:
+        raise BadInput('one of the arguments must be "input"')
+    scales = constant(c.input_scale, "input_scale"), constant(c.output_scale, "output_scale")
+    if not all(map(value_of, scales)):
+        raise BadInput("a scale cannot be zero")
+    flags = [f"-I{name.resolve()}" for name in includes]
+    flags += [f"-D{key}={int(v) if isinstance(v, bool) else v}" for key, v in c.defines.items()]
+    arguments = tuple(None if text == "input" else _argument(text) for text in c.arguments)
+    source, *others = dict.fromkeys(path.absolute() for path in sources)
+    subject = Subject(source, c.symbol, kind, output, arguments, tuple(flags), watched=True)
+    return Code(located(replace(subject, others=tuple(others))), first, last, *scales)
+
+
+def _type(text: str) -> Type:
+    if text in ("double", "f64"):
+        raise BadInput(
+            f"{text} is not supported; the types are integers of 8 to 64 bits, and float"
+        )
+    return floats.FloatType() if text in ("float", "f32") else IntegerType.parse(text)
+
+
+def _inputs(kind: Type, problem: Problem) -> tuple[int, int]:
+    if isinstance(kind, floats.FloatType):
+        return floats.between(value_of(problem.lower), value_of(problem.upper))
+    first, last = problem.lower.integer, problem.upper.integer
+    if first is None or last is None:
+        raise BadInput(
+            "for C, the interval holds the first and last integer input, before input_scale"
+        )
+    if first < kind.least or last > kind.most:
+        raise BadInput(f"the interval does not fit the input type {kind}")
+    return first, last
+
+
+def _argument(text: str) -> int:
+    value = whole(text, "an argument")
+    if not -(2**63) <= value < 2**64:
+        raise BadInput(f"the argument {text} does not fit 64 bits")
+    return value
+
+
+def _type_warnings(subject: Subject) -> list[str]:
+    """Rust converts nothing, so there a wrong type is an error of the compiler's."""
+    if subject.language == "rust" or subject.output.is_float:
+        return []
+    takes, gives = own_types(subject)
+    if subject.language == "c++" and gives is not None and gives.bits != subject.output.bits:
+        return []  # it may be overloaded, or a template; building it checks the size
+    if gives is not None and gives.bits != subject.output.bits:
+        raise BadInput(
+            f"{subject.symbol} returns {gives}, but the claim's output is {subject.output}"
+        )
+    pairs = ("takes", "input", takes, subject.input), ("returns", "output", gives, subject.output)
+    return [
+        f"{subject.symbol} {verb} {own}, but the claim's {key} is {claimed}. Values were converted "
+        "from one type to the other, as C converts them."
+        for verb, key, own, claimed in pairs
+        if own not in (None, claimed) and not claimed.is_float
+    ]

@@ -1,0 +1,29 @@
+"""A claim about a polynomial, over a real interval."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from galactics.core.campaign import Campaign
+from galactics.core.claim import Claim
+from galactics.core.expression import Expression
+from galactics.core.numeric import constant
+from galactics.core.problem import PROVED
+from galactics.pipeline.claims.statement import Curve, Statement, naming
+from galactics.pipeline.results import Audit
+
+
+def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audit, Curve]:
+    claim = Claim.of(data, path)
+    with naming(path):
+        statement, texts = Statement.of(claim), enumerate(claim.coefficients or ())
+        terms = tuple(constant(text, f"the coefficient of x^{k}") for k, text in texts)
+
+    from galactics.verify.bounds.enclosure import enclose_error, error_curve
+
+    campaign.progress("bounding the error", 0, 0)
+    problem, polynomial = statement.problem, Expression("polynomial", terms)
+    result = statement.judged(enclose_error(problem, polynomial, statement.bits), PROVED)
+    return replace(result, notes=result.warnings), partial(error_curve, problem, polynomial)

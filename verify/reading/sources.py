@@ -1,0 +1,117 @@
+"""From someone's C or C++ files, as they stand, to the program of one function."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from pathlib import Path
+
+from galactics.core.program import Graph, Operation, Program, deeply, in_order
+from galactics.templates import render
+from galactics.verify.reading.clang import TO_IR, clang, home
+from galactics.verify.reading.llvm import Module
+from galactics.verify.reading.reader import MAX_BLOCKS, Reader
+from galactics.verify.reading.refusals import Beyond
+from galactics.verify.running.compiler import CompileError, compiler, diagnostics, run_compiler
+from galactics.verify.running.subject import Subject
+
+_QUOTE = '"'
+_NAME = re.compile(r'([@%](?:"[^"\n]*"|[-$.\w]+))')
+_MARKER = re.compile(r'# (\d+) (".*")((?: \d)*)')
+# Flags in CC that change what the language means.
+_MEANINGFUL = re.compile(
+    r"-std=.*|-f(no-)?(wrapv|signed-char|unsigned-char)|-m(arch=.*|avx.*|bmi.*)"
+)
+
+
+def read_function(
+    subject: Subject, graph: Graph, possible: Callable[[Operation], bool], steps: int = MAX_BLOCKS
+) -> Program:
+    """Its one output is the result, widened to 64 bits as the harness widens it."""
+    if subject.language == "rust" or subject.has_floats:
+        raise Beyond(f"{subject.source.name}: Rust and floating point are run, and not read")
+    with tempfile.TemporaryDirectory(prefix="galactics-") as name:
+        folder = Path(name)
+        (folder / "entry").write_text(render("check/entry.c.j2", subject=subject))
+        units = [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
+        try:
+            texts = [_translate(language, flags, folder, TO_IR) for language, flags in units]
+        except CompileError as error:
+            raise Beyond(str(error)) from None
+    reader = Reader(Module("\n".join(_apart(texts))), graph, possible)
+    reader.blocks_left, x = steps, graph.input(0, subject.input.bits)
+    with deeply():
+        try:
+            result = reader.call("@galactics_entry", [x])
+        except (ValueError, LookupError, AttributeError, TypeError) as error:
+            raise Beyond(f"{graph.place}: code that the reader does not know ({error})") from None
+    graph.place = result.place
+    reader.hazard(_unset(graph, result), "undefined behaviour: a value that was never set")
+    return Program((x,), (result,), tuple(reader.hazards.values()))
+
+
+def _unset(g: Graph, result: Operation) -> Operation:
+    """When the result comes from something that was not initialised."""
+    never, found = g.constant(0, 1), dict[Operation, Operation]()
+    for op in in_order([result]):
+        parts = [found[arg] for arg in op.args]
+        if op.op in ("select", "lookup") and any(part is not never for part in parts[1:]):
+            parts = [parts[0], g.make(op.op, op.args[0], *parts[1:])]
+        found[op] = reduce(partial(g.make, "|"), parts, g.constant(op.op == "undefined", 1))
+    return found[result]
+
+
+def compile_watched(language: str, flags: Sequence[str], folder: Path, output: str) -> None:
+    """An object that traps on undefined behaviour. gcc folds some away before its own checks."""
+    checks = ["-O0", "-c", "-fPIC", "-fsanitize=undefined", "-fsanitize-trap=all"]
+    _translate(language, flags, folder, [*checks, "-ffunction-sections"], output)
+
+
+def _translate(
+    language: str, flags: Sequence[str], folder: Path, options: Sequence[str], output: str = "-"
+) -> str:
+    """The user's compiler preprocesses the user's files, so that the code which is read is the code
+    which is run, whatever it asks about the compiler. clang takes the system's headers itself."""
+    expanded = run_compiler(["-x", language, "-O3", "-E", "-dI", *flags], folder, language)
+    (folder / "unit").write_text("\n".join(_own_lines(expanded)))
+    report = diagnostics(["-x", language, "-E", "-v", "/dev/null"], folder, language)
+    listed = report.partition("<...> search starts here:")[2].partition("End of search")[0]
+    folders = [line.split(" (")[0].strip() for line in listed.strip().splitlines()]
+    # The C++ library wraps the compiler's headers, and those wrap the C library's.
+    folders.insert(sum("c++" in each for each in folders), str(home() / "lib/include"))
+    target = run_compiler(["-dumpmachine"], folder, language).strip()
+    own = [f"--target={target}", *filter(_MEANINGFUL.fullmatch, compiler(language))]
+    own += [f"-isystem{each}" for each in folders]
+    return clang(["-x", language, *own, *options, "-Wno-everything", "unit"], folder, output)
+
+
+def _own_lines(expanded: str) -> Iterator[str]:
+    """Preprocessed text, with each system header put back as the line that included it."""
+    in_system, directive = [False], ""
+    for line in expanded.splitlines():
+        if marker := _MARKER.fullmatch(line):
+            flags = marker[3].split()
+            if "1" in flags:
+                in_system.append(in_system[-1] or "3" in flags)
+                if in_system[-2:] == [False, True]:
+                    yield directive
+                directive = ""
+            elif "2" in flags:
+                in_system.pop()
+            if not in_system[-1]:
+                yield f"# {marker[1]} {marker[2]}"
+        elif not in_system[-1]:
+            directive, line = (line, "") if line.startswith("#include") else (directive, line)
+            yield line
+
+
+def _apart(texts: Sequence[str]) -> Iterator[str]:
+    """Modules with the names that are private to each made distinct, so that they can be joined."""
+    for k, text in enumerate(texts):
+        private = (
+            r"(?m)^(?:(%.+?) = type|(@\S+) = (?:internal|private)|define internal [^@]*(@[^(]+))"
+        )
+        names = {"".join(groups) for groups in re.findall(private, text)} if k else set()
+        text = re.sub(r"!(\d+)", rf"!{k + 1}0000000\1", text)
+        renamed = {name: f'{name[0]}"{k}:{name[1:].strip(_QUOTE)}"' for name in names}
+        yield "".join(renamed.get(part, part) for part in _NAME.split(text))

@@ -1,0 +1,1 @@
+"""Constant time, proved on machine code by following secrets through Ghidra's p-code."""
