@@ -69,7 +69,7 @@ lint: build/tools $(addprefix build/signers/,bliss1/signer mldsa44/signer qtesla
 ct-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py \
 		tests/test_masking_bliss.py tests/test_masking_evaluation.py tests/test_signers.py \
-		tests/test_machine_code.py -n auto -k 'constant_time or valgrind or machine_code'
+		tests/test_machine_code.py tests/test_table_sampler.py -n auto -k 'constant_time or valgrind or machine_code'
 
 mask-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest -s tests/test_masking*.py
@@ -84,6 +84,7 @@ bench: build/tools all
 	$(BIN)/python bench/evaluation.py
 	$(BIN)/python bench/gadgets.py
 	$(BIN)/python bench/sampler.py
+	$(BIN)/python bench/table.py
 	$(BIN)/python bench/exhaustion.py
 	$(BIN)/python bench/sollya.py
 

@@ -2,15 +2,14 @@
 
 import tempfile
 from pathlib import Path
-from typing import get_args
 
 from measure import ROOT, in_yardsticks, library
 
 import galactics
-from galactics.core.spec import Target
+from galactics.core.targets import TARGETS
 
 loops = {}
-for target in get_args(Target):
+for target in TARGETS:
     with tempfile.TemporaryDirectory() as folder:
         galactics.generate(folder, sigma=215, target=target)
         flags = [f"-I{folder}", f"-I{ROOT}/c_runtime/common"]

@@ -10,7 +10,7 @@ from functools import reduce
 
 from galactics.core.fixed_point import IntegerType
 from galactics.core.program import Core, Graph, Operation
-from galactics.core.table import HIGH_BITS, GaussianTable
+from galactics.core.table import HIGH_BITS, GaussianTable, ScannedTable
 
 Outputs = tuple[Operation, ...]
 
@@ -77,6 +77,23 @@ class Meanings:
         value = g.make("select", negative, g.make("-", g.constant(0), z), z)
         return g.resized(value, 32), g.resized(kept, 8)
 
+    def beyond(
+        self, table: ScannedTable, random: Sequence[Operation], tail: Operation
+    ) -> Operation:
+        """Whether a sample's uniform is below an entry. Its row is the number of such entries."""
+        g = self.graph
+        return g.test("<", g.resized(g.resized(g.joined(random), table.bits), tail.width), tail)
+
+    def table_value(
+        self, table: ScannedTable, random: Sequence[Operation], row: Operation
+    ) -> Operation:
+        g = self.graph
+        value = g.make("+", g.constant(table.first, row.width), row)
+        if not table.signed:
+            return value
+        negative = g.make("slice", g.joined(random), value=table.bits, width=1)
+        return g.make("select", negative, g.make("-", g.constant(0, row.width), value), value)
+
     def argument(self, table: GaussianTable, random: Sequence[Operation]) -> Operation:
         """That of exp for one candidate: z^2 - base^2."""
         g, (base, offset) = self.graph, self._drawn(table, random)
@@ -88,10 +105,10 @@ class Meanings:
         low = g.resized(g.joined(random[16 : 16 + low_bytes]), table.low_bits)
         offset = g.resized(g.joined(random[16 + low_bytes :]), 64)
         u = g.joined([low, g.make("slice", g.joined(random[:8]), value=1, width=HIGH_BITS)])
-        base = g.make("<<", self.row(u, table.tails), value=table.offset_bits)
+        base = g.make("<<", self._row(u, table.tails), value=table.offset_bits)
         return base, g.make("&", offset, g.constant(table.stride - 1))
 
-    def row(self, u: Operation, tails: Sequence[int]) -> Operation:
+    def _row(self, u: Operation, tails: Sequence[int]) -> Operation:
         g, row = self.graph, self.graph.constant(0)
         for tail in tails:
             row = g.make("+", row, g.resized(g.test("<", u, g.constant(tail, u.width)), 64))

@@ -1,6 +1,8 @@
-"""Tables in emitted C: the sampler's base table, and the terms of a direct cosh."""
+"""Tables in emitted C: the samplers' tables, and the terms of a direct cosh."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 HIGH_BITS = 63
 
@@ -46,3 +48,34 @@ class DirectCosh:
     def rows(self) -> list[list[int]]:
         """Each term as 64-bit words, the lowest first."""
         return [[term >> b & 2**64 - 1 for b in range(0, self.width, 64)] for term in self.terms]
+
+
+@dataclass(frozen=True)
+class ScannedTable:
+    """The row is the number of `tails` above a uniform of `bits` bits, and its value is `first` +
+    row. If it is `signed`, the value then gets a fair sign."""
+
+    bits: int
+    tails: tuple[int, ...]
+    first: int = 0
+    signed: bool = False
+
+    @classmethod
+    def of_weights(
+        cls, bits: int, weights: Sequence[int], first: int, signed: bool
+    ) -> "ScannedTable":
+        return cls(bits, tuple(accumulate(reversed(weights[1:])))[::-1], first, signed)
+
+    @property
+    def weights(self) -> list[int]:
+        return [a - b for a, b in pairwise([1 << self.bits, *self.tails, 0])]
+
+    @property
+    def sample_bytes(self) -> int:
+        """They hold the uniform, lowest bits first, and then the sign."""
+        return (self.bits + self.signed + 7) // 8
+
+    def limbs(self, width: int) -> list[list[int]]:
+        """Each entry in limbs, the lowest first. C has no empty array, so one zero may stand in."""
+        starts = range(0, self.bits, width)
+        return [[tail >> k & (1 << width) - 1 for k in starts] for tail in self.tails or (0,)]

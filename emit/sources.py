@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from galactics.core.spec import MARK, FunctionSpec, GaussianSpec, Spec
-from galactics.core.table import GaussianTable
+from galactics.core.table import GaussianTable, ScannedTable
+from galactics.core.table_spec import TableSpec
 from galactics.emit.program import Plan, Value
 from galactics.templates import render
 
@@ -12,7 +13,6 @@ def gaussian_sources(
     spec: GaussianSpec, exp: Plan, cosh: Plan, table: GaussianTable
 ) -> dict[str, str]:
     return _sources(
-        "gaussian",
         spec,
         _operations([exp, cosh]) | {"mul32", "mul_high", "shift_right"},
         exp=exp,
@@ -27,7 +27,6 @@ def function_sources(spec: FunctionSpec, program: Plan) -> dict[str, str]:
     order = spec.input_format.type.signed << 63
     first, last = spec.inputs
     return _sources(
-        "function",
         spec,
         _operations([program]),
         program=program,
@@ -37,6 +36,10 @@ def function_sources(spec: FunctionSpec, program: Plan) -> dict[str, str]:
         first=first + order,
         last=last + order,
     )
+
+
+def table_sources(spec: TableSpec, table: ScannedTable) -> dict[str, str]:
+    return _sources(spec, set(), table=table)
 
 
 def _operations(programs: Sequence[Plan]) -> set[str]:
@@ -49,11 +52,11 @@ def _words(program: Plan) -> int:
     return (program.quotient.upper + 63) // 64
 
 
-def _sources(kind: str, spec: Spec, uses: set[str], **values: object) -> dict[str, str]:
+def _sources(spec: Spec, uses: set[str], **values: object) -> dict[str, str]:
     names = {"name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
     return {
         f"{spec.name}.{ending}": render(
-            f"c/{kind}.{ending}.j2", spec=spec, uses=uses, **names, **values
+            f"c/{spec.kind}.{ending}.j2", spec=spec, uses=uses, **names, **values
         )
         for ending in "hc"
     }

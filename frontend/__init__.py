@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         signer,
         study_leak,
         sweep,
+        table,
         verify_output,
     )
     from galactics.core.budget import Budget
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from galactics.pipeline.results import (
         Approximation,
         Audit,
+        BestTable,
         ConstantTime,
         Finding,
         LeakPoint,
@@ -40,6 +42,7 @@ __all__ = [
     "Approximation",
     "Audit",
     "BadInput",
+    "BestTable",
     "Budget",
     "Campaign",
     "ConstantTime",
@@ -63,6 +66,7 @@ __all__ = [
     "signer",
     "study_leak",
     "sweep",
+    "table",
     "verify_output",
 ]
 

@@ -4,6 +4,7 @@ import math
 import os
 import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
@@ -12,11 +13,13 @@ from typing import get_args
 from galactics.core.budget import Budget
 from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput
+from galactics.core.gaussians import Distribution, Divergence
 from galactics.core.numeric import whole
 from galactics.core.problem import ErrorKind
 from galactics.core.progress import Progress, silent
 from galactics.core.schema import parse_toml, read_text
 from galactics.core.spec import (
+    MARK,
     FunctionSpec,
     MaskedCosh,
     MaskedSampler,
@@ -25,6 +28,7 @@ from galactics.core.spec import (
     PolynomialSpec,
     check_order,
 )
+from galactics.core.table_spec import TableSpec
 from galactics.core.targets import Target
 from galactics.pipeline import presets
 from galactics.pipeline.kinds import spec_of
@@ -32,6 +36,7 @@ from galactics.pipeline.output import Report, check_writable, write_all
 from galactics.pipeline.results import (
     Approximation,
     Audit,
+    BestTable,
     ConstantTime,
     LeakStudy,
     Sampler,
@@ -139,6 +144,49 @@ def audit(claim: Location, *, report: Location | None = None, campaign: Campaign
     from galactics.pipeline.auditing import audit_claim
 
     return audit_claim(Path(claim), campaign, _report(report, "audit_report"))
+
+
+def table(
+    sigma: Number,
+    *,
+    center: Number | None = None,
+    distribution: Distribution | None = None,
+    table_bits: Number | None = None,
+    bits: Number | None = None,
+    error: Divergence | None = None,
+    order: Number | None = None,
+    claim: Location | None = None,
+    out: Location | None = None,
+    name: str | None = None,
+    target: Target | None = None,
+    masking_order: Number | None = None,
+    progress: Progress = silent,
+) -> BestTable:
+    """The best table of `table_bits` bits for a Gaussian, or the narrowest that reaches `bits`.
+
+    `claim` names a file in which to store it for `audit`, and `out` a folder for its sampler.
+
+    >>> table("1.8205", distribution="half", table_bits=72).proved_bits
+    78.412
+    """
+    if out is None and (name, target, masking_order) != (None, None, None):
+        raise BadInput("a name, a target or a masking order is for C, and that needs --out")
+    keys = {"sigma": sigma, "center": center, "distribution": distribution, "error": error}
+    keys |= {"order": order, "bits": bits}
+    code = {"name": name, "target": target, "masking_order": masking_order}
+    spec = TableSpec.of(keys | code | {"table_bits": table_bits})
+    check_writable(filter(None, [_path(claim)]))
+    written = (
+        None if out is None else write_verified(spec, Path(out), None, Campaign(progress=progress))
+    )
+    from galactics.pipeline.tabulating import find_table
+
+    found = replace(find_table(spec, progress)[1], verification=written)
+    if claim is not None:
+        stated = {key: value for key, value in spec.to_json().items() if key in keys}
+        stated.setdefault("bits", found.proved_bits)
+        write_all({Path(claim): render("table_claim.toml.j2", mark=MARK, keys=stated, found=found)})
+    return found
 
 
 def constant_time(

@@ -12,6 +12,7 @@ from galactics import api, tables, terminal
 from galactics.core import budget
 from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput, GalacticsError
+from galactics.core.gaussians import Distribution, Divergence
 from galactics.core.numeric import constant, value_of, whole
 from galactics.core.problem import ErrorKind, bits_warning
 from galactics.core.spec import MaskedCosh, MaskedSampler, Method, Parity
@@ -185,6 +186,37 @@ def audit(as_json: bool, **options: Any) -> int:
         terminal.show(tables.audit_table(result))
     notes = tuple(note for note in result.notes if note not in result.warnings)
     return _conclude(result.verdict, (), notes, as_json, result.warnings)
+
+
+@commands.command()
+@click.option("--sigma", metavar="S", required=True, help="From 0.1 to 1000.")
+@click.option("--center", metavar="C", help="[default: 0]")
+@click.option(
+    "--distribution", type=click.Choice(get_args(Distribution)), help="[default: discrete]"
+)
+@click.option("--table-bits", metavar="N", help="Find the best table of this width, from 8 to 256.")
+@click.option("--bits", metavar="K", help="Find the narrowest table with an error of 2^-K.")
+@click.option("--error", type=click.Choice(get_args(Divergence)), help="[default: renyi]")
+@click.option("--order", metavar="A", help="Of the Renyi divergence.  [default: 513]")
+@click.option("--claim", metavar="FILE.toml", help="Store the table as a claim for `audit`.")
+@click.option("--out", metavar="DIR", help="Write a verified sampler that scans the table.")
+@_name
+@_target
+@click.option("--masking-order", metavar="D", help="Also write masked C, at an order from 1 to 7.")
+@_json
+def table(as_json: bool, **options: Any) -> int:
+    """Find the best table for a small Gaussian. --out also writes its sampler."""
+    with terminal.progress() as progress:
+        found = api.table(progress=progress, **options)
+    if as_json:
+        click.echo(json.dumps(found.to_json()))
+    elif found.verification:
+        return _show_verification(found.verification, as_json)
+    else:
+        terminal.show(tables.tail_table(found))
+        click.echo()
+        terminal.show(tables.best_table(found))
+    return 0
 
 
 @commands.command()

@@ -24,7 +24,7 @@ def error_plot(
     if claimed is not None:
         axes.axhline(-claimed, color="tab:red", linestyle="--", label=f"claimed: 2^{-claimed:g}")
         marks.append(-claimed)
-    if worst is not None:
+    if worst is not None and math.isfinite(worst[1]):
         axes.plot(*worst, "o", color="black", label="worst input", clip_on=False)
         marks.append(worst[1])
     if marks:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from galactics.core.problem import EXHAUSTED
 from galactics.core.spec import MARK
 from galactics.pipeline.results import Audit, Verification
 from galactics.plots import Curve, error_plot
@@ -42,8 +43,10 @@ def certificate_report(result: Verification, evidence: Evidence) -> str:
 
 
 def audit_report(result: Audit, curve: Curve) -> str:
-    label = _RUN if result.inputs else "error at sampled inputs"
+    label = _RUN if result.method == EXHAUSTED else "error at sampled inputs"
     worst = _worst(result.worst_input, result.attained_bits)
+    if result.worst_row is not None:
+        label, worst = "each row's share of the error", curve[result.worst_row]
     figures = (
         {result.function: error_plot(curve, label, result.claimed_bits, worst)} if curve else {}
     )

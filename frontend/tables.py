@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from galactics.pipeline.results import Approximation, Audit, LeakStudy, Sweep
+from galactics.pipeline.results import Approximation, Audit, BestTable, LeakStudy, Sweep
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,15 @@ def certificate_table(certificate: Mapping[str, Any]) -> Table:
                 rows.append(
                     (label + suffix, needed, bits(found["proved_bits"]), found["method"], worst)
                 )
-    for label, entry in certificate.get("distributions", {}).items():
-        rows.append(
-            (label, str(entry["required_bits"]), bits(entry["proved_bits"]), entry["method"], "")
-        )
-    for group in ("functions", "distributions"):
-        for label, entry in certificate.get("masked", {}).get(group, {}).items():
-            figures = str(entry["required_bits"]), bits(entry["proved_bits"]), entry["method"]
-            rows.append((f"masked {label}", *figures, ""))
+    masked = certificate.get("masked", {})
+    for prefix, entries in (
+        ("", certificate.get("distributions", {})),
+        ("masked ", masked.get("functions", {})),
+        ("masked ", masked.get("distributions", {})),
+    ):
+        for label, entry in entries.items():
+            needed = f"{entry['required_bits']:g}" if entry["required_bits"] else "-"
+            rows.append((prefix + label, needed, bits(entry["proved_bits"]), entry["method"], ""))
     return Table(("", "bits needed", "bits", "how", "worst input"), rows)
 
 
@@ -53,12 +54,13 @@ def budget_table(certificate: Mapping[str, Any]) -> Table:
             "yes" if entry["within_budget"] else "no",
         )
         for label, entry in certificate.get("distributions", {}).items()
+        if "budget" in entry
     ]
     return Table(("", "security", "queries", "bits needed", "Renyi bits", "within budget"), rows)
 
 
 def audit_table(audit: Audit) -> Table:
-    limit = f"{audit.error} error, {audit.claimed_bits:g} bits"
+    limit = f"{audit.measure or f'{audit.error} error'}, {audit.claimed_bits:g} bits"
     rows = [
         (
             "claim",
@@ -66,6 +68,10 @@ def audit_table(audit: Audit) -> Table:
         )
     ]
     worst, others = audit.worst_other_input or audit.worst_input, ""
+    if audit.worst_row is not None:
+        least = f"{bits(audit.proved_bits)}, {audit.method}" if audit.bounded else "no bound"
+        costliest = f"{audit.worst_row}, whose value is {worst}"
+        return Table((), [*rows, ("bits", least), ("costliest row", costliest)])
     if audit.finding:
         rows += [("finding", audit.finding), ("at input", audit.worst_input)]
         if audit.worst_other_input is None:
@@ -89,6 +95,25 @@ def audit_table(audit: Audit) -> Table:
     elif audit.verdict == "fails" and not audit.finding:
         rows.append(("worst input", audit.worst_input))
     return Table((), rows)
+
+
+def tail_table(found: BestTable) -> Table:
+    sign = "+-" * found.signed
+    rows = [
+        (f"{sign * bool(z)}{z}", str(tail)) for z, tail in enumerate([*found.tails, 0], found.first)
+    ]
+    return Table(("value", f"tail, of 2^{found.table_bits}"), rows)
+
+
+def best_table(found: BestTable) -> Table:
+    best = ", and none of this width is better" * found.optimal
+    rows = [
+        (
+            "table",
+            f"{len(found.tails)} entries of {found.table_bits} bits{', and a sign' * found.signed}",
+        )
+    ]
+    return Table((), [*rows, ("bits", f"{bits(found.proved_bits)}, proved{best}")])
 
 
 def coefficient_table(found: Approximation) -> Table:

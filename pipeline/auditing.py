@@ -5,6 +5,7 @@ from pathlib import Path
 
 from galactics.core.campaign import Campaign
 from galactics.core.schema import parse_toml, read_text
+from galactics.core.table_claim import with_lists_quoted
 from galactics.pipeline.claims import KINDS
 from galactics.pipeline.claims.statement import Curve
 from galactics.pipeline.output import Report, check_writable, write_all
@@ -12,7 +13,7 @@ from galactics.pipeline.results import Audit
 
 
 def audit_claim(path: Path, campaign: Campaign, report: Report | None) -> Audit:
-    data = parse_toml(read_text(path), path)
+    data = parse_toml(with_lists_quoted(read_text(path)), path)
     check_writable([report.path] if report else [])
     kind = next((kind for key, kind in KINDS.items() if key in data), "polynomial")
     steps = import_module(f"galactics.pipeline.claims.{kind}")

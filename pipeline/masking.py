@@ -4,6 +4,7 @@ from galactics.approx.gaussian_table import scanned_table
 from galactics.core.errors import Unreachable
 from galactics.core.progress import Progress
 from galactics.core.spec import GaussianSpec
+from galactics.core.table import GaussianTable
 from galactics.emit.masking.evaluation import (
     MaskedParts,
     direct_cosh,
@@ -20,7 +21,7 @@ _PARAMETERS = "src/masked_params.h"
 
 
 def evaluation_files(spec: GaussianSpec, evidence: Evidence, progress: Progress) -> dict[str, str]:
-    assert evidence.table is not None
+    assert isinstance(evidence.table, GaussianTable)
     assert spec.masking_order is not None
     cores, quotients = _cores(evidence)
     table, direct = evidence.table, None
@@ -35,7 +36,7 @@ def evaluation_files(spec: GaussianSpec, evidence: Evidence, progress: Progress)
 
 def signer_parameters(spec: GaussianSpec, evidence: Evidence, trials: bool) -> str:
     """What a masked signer takes from its sampler, once it has passed the same proof."""
-    assert evidence.table is not None
+    assert isinstance(evidence.table, GaussianTable)
     text = parameters(spec, MaskedParts(evidence.table, *_cores(evidence) if trials else ()))
     found = judge_parameters(spec, _PARAMETERS, read_parameters(_PARAMETERS, text), evidence)
     if evidence.findings:

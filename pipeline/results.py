@@ -79,6 +79,9 @@ class Audit:
     `obstacle` says what stopped a proof. Where every input was run, `proof_bits` is what a short
     proof gave beside that, if the claim holds by it too.
     With an error in ulps, the bits are -log2 of their number.
+
+    For a table, `worst_row` costs most, and `worst_input` is its value. `holds_as` is another
+    reading under which a false claim holds, and `security_left` is in bits.
     """
 
     verdict: Verdict
@@ -100,6 +103,10 @@ class Audit:
     claimed_ulps: float | None = None
     proved_ulps: float | None = None
     attained_ulps: float | None = None
+    measure: str | None = None
+    worst_row: int | None = None
+    holds_as: str | None = None
+    security_left: float | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -117,6 +124,25 @@ class Verification:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+@dataclass(frozen=True)
+class BestTable:
+    """The row is the number of `tails` above a uniform of `table_bits` bits. `optimal` says that no
+    table of that width is better: proved. `verification` is the sampler's, if one was written."""
+
+    table_bits: int
+    tails: tuple[int, ...]
+    signed: bool
+    first: int
+    proved_bits: float | None
+    optimal: bool
+    verification: Verification | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        own = asdict(self) | {"tails": list(map(str, self.tails))}
+        del own["verification"]
+        return own | (self.verification.to_json() if self.verification else {})
 
 
 @dataclass(frozen=True)

@@ -54,11 +54,17 @@ with tempfile.TemporaryDirectory() as name:
         for t in ("int128", "mul32", "avx2")
     ]
     emitted += [
+        *(
+            emit(scratch / f"t{t}", kind="table", sigma=2, bits=70, target=t)
+            for t in ("portable", "avx2")
+        ),
+        scratch / "tm/galactics_masked.c",
         emit(scratch / "f", target="avx2", **FUNCTION),
         scratch / "g/g.c",
         scratch / "g/g_masked.c",
     ]
     galactics.generate(scratch / "g", sigma=3, name="g", masking_order=1, masked_cosh="direct")
+    galactics.table(2, table_bits=70, out=scratch / "tm", masking_order=1)
     signers = {
         family: ROOT / f"build/signers/{name}/src"
         for family, name in (("bliss", "bliss1"), ("mldsa", "mldsa44"), ("qtesla", "qtesla1"))

@@ -35,6 +35,7 @@ def test_layers_import_only_what_they_may(folder):
         "generate --sigma 0 --out x",
         "audit none.toml",
         "approx sin(x --interval 0 1 --bits 9",
+        "table --sigma 0 --bits 9",
     ],
 )
 def test_help_and_input_errors_do_not_import_sage(arguments):

@@ -12,7 +12,7 @@ from galactics.c_runtime import runtime
 from galactics.core.numeric import working
 from galactics.core.polynomial import Coefficients
 from galactics.core.spec import MARK, GaussianSpec
-from galactics.core.table import DirectCosh, GaussianTable
+from galactics.core.table import DirectCosh, GaussianTable, ScannedTable
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.lowering import Lowered
 from galactics.templates import render
@@ -74,6 +74,21 @@ def _factor(argument: Fraction, width: int) -> int:
 
 def evaluation_sources(name: str, order: int, parameter_text: str) -> dict[str, str]:
     """NAME_masked.h, and a NAME_masked.c that needs nothing else."""
+    after = ["conversions", "direct_cosh", "sampler", "trials", "workspace", "evaluation"]
+    return _sources(name, order, ["operations"], parameter_text, after)
+
+
+def scan_sources(name: str, order: int, table: ScannedTable) -> dict[str, str]:
+    """The same for a sampler that only scans a table."""
+    return _sources(
+        name, order, [], render("masking/table.h.j2", table=table), ["workspace", "table_scan"]
+    )
+
+
+def _sources(
+    name: str, order: int, before: list[str], parameter_text: str, after: list[str]
+) -> dict[str, str]:
+    """`before` and `after` name the written headers on each side of the parameters."""
     files = runtime("common", "masking", "evaluation") | {
         "gadgets.h": gadgets.header(gadgets.on_one_bit(order))
     }
@@ -83,8 +98,9 @@ def evaluation_sources(name: str, order: int, parameter_text: str) -> dict[str, 
 
     values = {
         **{"name": name, "NAME": name.upper(), "order": order, "mark": MARK},
-        "before": joined(["platform", "word", "masks", "gadgets", "numbers", "operations"]),
+        "before": joined(["platform", "word", "masks", "gadgets", "numbers", *before]),
         "parameters": parameter_text,
-        "after": joined(["conversions", "direct_cosh", "sampler", "trials", "evaluation"]),
+        "after": joined(after),
+        "evaluates": "evaluation" in after,
     }
     return {f"{name}_masked.{e}": render(f"masking/masked.{e}.j2", **values) for e in "hc"}

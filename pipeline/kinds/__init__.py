@@ -12,11 +12,16 @@ from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput
 from galactics.core.progress import Progress
 from galactics.core.spec import FunctionSpec, GaussianSpec, Spec
+from galactics.core.table_spec import TableSpec
 
 if TYPE_CHECKING:
     from galactics.verify.certify.evidence import Evidence, Judge
 
-KINDS: Mapping[str, type[Spec]] = {"gaussian": GaussianSpec, "function": FunctionSpec}
+KINDS: Mapping[str, type[Spec]] = {
+    "gaussian": GaussianSpec,
+    "function": FunctionSpec,
+    "table": TableSpec,
+}
 
 
 class Steps(Protocol):

@@ -16,7 +16,7 @@ from galactics.core.problem import EXHAUSTED, PROVED
 from galactics.core.program import Core, Graph
 from galactics.core.semantics import HELPERS
 from galactics.core.spec import MARK, Spec
-from galactics.core.table import GaussianTable
+from galactics.core.table import GaussianTable, ScannedTable
 from galactics.templates import render
 from galactics.verify.bounds.balls import arithmetic, below, bits_below
 from galactics.verify.certify.readings import Reading, platforms, write
@@ -49,7 +49,7 @@ class Evidence:
     places: dict[str, str] = field(default_factory=dict)
     proofs: dict[str, Proof] = field(default_factory=dict)
     runs: dict[str, Exhaustion] = field(default_factory=dict)
-    table: GaussianTable | None = None
+    table: GaussianTable | ScannedTable | None = None
     complete: bool = False
     undecided: bool = False
 

@@ -13,7 +13,7 @@ from galactics.verify.reading.llvm import Module, Type
 from galactics.verify.reading.memory import Pointer, Value, moved
 from galactics.verify.reading.reader import MAX_BLOCKS, Reader
 from galactics.verify.reading.refusals import Beyond, Mismatch
-from galactics.verify.reading.tokens import renaming
+from galactics.verify.reading.tokens import declarations, renaming
 
 _X86 = ("--target=x86_64-linux-gnu", "-mavx2")
 
@@ -85,26 +85,37 @@ class Reading:
             lambda word: word in public or word.startswith("GALACTICS_"),
             movable,
         )
-        helpers = {a: b for a, b in (found or {}).items() if a in ours}
+        helpers = {a: b for a, b in (found or {}).items() if a.startswith(f"{self.name}_")}
         if found is None or any(self.names.setdefault(a, b) != b for a, b in helpers.items()):
             raise Mismatch(f"{place}: {self.symbol(function)} {NOT_OURS}")
 
     def macro(self, key: str, allowed: Sequence[int], place: Callable[[str], str]) -> int:
         """Only a guess at what the code does, which the proof then confirms."""
-        text = self.text.macros.get(key, "missing")
-        if not text.isdecimal() or int(text) not in allowed:
+        text = self.text.macros.get(key, "missing").strip("()")
+        if not text.removeprefix("-").isdecimal() or int(text) not in allowed:
             raise Mismatch(f"{place(key)}: {self.name.upper()}_{key} cannot be {text}")
         return int(text)
 
-    def table(self) -> list[int]:
-        """The words of the file's one constant array, likewise."""
+    def compare_declarations(self) -> None:
+        """The types and tables that compared functions name must be declared as the template's."""
+        theirs = declarations(self.text.words)
+        for each in declarations(self._template.words):
+            used = [self.names.get(word, word) for word in each]
+            if self.names.keys() & each and each[0] in ("typedef", "static") and used not in theirs:
+                raise Mismatch(f"{self.name}.c does not declare `{' '.join(used)}`")
+
+    def table(self, name: str = "", width: int = 64) -> list[int]:
+        """The words of a constant array. With no name, the file must have just one."""
         shape = r"internal constant (\[\d+ x |<\{ )"
         found = [name for name, text in self.module.globals.items() if re.match(shape, text)]
+        found = [f"@{self.symbol(name)}"] if name else found
         if len(found) != 1:
             raise Beyond(f"{self.name}.c has {len(found)} tables, and not one")
         pointer = self.reader.symbol(found[0])
         assert pointer.target is not None
-        return [word.value for word in self.stored(pointer, 64, pointer.target.size // 8)]
+        return [
+            word.value for word in self.stored(pointer, width, 8 * pointer.target.size // width)
+        ]
 
     def size(self, count: int) -> Operation:
         return self.graph.constant(count, 8 * self.module.pointer_size)
@@ -121,8 +132,11 @@ class Reading:
 
     def call(self, function: str, *args: Value) -> tuple[Value, list[Hazard]]:
         place, name, reader = self.place(function), f"@{self.symbol(function)}", self.reader
-        if [kind.width for kind in reader.parameters(name)] != [
-            getattr(a, "width", 0) for a in args
+        takes = [
+            [part.width for _, part in kind.parts] or kind.width for kind in reader.parameters(name)
+        ]
+        if takes != [
+            [x.width for x in a] if isinstance(a, tuple) else getattr(a, "width", 0) for a in args
         ]:
             raise Mismatch(f"{place}: {name[1:]} does not take the arguments that it is given")
         reader.hazards, reader.blocks_left = {}, MAX_BLOCKS

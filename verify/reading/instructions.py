@@ -161,7 +161,7 @@ class Decoder:
 
     def _compare(self, _: str, relation: str, a: Value, b: Value) -> Operation:
         test, order, negated = _COMPARISONS[relation]
-        if isinstance(a, Pointer) or isinstance(b, Pointer):
+        if not (isinstance(a, Operation) and isinstance(b, Operation)):
             fixed = all(isinstance(p, Pointer) and not p.indices for p in (a, b))
             if not fixed or (a.target is not b.target and a.target and b.target):
                 raise Beyond("a comparison of pointers")

@@ -37,6 +37,14 @@ class Pointer:
     indices: tuple[tuple[Operation, int], ...] = ()
 
 
+@dataclass(frozen=True)
+class Choice:
+    """A pointer into one of two objects, as std::max returns. It can be read through."""
+
+    condition: Operation
+    options: tuple[Value, Value]
+
+
 @dataclass
 class Memory:
     """`hazard` is told of each access that may be out of bounds, and of when it is."""
@@ -50,7 +58,9 @@ class Memory:
         self.objects[target] = {}
         return Pointer(target)
 
-    def load(self, pointer: Pointer, kind: Type) -> Value:
+    def load(self, pointer: Pointer | Choice, kind: Type) -> Value:
+        if isinstance(pointer, Choice):
+            return self.merged(pointer.condition, *(self.load(p, kind) for p in pointer.options))
         if kind.members:
             return tuple(self.load(moved(pointer, at), part) for at, part in kind.parts)
         if kind.kind == "float":
@@ -60,7 +70,7 @@ class Memory:
         options = [self._read(cells, at, size) for at in offsets] or [
             self.graph.undefined(8 * size)
         ]
-        if any(isinstance(option, Pointer) != (kind.kind == "ptr") for option in options):
+        if any(isinstance(option, Pointer | Choice) != (kind.kind == "ptr") for option in options):
             raise Beyond("a pointer that is not set, or is read as a number")
         if len(options) > 1 and kind.kind == "ptr":
             raise Beyond("a table of pointers")
@@ -125,10 +135,12 @@ class Memory:
             return tuple(self.merged(condition, *pair) for pair in zip(a, b, strict=True))
         if isinstance(a, Operation) and isinstance(b, Operation):
             return self.graph.make("select", condition, a, b)
-        if a == b or not isinstance(a, Pointer) or not isinstance(b, Pointer):
-            return a if a == b else self.graph.undefined(64)  # which no load takes for a pointer
-        if a.target is not b.target:
-            return self.graph.undefined(64)
+        if a == b:
+            return a
+        if not all(isinstance(p, Choice) or (isinstance(p, Pointer) and p.target) for p in (a, b)):
+            return self.graph.undefined(64)  # which no load takes for a pointer
+        if isinstance(a, Choice) or isinstance(b, Choice) or a.target is not b.target:
+            return Choice(condition, (a, b))
         step = math.gcd(a.offset - b.offset, *(s for _, s in a.indices + b.indices))
         index = self.graph.make("select", condition, *(self._index(p, step) for p in (a, b)))
         return Pointer(a.target, a.offset % step, ((index, step),))

@@ -68,15 +68,27 @@ def fingerprint(found: Iterable[str]) -> str:
 
 def functions(found: Sequence[str]) -> dict[str, list[str]]:
     """The definitions in text that has been preprocessed, from their first word to their brace."""
-    result, start, depth = {}, 0, 0
+    result = {}
+    for item in _items(found):
+        if item[-1] == "}" and (head := item[: item.index("{")])[-1:] == [")"]:
+            opening = max(at for at, each in enumerate(head) if each == "(")
+            result[head[opening - 1]] = item
+    return result
+
+
+def declarations(found: Sequence[str]) -> list[list[str]]:
+    """Those at the top level of such text, each up to its initialiser or its end."""
+    heads = (item[: item.index("{")] if "{" in item else item for item in _items(found))
+    return [head for head in heads if head[-1:] in ([";"], ["="])]
+
+
+def _items(found: Sequence[str]) -> Iterator[list[str]]:
+    start = depth = 0
     for k, word in enumerate(found):
         depth += (word == "{") - (word == "}")
         if not depth and word in ("}", ";", END):
-            item, start = list(found[start : k + 1]), k + 1
-            if word == "}" and (head := item[: item.index("{")])[-1:] == [")"]:
-                opening = max(at for at, each in enumerate(head) if each == "(")
-                result[head[opening - 1]] = item
-    return result
+            yield list(found[start : k + 1])
+            start = k + 1
 
 
 def renaming(

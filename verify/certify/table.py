@@ -1,0 +1,151 @@
+"""The certificate for a sampler that scans a table.
+
+The solver proves the comparison with one entry, whatever that entry is, so its work does not grow
+with the table. The loop over the entries is compared with the template.
+"""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+from galactics.core.digest import digest
+from galactics.core.meanings import Meanings
+from galactics.core.problem import PROVED
+from galactics.core.program import Operation
+from galactics.core.table import ScannedTable
+from galactics.core.table_spec import WIDTHS, TableSpec
+from galactics.verify.bounds.divergence import distance, ideal_for, is_optimal
+from galactics.verify.certify.evidence import NO_BOUND, SOLVER, TEMPLATE, Evidence, Judge
+from galactics.verify.certify.readings import Reading
+from galactics.verify.reading.fixed_text import NOT_OURS
+from galactics.verify.reading.refusals import Mismatch
+from galactics.verify.reading.tokens import departures, tokens
+from galactics.verify.running.compiler import CompileError
+from galactics.verify.running.scans import run_masked_scan, run_scan
+
+_MAX_ROWS = 1 << 16
+_LANES = 8
+_PADDING = 8  # bytes past a sample's own, which a load may touch
+_ENTRY, _ROW = 1 << 10, 1 << 11  # the numbers of inputs that are not random bytes
+
+
+def judge_table(spec: TableSpec, judge: Judge) -> None:
+    evidence, first = judge.evidence, judge.readings[0]
+    allowed = {
+        "TABLE_BITS": WIDTHS if spec.table_bits is None else (spec.table_bits,),
+        "ROWS": range(1, _MAX_ROWS),
+        "FIRST": range(_MAX_ROWS - 2**31, 2**31 - _MAX_ROWS),
+        "SIGNED": (0, 1),
+    }
+    found = {key: first.macro(key, values, judge.macro_place) for key, values in allowed.items()}
+    evidence.certificate["parameters"] = {key: str(value) for key, value in found.items()}
+    evidence.places |= {f"parameters.{key}": judge.macro_place(key) for key in found}
+    width, rows, start, signed = found.values()
+    shape = ScannedTable(width, (0,) * rows, start, bool(signed))
+    judge.expect(table=shape)
+    (tails, *others) = {_prove_code(reading, shape, spec.limb_bits) for reading in judge.readings}
+    if others or any(a < b for a, b in pairwise(tails)):
+        raise Mismatch(f"{spec.name}.c: the table must fall, and be the same on every platform")
+    table = evidence.table = ScannedTable(width, tails, start, bool(signed))
+    evidence.certificate["table"] = [hex(tail) for tail in tails]
+    judge.covered("gaussian", SOLVER, TEMPLATE)
+
+    ideal, wanted = ideal_for(spec.gaussian, width), spec.bits_value
+    error = distance(table, ideal, spec.measure).enclosure(table)
+    optimal = is_optimal(table, ideal, spec.measure)
+    entry: dict[str, object] = {
+        "method": PROVED,
+        "error": str(spec.measure),
+        "required_bits": wanted and float(wanted),
+        "proved_bits": error.proved_bits if error.is_bounded else NO_BOUND,
+        "optimal": optimal,
+    }
+    evidence.certificate["distributions"] = {"gaussian": entry}
+    if not optimal if wanted is None else error.verdict(wanted) != "holds":
+        promise = f"the most for {width} bits" if wanted is None else f"{float(wanted):g}"
+        raise Mismatch(f"{spec.name}.c: the table has {entry['proved_bits']} bits, not {promise}")
+    judge.campaign.progress("running the sampler", 0, 0)
+    entry["run"] = run_scan(judge.source, spec.name, table)
+
+
+def _prove_code(reading: Reading, shape: ScannedTable, limb_bits: int) -> tuple[int, ...]:
+    """Returns the entries that this platform's scan goes through."""
+    reading.compare("gaussian", movable=lambda statement: statement[0] in ("uint8_t", "size_t"))
+    reading.compare("wipe")
+    for suffix, lanes in (("", 1), ("_x8", _LANES)):
+        if reading.has(f"scan{suffix}"):
+            reading.compare(
+                f"scan{suffix}", movable=lambda statement: statement[0].endswith(("_t", "_lanes"))
+            )
+            _prove_parts(reading, shape, limb_bits, suffix, lanes)
+    reading.compare_declarations()
+    count, words = len(shape.limbs(limb_bits)[0]), reading.table("tails", limb_bits + 8)
+    entries = [words[k : k + count] for k in range(0, len(words), count)]
+    tails = tuple(sum(limb << limb_bits * k for k, limb in enumerate(each)) for each in entries)
+    if max(words) >> limb_bits or max(tails) >> shape.bits:
+        raise Mismatch(f"{reading.name}.c: an entry of the table is out of range")
+    return tails
+
+
+def _prove_parts(
+    reading: Reading, shape: ScannedTable, limb_bits: int, suffix: str, lanes: int
+) -> None:
+    """The three functions that a scan calls. None may change what it only reads."""
+    g, word, size = reading.graph, limb_bits + 8, shape.sample_bytes
+    count, meanings = len(shape.limbs(limb_bits)[0]), Meanings(reading.graph)
+    random = [g.input(k, 8) for k in range(lanes * size + _PADDING)]
+    samples = [random[k * size :][:size] for k in range(lanes)]
+    buffer, u = reading.array(8, len(random), random), reading.array(word, count * lanes)
+    _, hazards = reading.call(f"uniform{suffix}", u, buffer)
+    uniforms = reading.stored(u, word, count * lanes)
+
+    limbs = [g.input(_ENTRY + k, limb_bits) for k in range(count)]
+    limbs = [g.resized(limb, word) for limb in limbs]
+    entry, tail = (
+        reading.array(word, count, limbs),
+        g.joined(g.resized(x, limb_bits) for x in limbs),
+    )
+    below, more = reading.call(f"below{suffix}", u, entry)
+    results = below if isinstance(below, tuple) else (below,)
+    if len(results) != lanes:
+        raise Mismatch(f"{reading.place(f'below{suffix}')}: its result has the wrong type")
+    for result, own in zip(results, samples, strict=True):
+        # A lane's answer is a mask, which the scan subtracts.
+        meant = g.resized(meanings.beyond(shape, own, tail), 32, signed=lanes > 1)
+        reading.require(f"below{suffix}", [result], [meant], hazards + more)
+
+    rows = tuple(g.resized(g.input(_ROW + k, _MAX_ROWS.bit_length() - 1), 32) for k in range(lanes))
+    out = reading.array(32, lanes)
+    _, hazards = reading.call(f"store{suffix}", out, rows if lanes > 1 else rows[0], buffer)
+    values = [meanings.table_value(shape, own, row) for own, row in zip(samples, rows, strict=True)]
+    reading.require(f"store{suffix}", reading.stored(out, 32, lanes), values, hazards)
+    kept: list[Operation] = [
+        *reading.stored(buffer, 8, len(random)),
+        *reading.stored(entry, word, count),
+    ]
+    kept += reading.stored(u, word, count * lanes)
+    reading.require(f"scan{suffix}", kept, [*random, *limbs, *uniforms], ())
+
+
+def judge_masked_table(
+    spec: TableSpec, files: Mapping[str, str], installed: Mapping[str, str], evidence: Evidence
+) -> None:
+    """`installed` has the masked files as they are written today, for the table that was proved."""
+    certificate = evidence.certificate
+    certificate["sha256"] |= {name: digest(files[name]) for name in spec.masked_files}
+    if evidence.findings or not isinstance(evidence.table, ScannedTable):
+        return
+    try:
+        for file, text in installed.items():
+            ours, theirs = tokens(file, text), tokens(file, files[file])
+            if [token.text for token in ours] != [token.text for token in theirs]:
+                raise Mismatch(
+                    f"{file}:{min(departures(ours, theirs), default=1)}: this {NOT_OURS}"
+                )
+        run = run_masked_scan({file: files[file] for file in installed}, spec.name, evidence.table)
+    except (Mismatch, CompileError) as error:
+        evidence.findings.append(str(error))
+        evidence.complete = False
+        return
+    entry = certificate["distributions"]["gaussian"] | {"run": run}
+    certificate["masked"] = {"order": spec.masking_order, "distributions": {"gaussian": entry}}
+    certificate["coverage"][f"{spec.name}_masked_gaussian"] = [TEMPLATE]
