@@ -130,6 +130,7 @@ def test_a_branch_that_only_the_compiler_brings_in_is_named(tmp_path):
             "vpmovmskb %ymm0, %eax; mov (%rsi,%rax), %al",
             ("fails", {"address"}),
         ),
+        ("prefetcht0 (%rsi,%rdi)", ("fails", {"address"})),
         ("syscall", ("undecided", {"not followed"})),
     ],
 )

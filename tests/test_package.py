@@ -11,6 +11,7 @@ from support import ROOT, cli
 
 import galactics
 from galactics import api
+from galactics.c_runtime import runtime
 
 ALLOWED = {
     "core": {"core"},
@@ -42,6 +43,11 @@ def test_help_and_input_errors_do_not_import_sage(arguments):
     imports = cli(*arguments.split(), env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "galactics.cli" in imports
     assert not re.search(r"\| +(sage|matplotlib|bitwuzla|pypcode)\b", imports)
+
+
+def test_two_c_files_of_one_name_cannot_share_a_folder():
+    with pytest.raises(ValueError, match="would replace"):
+        runtime("bliss", "mldsa")
 
 
 def test_the_api_examples_run_and_every_public_name_is_documented():

@@ -1,6 +1,7 @@
 """Settling a claim about code: by proof, by running every input, or by both."""
 
 import math
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.sampling import run_inputs, spread
 
 ALWAYS_RUN = 2**34
+_LOOP_SECONDS = 30  # for the solver to find where loops end
 _BESIDE_A_RUN = 64  # how many times less effort a proof gets where a run will settle the claim
 
 Settled = tuple[Audit, list[tuple[float, float]]]
@@ -40,7 +42,7 @@ def settle(statement: Statement, code: Code, campaign: Campaign) -> Settled:
     try:
         campaign.progress("reading the code", 0, 0)
         graph, share = Graph(), _BESIDE_A_RUN if runs else 1
-        program = _read(graph, code, MAX_BLOCKS // share)
+        program = _read(graph, code, share)
         search = Search(graph, program, oracle, statement.limit)
         proof = search.run(code.first, code.last, FULL_EFFORT // share, campaign.progress)
         obstacle = proof.obstacle
@@ -72,16 +74,18 @@ def _oracle(statement: Statement, code: Code) -> Oracle:
     return FloatInputs(problem, oracle) if code.subject.input.is_float else oracle(problem)
 
 
-def _read(graph: Graph, code: Code, steps: int) -> Program:
+def _read(graph: Graph, code: Code, share: int) -> Program:
     domain = inside(graph, graph.input(0, code.subject.input.bits), code.first, code.last)
 
-    def possible(condition: Operation) -> bool:
-        try:
-            return witness(graph.make("&", domain, condition), seconds=1) is not None
-        except Beyond:
-            raise Beyond("a loop whose length depends on the input") from None
+    deadline = time.monotonic() + 2 + _LOOP_SECONDS / share
 
-    return read_function(code.subject, graph, possible, steps)
+    def possible(condition: Operation) -> bool:
+        with suppress(Beyond):
+            if time.monotonic() < deadline:
+                return witness(graph.make("&", domain, condition), seconds=2) is not None
+        raise Beyond("a loop whose length depends on the input")
+
+    return read_function(code.subject, graph, possible, MAX_BLOCKS // share)
 
 
 def _by_proof(
@@ -124,7 +128,7 @@ def _by_proof(
     elif proof and proof.hazard:
         result = _with_hazard(result, code, oracle, proof)
     elif result.verdict == "undecided":
-        result = replace(result, obstacle=obstacle, notes=(f"The proof stopped at {obstacle}.",))
+        result = replace(result, obstacle=obstacle, notes=(f"The proof stopped: {obstacle}.",))
     curve = [(float(p.input), p.error.log2) for p in peaks if 0 < p.error.mantissa < math.inf]
     return result, sorted(curve)
 
@@ -163,7 +167,6 @@ def _beside_proof(result: Audit, run: Exhaustion, proof: Outcome | None, limit: 
 
 def _with_run(result: Audit, run: Exhaustion, oracle: Oracle) -> Audit:
     """`result` judges the inputs that have a finite error. This adds all the others."""
-
     notes, others = [], result.worst_input or None
     result = replace(result, method=SAMPLED if run.skipped else EXHAUSTED, inputs=run.inputs)
     if not run.checks_memory:

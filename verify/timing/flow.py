@@ -42,6 +42,7 @@ _FLOATING = re.compile(
 )
 # Operations that p-code leaves undefined, where the result is not all that they do.
 _INDEXED = re.compile("gather|scatter|maskmov")
+_TOUCHES = re.compile("prefetch|clflush|clwb|prfu?m|pl[di]")  # the cache, with no load to show it
 _HARMLESS = re.compile(r"setISAMode|(UN)?LOCK|[Hh]int\w*|\w*Barrier|fence")
 _TRAPS = re.compile(r"ud[012f]|hlt|int3|brk|bkpt|(c\.)?(ebreak|unimp)")
 _SYSTEM = re.compile(r"syscall|sysenter|svc|swi|ecall|int$|rep|x?(save|rstor)")
@@ -81,7 +82,7 @@ class Flow:
         self._met: dict[object, list[State]] = defaultdict(list)
         self._rounds: Counter[object] = Counter()
         self._temporaries: dict[int, int] = {}
-        self._current = Instruction(0, 0, "", "", (), ())
+        self._current = Instruction(0, 0, "", "", ())
 
     def run(self, entry: int, public: Collection[int], wide: Collection[int]) -> list[Leak]:
         machine = self.machine
@@ -160,6 +161,8 @@ class Flow:
         steps = instruction.steps
         if _TRAPS.fullmatch(instruction.mnemonic):
             return None
+        if _INDEXED.search(instruction.mnemonic) or _TOUCHES.match(instruction.mnemonic):
+            self._require_public("address", *map(self._read, instruction.addressing))
         while k < len(steps):
             step = steps[k]
             if step.op not in _JUMPS:
@@ -205,15 +208,9 @@ class Flow:
         elif op.endswith(("DIV", "REM", "CALLOTHER")) and _DIVIDES.match(mnemonic):
             self._require_public("division", *values)
         if op == "CALLOTHER":
-            if _INDEXED.search(mnemonic):
-                self._require_public("address", self._index_register())
             effects = _INDEXED.search(mnemonic) or _SYSTEM.match(mnemonic)
             if effects or not (step.output or _HARMLESS.fullmatch(step.name)):
                 raise Beyond("an instruction whose effect is not modelled")
-
-    def _index_register(self) -> Bytes:
-        found = re.search(r"\[.*\b([xyz]mm\d+)", self._current.text)
-        return self._read(self.decoder.registers[found[1].upper()]) if found else [0]
 
     def _fork(self, instruction: Instruction, k: int, flags: int) -> int | None:
         """p-code shows a conditional move as a branch within an instruction. That is no leak."""
@@ -323,7 +320,7 @@ class Flow:
         step = Step("RETURN", None, (back,))
         if machine.link is None:
             self._set(machine.stack, back.offset + machine.word)
-        return self._jump(Instruction(0, 0, "", "", (), ()), step)
+        return self._jump(Instruction(0, 0, "", "", ()), step)
 
 
 def _relative(target: Node) -> int:

@@ -35,14 +35,16 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Instruction:
-    """`sources` are the registers that its text names, after the first."""
+    """`sources` are the registers that its text names after the first, and `addressing` those that
+    it names in brackets."""
 
     address: int
     end: int
     mnemonic: str
     text: str
     steps: tuple[Step, ...]
-    sources: tuple[Node, ...]
+    sources: tuple[Node, ...] = ()
+    addressing: tuple[Node, ...] = ()
 
 
 class Decoder:
@@ -74,12 +76,16 @@ class Decoder:
             if kind in ("LOAD", "STORE") and op.inputs[0].getSpaceFromConst().name != "ram":
                 raise Beyond(f"{text.mnem}, which indexes the registers")
             steps.append(Step(kind, output, tuple(map(_node, inputs)), name))
-        names = re.findall(r"\w+", re.sub(r"\[.*?\]", "", text.body.partition(",")[2]))
-        sources = tuple(self.registers[name] for name in names if name in self.registers)
-        shown = f"{text.mnem} {text.body}".strip().lower()
+        sources = self._named(re.sub(r"\[.*?\]", "", text.body.partition(",")[2]))
+        addressing = self._named(" ".join(re.findall(r"\[.*?\]", text.body)))
+        end, shown = address + text.length, f"{text.mnem} {text.body}".strip().lower()
         return Instruction(
-            address, address + text.length, text.mnem.lower(), shown, tuple(steps), sources
+            address, end, text.mnem.lower(), shown, tuple(steps), sources, addressing
         )
+
+    def _named(self, text: str) -> tuple[Node, ...]:
+        names = re.findall(r"\w+", text)
+        return tuple(self.registers[name] for name in names if name in self.registers)
 
 
 def _node(varnode: pypcode.Varnode) -> Node:

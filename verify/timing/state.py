@@ -89,7 +89,9 @@ class State:
         if flags & (STACK | CALLER):
             return [DOUBTFUL | ANYWHERE] * size
         written = (byte for at, byte in self.memory.items() if at >> 24 != _STACK_BYTE)
-        return [_doubted(reduce(or_, written, self.globals_) & ~255) | ANYWHERE] * size
+        flags = _doubted(reduce(or_, written, self.globals_) & ~255)
+        # Anything as long as a pointer may be one.
+        return [flags | ANYWHERE if size >= 4 else flags & ~ANYWHERE] * size
 
     def store(self, pointer: Bytes, data: Bytes) -> None:
         address = value_of(pointer)
