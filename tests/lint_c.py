@@ -19,6 +19,7 @@ TIDY = [
     "--quiet",
     f"--config-file={ROOT}/.clang-tidy",
 ]
+C_ENUMERATIONS = "--checks=-performance-enum-size"
 FUNCTION = {
     "function": "sin(x)",
     "interval": [-1, 1],
@@ -38,11 +39,9 @@ def emit(folder, **request):
 
 
 def tidy(job):
-    done = subprocess.run(
-        [*TIDY, job[0], "--", *["-std=c99"] * (job[0].suffix == ".c"), *job[1:]],
-        capture_output=True,
-        text=True,
-    )
+    # The C++ includes C headers, whose enumerations cannot be given a type.
+    language = ["--", "-std=c99"] if job[0].suffix == ".c" else [C_ENUMERATIONS, "--"]
+    done = subprocess.run([*TIDY, job[0], *language, *job[1:]], capture_output=True, text=True)
     print(done.stdout, end="")
     return done.returncode
 

@@ -122,8 +122,10 @@ int main(int /*argc*/, char **argv)
         }
         memcpy(out, x, width * sizeof *x);
     }
-    for (size_t k = 0; k < SHARES * 2 * width; k++) {
-        std::printf("out %d -1\n", out[k % (2 * width)].s[k / (2 * width)].wire);
+    for (size_t share = 0; share < SHARES; share++) {
+        for (size_t k = 0; k < 2 * width; k++) {
+            std::printf("out %d -1\n", out[k].s[share].wire);
+        }
     }
     return 0;
 }
