@@ -1,4 +1,4 @@
-"""The masked evaluation for BLISS-I's sigma beside Y: the defaults, and the paper's methods."""
+"""The masked evaluation for BLISS-I's sigma beside P: the defaults, and the paper's methods."""
 
 import tempfile
 from functools import partial
@@ -16,4 +16,4 @@ for order, cosh, sampler in (1, "direct", "scan"), *((d, "program", "factors") f
         code = library(sources, [f"-I{folder}", f"-I{ROOT}/c_runtime/common"])
     names = ["exp", f"cosh ({cosh})", f"sampler ({sampler})"]
     ratios = in_yardsticks({name: partial(code.run, k) for k, name in enumerate(names)})
-    print(f"64 values, order {order}:", ", ".join(f"{k} {v:.2f} Y" for k, v in ratios.items()))
+    print(f"64 values, order {order}:", ", ".join(f"{k} {v:.2f} P" for k, v in ratios.items()))

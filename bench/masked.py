@@ -1,4 +1,4 @@
-"""Masked signers beside Y, with all randomness included; and their stack and random bytes."""
+"""Masked signers beside P, with all randomness included; and their stack and random bytes."""
 
 import ctypes
 import sys
@@ -21,6 +21,6 @@ for name, order in product(sys.argv[1:] or NAMES, (1, 2, 3)):
     keygen = in_yardsticks({"keygen": code.keygen}, least=3)["keygen"]
     stacks = [code.stack_bytes(is_keygen) // 1024 for is_keygen in (0, 1)]
     print(
-        f"{name}, order {order}: sign {sign:.1f} Y, {drawn:.1f} MB of masks, {stacks[0]} KB of "
-        f"stack; keygen {keygen:.1f} Y, {stacks[1]} KB of stack"
+        f"{name}, order {order}: sign {sign:.1f} P, {drawn:.1f} MB of masks, {stacks[0]} KB of "
+        f"stack; keygen {keygen:.1f} P, {stacks[1]} KB of stack"
     )

@@ -1,15 +1,14 @@
-"""Timing beside the yardstick Y: one ML-DSA-44 signature by the `cryptography` package."""
+"""Timing beside the yardstick P: one ML-DSA-44 signature by PQClean's AVX2 code."""
 
 import ctypes
-import os
+import shutil
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
-
-from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA44PrivateKey
 
 from galactics.verify.running.compiler import compiler
 
@@ -37,14 +36,19 @@ def seconds(loop: Loop, count: int = 1) -> float:
     return (time.perf_counter() - start) / count
 
 
+@cache
+def peers(*features: str) -> ctypes.CDLL:
+    """Cargo builds a copy of bench/peers, so that its lock file stays out of the tree."""
+    folder = ROOT / "build" / "-".join(["peers", *features])
+    shutil.copytree(ROOT / "bench/peers", folder, dirs_exist_ok=True)
+    command = ["cargo", "build", "--quiet", "--release", f"--features={','.join(features)}"]
+    subprocess.run(command, cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "target/release/libpeers.so"))
+
+
 def in_yardsticks(loops: Mapping[str, Loop], least: int = 8) -> dict[str, float]:
-    """The median, over alternating rounds, of each mean time divided by Y."""
-    key = MLDSA44PrivateKey.generate()
-
-    def sign(count: int) -> None:
-        for message in [os.urandom(59) for _ in range(count)]:
-            key.sign(message)
-
+    """The median, over alternating rounds, of each mean time divided by P."""
+    sign = peers().pqclean_sign
     counts = {name: _repeats(loop, least) for name, loop in loops.items()}
     signatures = _repeats(sign, 8)
     ratios: dict[str, list[float]] = {name: [] for name in loops}
@@ -53,7 +57,7 @@ def in_yardsticks(loops: Mapping[str, Loop], least: int = 8) -> dict[str, float]
         for name, loop in loops.items():
             yardsticks.append(seconds(sign, signatures))
             ratios[name].append(seconds(loop, counts[name]) / yardsticks[-1])
-    print(f"Y = {statistics.median(yardsticks) * 1e6:.0f} microseconds")
+    print(f"P = {statistics.median(yardsticks) * 1e6:.0f} microseconds")
     return {name: statistics.median(values) for name, values in ratios.items()}
 
 

@@ -1,15 +1,87 @@
-/* Draws 1024 samples so many times, from ChaCha20. */
+/* Draws 1024 samples so many times, from one of three sources of bytes. */
 #include "chacha.h"
 #include "galactics.h"
 
-int32_t draw(int count)
+enum { SAMPLES = 1024, POOL_BYTES = 1 << 16 };
+
+static uint8_t pool[POOL_BYTES];
+static size_t used = POOL_BYTES + 1;
+static uint64_t drawn;
+
+/* Bytes that were made beforehand. They repeat, from a place that keeps changing. */
+static void from_pool(void *generator, uint8_t *out, size_t size)
 {
+    if (used > POOL_BYTES) {
+        chacha_fill(generator, pool, POOL_BYTES);
+    }
+    used = used + size > POOL_BYTES ? (size_t)(drawn % 4093) : used;
+    memcpy(out, pool + used, size);
+    used += size;
+    drawn += size;
+}
+
+#ifdef __AES__
+/* The work of AES-256 in counter mode, eight blocks at a time, with arbitrary round keys. */
+static void from_aes(void *generator, uint8_t *out, size_t size)
+{
+    static __m128i keys[15];
+    static __m128i counter;
+    if (_mm_cvtsi128_si64(counter) == 0) {
+        chacha_fill(generator, (uint8_t *)keys, sizeof keys);
+    }
+    for (size_t done = 0; done < size; done += 128) {
+        __m128i blocks[8];
+        for (size_t k = 0; k < 8; k++) {
+            counter = _mm_add_epi64(counter, _mm_set_epi64x(0, 1));
+            blocks[k] = _mm_xor_si128(counter, keys[0]);
+        }
+        for (size_t round = 1; round < 14; round++) {
+            for (size_t k = 0; k < 8; k++) {
+                blocks[k] = _mm_aesenc_si128(blocks[k], keys[round]);
+            }
+        }
+        for (size_t k = 0; k < 8; k++) {
+            blocks[k] = _mm_aesenclast_si128(blocks[k], keys[14]);
+        }
+        if (size - done >= sizeof blocks) {
+            memcpy(out + done, blocks, sizeof blocks);
+        } else {
+            memcpy(out + done, blocks, size - done);
+        }
+    }
+}
+#else
+#define from_aes chacha_fill
+#endif
+
+/* Returns the bytes that came from the pool for each sample. */
+double draw(int source, int count)
+{
+    const galactics_fill sources[] = {from_pool, from_aes, chacha_fill};
     const uint8_t key[CHACHA_KEY_BYTES] = {1};
-    int32_t samples[1024] = {0};
+    const uint64_t before = drawn;
     chacha generator;
     chacha_init(&generator, key);
-    for (int i = 0; i < count; i++) {
-        galactics_gaussian(samples, 1024, chacha_fill, &generator);
+#if defined(DEPENDENT)
+    /* As in a signer, each centre is known only once the sample before it is. */
+    galactics_state state;
+    uint64_t centre = 0;
+    galactics_init(&state, sources[source], &generator);
+    for (long i = 0; i < (long)count * SAMPLES; i++) {
+        const uint64_t inverse = (UINT64_C(9) << 58) + ((uint64_t)(i & 63) << 53) * 3 / 2;
+        const int32_t sample = galactics_sample_at(&state, centre, inverse);
+        centre += (uint64_t)(sample + 3) * UINT64_C(0x9e3779b97f4a7c15);
     }
-    return samples[0];
+#elif defined(GALACTICS_WORDS)
+    uint64_t samples[SAMPLES * GALACTICS_WORDS];
+    for (int i = 0; i < count; i++) {
+        galactics_gaussian_wide(samples, SAMPLES, sources[source], &generator);
+    }
+#else
+    int32_t samples[SAMPLES];
+    for (int i = 0; i < count; i++) {
+        galactics_gaussian(samples, SAMPLES, sources[source], &generator);
+    }
+#endif
+    return (double)(drawn - before) / count / SAMPLES;
 }

@@ -1,4 +1,4 @@
-"""Each signer beside Y, with the operating system's seeds and all encoding included."""
+"""Each signer beside P, with the operating system's seeds and all encoding included."""
 
 import sys
 
@@ -13,5 +13,5 @@ for name in sys.argv[1:] or SCHEMES:
         size = code.sign(1000) / 1000
         assert code.verify(64) == 0
         ratios = in_yardsticks({"sign": code.sign, "verify": code.verify, "keygen": code.keygen})
-        times = ", ".join(f"{job} {ratio:.3f} Y" for job, ratio in ratios.items())
+        times = ", ".join(f"{job} {ratio:.3f} P" for job, ratio in ratios.items())
         print(f"{name}, {path}: {times}, {size:.0f} bytes")

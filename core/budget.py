@@ -55,5 +55,12 @@ class Budget:
             f" = {(queries + 2 + security) / 2:g}",
         )
 
+    def advice(self, reached: float) -> str:
+        """What a distribution of `reached` bits is enough for."""
+        spare = 2 * math.floor(reached) - (4 * self.security - 1).bit_length()
+        if spare < 0:
+            return f"That covers no query at {self.security}-bit security."
+        return f"At {self.security}-bit security that covers --queries 2^{spare}."
+
     def to_json(self) -> dict[str, object]:
         return {"bits": self.bits, "security": self.security, "queries": str(self.queries)}

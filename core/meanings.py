@@ -10,7 +10,7 @@ from functools import reduce
 
 from galactics.core.fixed_point import IntegerType
 from galactics.core.program import Core, Graph, Operation
-from galactics.core.table import HIGH_BITS, GaussianTable, ScannedTable
+from galactics.core.table import HIGH_BITS, GaussianTable, NearZero, ScannedTable
 
 Outputs = tuple[Operation, ...]
 
@@ -66,6 +66,26 @@ class Meanings:
         below = g.test("<", g.make("mul_high", g.joined(random[:8]), m), one)
         halvings = g.make("select", plain, q, g.make("-", q, g.constant(1)))
         return self._accepted(self._magnitude(x), limit, below, halvings, random[8:])
+
+    def near_zero(
+        self, near: NearZero, x: Operation, random: Sequence[Operation], otherwise: Operation
+    ) -> Outputs:
+        """For a small x, a trial rejects if each of its factors passes. The words are those of the
+        trial that gives `otherwise`, and one more for each power of t."""
+        g, size = self.graph, self._magnitude(x) if near.power == 2 else x
+        t = g.make("<<", size, value=64 - near.bits)
+        s, series = g.make("mul_high", t, t) if near.power == 2 else t, g.constant(near.terms[-1])
+        for term in reversed(near.terms[:-1]):
+            series = g.make("-", g.constant(term), g.make("mul_high", series, s))
+        passed = g.test("<", g.make(">>", g.joined(random[:8]), value=1), series)
+        further = len(random) - 8 * near.power
+        for start in range(further, len(random), 8):
+            passed = g.make("&", passed, g.test("<", g.joined(random[start : start + 8]), t))
+        (reject,) = self._accepted(
+            g.constant(0), 0, passed, g.constant(near.shift), random[8:further]
+        )
+        is_near = g.test("<", size, g.constant(1 << near.bits))
+        return (g.make("select", is_near, g.make("^", reject, g.constant(1, 32)), otherwise),)
 
     def candidate(self, core: Core, table: GaussianTable, random: Sequence[Operation]) -> Outputs:
         """A value, and whether it is kept, from the `table.field_bytes` of one candidate."""

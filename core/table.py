@@ -1,4 +1,4 @@
-"""Tables in emitted C: the samplers' tables, and the terms of a direct cosh."""
+"""Tables in emitted C: the samplers' tables, and the terms of series."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ class GaussianTable:
     offset_bits: int
     low_bits: int
     tails: tuple[int, ...]
+
+    template = "original"
 
     @property
     def stride(self) -> int:
@@ -79,3 +81,17 @@ class ScannedTable:
         """Each entry in limbs, the lowest first. C has no empty array, so one zero may stand in."""
         starts = range(0, self.bits, width)
         return [[tail >> k & (1 << width) - 1 for k in starts] for tail in self.tails or (0,)]
+
+
+@dataclass(frozen=True)
+class NearZero:
+    """How a trial rejects an x below 2^`bits`, where 1 - exp or 1 - sech is too small for a word.
+
+    With t = x / 2^`bits` and s = t^`power`, that probability is s 2^-`shift` times the series
+    (terms[0] - terms[1] s + terms[2] s^2 - ...) / 2^63. Each factor is a trial of its own.
+    """
+
+    power: int
+    bits: int
+    shift: int
+    terms: tuple[int, ...]

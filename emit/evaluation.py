@@ -7,7 +7,9 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
 
-from galactics.core.numeric import log2
+from gmpy2 import mpq
+
+from galactics.core.numeric import log2, to_fraction
 from galactics.core.polynomial import Coefficients
 from galactics.emit.program import Value, mul32, pick, rounded
 from galactics.emit.targets import Machine
@@ -140,15 +142,14 @@ def padded(pieces: Sequence[Coefficients]) -> Pieces:
 def _bernstein_range(coefficients: Coefficients, reach: Fraction) -> tuple[Fraction, Fraction]:
     """Bounds on [0, reach]: a polynomial lies between its Bernstein coefficients on each part."""
     n = len(coefficients) - 1
-    scaled = [c * reach**k / math.comb(n, k) for k, c in enumerate(coefficients)]
-    sums = [sum(math.comb(i, k) * scaled[k] for k in range(i + 1)) for i in range(n + 1)]
-    parts = [list(map(Fraction, sums))]
+    scaled = [mpq(c) * mpq(reach) ** k / math.comb(n, k) for k, c in enumerate(coefficients)]
+    parts = [[sum(math.comb(i, k) * scaled[k] for k in range(i + 1)) for i in range(n + 1)]]
     for _ in range(3 if n > 1 else 0):
         parts = [half for part in parts for half in _halved(part)]
-    return Fraction(min(map(min, parts))), Fraction(max(map(max, parts)))
+    return to_fraction(min(map(min, parts))), to_fraction(max(map(max, parts)))
 
 
-def _halved(points: list[Fraction]) -> tuple[list[Fraction], list[Fraction]]:
+def _halved(points: list[mpq]) -> tuple[list[mpq], list[mpq]]:
     left, right = [], []
     while points:
         left.append(points[0])

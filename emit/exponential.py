@@ -70,6 +70,13 @@ def exp_program(reduced: Reduction, pieces: Pieces, machine: Machine, scheme: Sc
     return Plan.of(result, reduced.q, error=error, description=scheme.describe(pieces))
 
 
+def power_program(pieces: Pieces, machine: Machine, scheme: Scheme) -> Plan:
+    """2^-t alone, in Q63, for a sampler that splits its own exponent."""
+    variable, index = split(ops.argument("x", WORD - 1).rescaled(64), len(pieces))
+    result = Evaluator(variable, index, machine, scheme).evaluate(pieces, 63).named("value")
+    return Plan.of(result, error=2 * result.error / 2**63, description=scheme.describe(pieces))
+
+
 def cosh_program(reduced: Reduction, pieces: Pieces, machine: Machine, scheme: Scheme) -> Plan:
     """`pieces` holds one polynomial for 2^t. The result is in Q63, and is to be scaled by 2^q."""
     evaluator = Evaluator(reduced.t, None, machine, scheme)

@@ -1,26 +1,46 @@
 """From integer programs to the text of NAME.h and NAME.c."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from galactics.core.sampler_spec import SamplerSpec
+from galactics.core.samplers import Envelope, Scan
 from galactics.core.spec import MARK, FunctionSpec, GaussianSpec, Spec
-from galactics.core.table import GaussianTable, ScannedTable
+from galactics.core.table import GaussianTable, NearZero, ScannedTable
 from galactics.core.table_spec import TableSpec
 from galactics.emit.program import Plan, Value
 from galactics.templates import render
 
+Design = Scan | Envelope | GaussianTable
+
 
 def gaussian_sources(
-    spec: GaussianSpec, exp: Plan, cosh: Plan, table: GaussianTable
+    spec: GaussianSpec,
+    cores: Mapping[str, Plan],
+    near: Mapping[str, NearZero],
+    design: Design | None,
+    power: Plan | None,
 ) -> dict[str, str]:
-    return _sources(
-        spec,
-        _operations([exp, cosh]) | {"mul32", "mul_high", "shift_right"},
-        exp=exp,
-        cosh=cosh,
-        exp_words=_words(exp),
-        cosh_words=_words(cosh),
-        table=table,
-    )
+    """`cores` and `near` are by the names exp and cosh. `power` is an envelope's core."""
+    uses = _operations(list(cores.values())) | _sampler_operations(design, power)
+    uses |= {"clamp"} if {"exp", "cosh", "trials"} & {*spec.parts} else set()
+    uses |= {"mul_high", "shift_right"} if "trials" in spec.parts else set()
+    words = {f"{label}_words": _words(core) for label, core in cores.items()}
+    return _sources(spec, uses, near=near, design=design, power=power, **cores, **words)
+
+
+def sampler_sources(spec: SamplerSpec, design: Design, power: Plan | None) -> dict[str, str]:
+    return _sources(spec, _sampler_operations(design, power), design=design, power=power)
+
+
+def _sampler_operations(design: Design | None, power: Plan | None) -> set[str]:
+    """The helpers that a sampler calls. Compilers warn of any other."""
+    if isinstance(design, GaussianTable):
+        return {"below", "mul32", "shift_right"}
+    if not isinstance(design, Envelope) or power is None:
+        return set()
+    uses = _operations([power]) | {"shift_left", "shift_right"}
+    uses |= {"mul32"} if design.squares_first else {"mul_high", "below"}
+    return uses | ({"clamp"} if design.inverses else set())
 
 
 def function_sources(spec: FunctionSpec, program: Plan) -> dict[str, str]:
@@ -28,7 +48,7 @@ def function_sources(spec: FunctionSpec, program: Plan) -> dict[str, str]:
     first, last = spec.inputs
     return _sources(
         spec,
-        _operations([program]),
+        _operations([program]) | {"clamp"},
         program=program,
         input=spec.input_format,
         output=spec.output_format,
@@ -53,7 +73,7 @@ def _words(program: Plan) -> int:
 
 
 def _sources(spec: Spec, uses: set[str], **values: object) -> dict[str, str]:
-    names = {"name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
+    names = {"name": spec.name, "NAME": spec.name.upper(), "mark": MARK, "api": ""}
     return {
         f"{spec.name}.{ending}": render(
             f"c/{spec.kind}.{ending}.j2", spec=spec, uses=uses, **names, **values

@@ -52,10 +52,10 @@ _LANES = Machine(
     serial=0.25,
 )
 
-_MACHINES = {"words": _WORDS, "halves": _HALVES, "lanes": _LANES}
+MACHINES = {"words": _WORDS, "halves": _HALVES, "lanes": _LANES}
 
 
 def machine_for(target: Target, bits: float) -> Machine:
     """Near the limit of a word, the three units that `mul_top` loses are too many."""
-    machine = _MACHINES[TARGETS[target].machine]
+    machine = MACHINES[TARGETS[target].machine]
     return replace(machine, multiply=mul_high) if bits > 54 else machine

@@ -14,6 +14,10 @@ _CLOSED_PIPE = 128 + signal.SIGPIPE
 _REMINDER_SECONDS = 1.0
 
 
+class _Interrupt(KeyboardInterrupt):
+    """Once the base class itself has left an `exec`, Python ends by the signal, with no status."""
+
+
 class _Interrupts:
     """Libraries swallow KeyboardInterrupt, or turn it into another error, so it is also recorded.
 
@@ -31,7 +35,7 @@ class _Interrupts:
             sys.excepthook = lambda *_: None
             sys.unraisablehook = lambda _: None
             signal.setitimer(signal.ITIMER_REAL, _REMINDER_SECONDS)
-            raise KeyboardInterrupt
+            raise _Interrupt
 
 
 def _run() -> tuple[int, str | None]:

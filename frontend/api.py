@@ -17,6 +17,7 @@ from galactics.core.gaussians import Distribution, Divergence
 from galactics.core.numeric import whole
 from galactics.core.problem import ErrorKind
 from galactics.core.progress import Progress, silent
+from galactics.core.sampler_spec import SamplerSpec
 from galactics.core.schema import parse_toml, read_text
 from galactics.core.spec import (
     MARK,
@@ -25,6 +26,7 @@ from galactics.core.spec import (
     MaskedSampler,
     Method,
     Parity,
+    Part,
     PolynomialSpec,
     check_order,
 )
@@ -78,6 +80,7 @@ def generate(
     masking_order: Number | None = None,
     masked_cosh: MaskedCosh | None = None,
     masked_sampler: MaskedSampler | None = None,
+    only: str | Sequence[Part] | None = None,
     report: Location | None = None,
     campaign: Campaign = _LOCAL,
 ) -> Verification:
@@ -91,13 +94,39 @@ def generate(
         data = parse_toml(read_text(Path(spec)), spec)
         if "preset" in data:
             data = presets.preset(str(data.pop("preset"))).gaussian().to_json() | data
-    given = {"name": name, "bits": bits, "security": security, "queries": queries, "target": target}
+    given: dict[str, object] = {"name": name, "target": target}
+    given |= {"bits": bits, "security": security, "queries": queries}
     given |= {"masking_order": masking_order, "masked_cosh": masked_cosh}
-    given |= {"masked_sampler": masked_sampler}
+    given |= {"masked_sampler": masked_sampler, "only": only}
     data |= {key: value for key, value in given.items() if value is not None}
     return write_verified(
         spec_of(data, spec), Path(out), _report(report, "certificate_report"), campaign
     )
+
+
+def sampler(
+    out: Location,
+    *,
+    sigma: Number | None = None,
+    sigma_min: Number | None = None,
+    sigma_max: Number | None = None,
+    name: str | None = None,
+    bits: Number | None = None,
+    security: Number | None = None,
+    queries: Number | None = None,
+    target: Target | None = None,
+    report: Location | None = None,
+    progress: Progress = silent,
+) -> Verification:
+    """Write a verified sampler and nothing else.
+
+    It is for one `sigma` and the centre 0, or for a secret centre and a secret sigma from
+    `sigma_min` to `sigma_max`.
+    """
+    keys = {"sigma": sigma, "sigma_min": sigma_min, "sigma_max": sigma_max, "name": name}
+    keys |= {"bits": bits, "security": security, "queries": queries, "target": target}
+    page = _report(report, "certificate_report")
+    return write_verified(SamplerSpec.of(keys), Path(out), page, Campaign(progress=progress))
 
 
 def signer(

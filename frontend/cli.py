@@ -15,7 +15,7 @@ from galactics.core.errors import BadInput, GalacticsError
 from galactics.core.gaussians import Distribution, Divergence
 from galactics.core.numeric import constant, value_of, whole
 from galactics.core.problem import ErrorKind, bits_warning
-from galactics.core.spec import MaskedCosh, MaskedSampler, Method, Parity
+from galactics.core.spec import MaskedCosh, MaskedSampler, Method, Parity, Part
 from galactics.core.targets import TARGETS
 from galactics.pipeline.presets import PRESETS, SIGNER_PRESETS
 from galactics.pipeline.results import Sampler, Verification
@@ -116,6 +116,9 @@ def precision(security: str, queries: str, as_json: bool) -> int:
     "--queries", metavar="Q", help="For the budget.  [default: 2^78 samples, 2^64 trials]"
 )
 @_target
+@click.option(
+    "--only", metavar="PARTS", help=f"Some of {','.join(get_args(Part))}.  [default: all]"
+)
 @click.option("--masking-order", metavar="D", help="Also write masked C, at an order from 1 to 7.")
 @click.option("--masked-cosh", type=click.Choice(get_args(MaskedCosh)), help="[default: program]")
 @click.option(
@@ -129,6 +132,25 @@ def generate(as_json: bool, **options: Any) -> int:
     """Write verified C for exp, cosh, trials and the sampler."""
     with _campaign(options) as campaign:
         result = api.generate(campaign=campaign, **options)
+    return _show_verification(result, as_json)
+
+
+@commands.command()
+@click.option("--sigma", metavar="S", help="For the centre 0, from 1 to 2^120.")
+@click.option("--sigma-min", metavar="A", help="For a secret centre and sigma, from 1.")
+@click.option("--sigma-max", metavar="B", help="At most 8 A, and at most 2^20.")
+@click.option("--out", metavar="DIR", required=True, help="The folder to write.")
+@_name
+@click.option("--bits", metavar="K", help="Its precision.  [default: from the budget]")
+@click.option("--security", metavar="L", help="For the budget.  [default: 256]")
+@click.option("--queries", metavar="Q", help="For the budget.  [default: 2^78]")
+@_target
+@_report
+@_json
+def sampler(as_json: bool, **options: Any) -> int:
+    """Write a verified Gaussian sampler, and nothing else."""
+    with terminal.progress() as progress:
+        result = api.sampler(progress=progress, **options)
     return _show_verification(result, as_json)
 
 

@@ -38,6 +38,8 @@ def certificate_table(certificate: Mapping[str, Any]) -> Table:
         for label, entry in entries.items():
             needed = f"{entry['required_bits']:g}" if entry["required_bits"] else "-"
             rows.append((prefix + label, needed, bits(entry["proved_bits"]), entry["method"], ""))
+            if hidden := entry.get("acceptance", {}).get("proved_bits"):
+                rows.append(("constant rate of rejection", "-", bits(hidden), entry["method"], ""))
     return Table(("", "bits needed", "bits", "how", "worst input"), rows)
 
 

@@ -25,10 +25,21 @@ def generate_files(spec: Spec, campaign: Campaign) -> tuple[dict[str, str], Evid
             files |= kind.masked_sources(spec, evidence, campaign.progress)
             kind.judge_masked(spec, files, evidence, campaign)
         if not evidence.findings:
+            _require_budgets(spec, evidence)
             return files | {CERTIFICATE: certificate_text(evidence)}, evidence
         cause = f"the emitted C failed verification: {evidence.findings[0]}"
         undecided = evidence.undecided
     raise (Undecided if undecided else Unreachable)(f"nothing was written, because {cause}")
+
+
+def _require_budgets(spec: Spec, evidence: Evidence) -> None:
+    """Whoever gives a number of bits has set the budget aside, and only gets a note."""
+    if evidence.budgets_missed and getattr(spec, "bits", None) is None:
+        label, reached, budget = min(evidence.budgets_missed, key=lambda entry: entry[1])
+        raise Unreachable(
+            f"nothing was written, because {budget} needs {budget.bits} bits, and {label} reaches "
+            f"{reached:g}. {budget.advice(reached)} With --bits, the budget is only reported."
+        )
 
 
 def certificate_text(evidence: Evidence) -> str:

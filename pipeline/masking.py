@@ -1,10 +1,9 @@
 """Masked code, derived from the C that has just been verified."""
 
-from galactics.approx.gaussian_table import scanned_table
+from galactics.approx.gaussian_table import gaussian_table, scanned_table
 from galactics.core.errors import Unreachable
 from galactics.core.progress import Progress
 from galactics.core.spec import GaussianSpec
-from galactics.core.table import GaussianTable
 from galactics.emit.masking.evaluation import (
     MaskedParts,
     direct_cosh,
@@ -21,23 +20,22 @@ _PARAMETERS = "src/masked_params.h"
 
 
 def evaluation_files(spec: GaussianSpec, evidence: Evidence, progress: Progress) -> dict[str, str]:
-    assert isinstance(evidence.table, GaussianTable)
     assert spec.masking_order is not None
     cores, quotients = _cores(evidence)
-    table, direct = evidence.table, None
-    if spec.masked_sampler == "scan":
-        table = scanned_table(spec.sigma_value, spec.exp_bits)
+    design = scanned_table if spec.masked_sampler == "scan" else gaussian_table
+    table, direct = design(spec.sigma_value, spec.exp_bits), None
     if spec.masked_cosh == "direct":
         direct = direct_cosh(plan_direct_cosh(spec, progress), spec.cosh_limit)
         del cores["cosh"]
-    text = parameters(spec, MaskedParts(table, cores, quotients, direct))
+    text = parameters(spec, MaskedParts(table, cores, quotients, evidence.near, direct))
     return evaluation_sources(spec.name, spec.masking_order, text)
 
 
 def signer_parameters(spec: GaussianSpec, evidence: Evidence, trials: bool) -> str:
     """What a masked signer takes from its sampler, once it has passed the same proof."""
-    assert isinstance(evidence.table, GaussianTable)
-    text = parameters(spec, MaskedParts(evidence.table, *_cores(evidence) if trials else ()))
+    table = gaussian_table(spec.sigma_value, spec.exp_bits)
+    parts = MaskedParts(table, *_cores(evidence), evidence.near) if trials else MaskedParts(table)
+    text = parameters(spec, parts)
     found = judge_parameters(spec, _PARAMETERS, read_parameters(_PARAMETERS, text), evidence)
     if evidence.findings:
         raise Unreachable(f"nothing was written, because {evidence.findings[0]}")

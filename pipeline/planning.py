@@ -7,19 +7,22 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 
+from galactics.approx.samplers import cheapest, rounding_error
 from galactics.approx.search import Request, Sketch
 from galactics.approx.shape import Shape
 from galactics.core.errors import Unreachable
 from galactics.core.expression import Expression, number, parse
 from galactics.core.polynomial import Coefficients, compose, dense
-from galactics.core.problem import Problem
+from galactics.core.problem import ErrorKind, Problem
 from galactics.core.progress import Progress
+from galactics.core.sampler_spec import SamplerSpec
+from galactics.core.samplers import MOST_SAMPLER_BITS, Envelope, Scan
 from galactics.core.spec import MAX_DEGREE, MAX_EMITTED_BITS, FunctionSpec, GaussianSpec
 from galactics.emit.evaluation import Pieces, Scheme, padded, schemes
-from galactics.emit.exponential import cosh_program, exp_program, reduction
+from galactics.emit.exponential import cosh_program, exp_program, power_program, reduction
 from galactics.emit.function import Domain, function_program
 from galactics.emit.program import Overflow, Plan
-from galactics.emit.targets import Machine, machine_for
+from galactics.emit.targets import MACHINES, Machine, machine_for
 from galactics.pipeline.approximation import find
 
 _SPLITS = (1, 2, 4)
@@ -99,13 +102,39 @@ def plan_exp(spec: GaussianSpec, progress: Progress) -> Plan:
     # A rejection has probability 1 / (2 sigma^2) at x = 1, and its square root weighs the error.
     rare = math.log2(2 * spec.sigma_value**2) / 2
     reduced = reduction(spec.sigma_value, spec.exp_limit, spec.exp_bits + max(rare, 4))
+    planner = _Planner(partial(exp_program, reduced), machine_for(spec.target, spec.exp_bits))
+    return _first(planner.plans(_powers("complement"), spec.exp_bits, progress), spec.exp_bits)
+
+
+def plan_sampler(
+    spec: GaussianSpec | SamplerSpec, progress: Progress
+) -> tuple[Scan | Envelope, Plan | None]:
+    """The cheapest design, and its core if it has one."""
+    sampling, machine = spec.sampling, spec.features.machine
+    design = cheapest(sampling, machine)
+    if isinstance(design, Scan):
+        return design, None
+    # The core may have whatever error the rest leaves, if that is at least a fifth.
+    rest = rounding_error(design)
+    most = min(math.floor(-math.log2(1.25 * rest)), MOST_SAMPLER_BITS)
+    if sampling.bits > most:
+        raise Unreachable(
+            f"this sampler reaches {most} bits in 64-bit words, not {sampling.bits}. "
+            + sampling.budget.advice(most)
+        )
+    bits = -math.log2(2.0**-sampling.bits - rest)
+    planner = _Planner(power_program, MACHINES[machine])
+    return design, _first(planner.plans(_powers("relative"), bits, progress), bits)
+
+
+def _powers(error: ErrorKind) -> list[list[_Piece]]:
+    """2^-t on [0, 1], in each number of pieces."""
     splits = []
     for count in _SPLITS:
         ends = [(Fraction(j, count), Fraction(j + 1, count)) for j in range(count)]
-        problems = [Problem(parse("2^-x"), number(a), number(b), "complement") for a, b in ends]
+        problems = [Problem(parse("2^-x"), number(a), number(b), error) for a, b in ends]
         splits.append([_Piece(p, Shape.of(p), p.lower.value, Fraction(1, count)) for p in problems])
-    planner = _Planner(partial(exp_program, reduced), machine_for(spec.target, spec.exp_bits))
-    return _first(planner.plans(splits, spec.exp_bits, progress), spec.exp_bits)
+    return splits
 
 
 def plan_cosh(spec: GaussianSpec, progress: Progress) -> Plan:

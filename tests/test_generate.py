@@ -3,6 +3,7 @@ import random
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from fractions import Fraction
 
 import mpmath
@@ -10,7 +11,7 @@ import pytest
 from support import ROOT, STRICT, TARGETS, Emitted, cli, cli_json, command, compile_c
 
 import galactics
-from galactics.pipeline import generation
+from galactics.pipeline import planning
 
 
 def contents(folder):
@@ -206,8 +207,8 @@ def test_ctrl_c_leaves_earlier_output_intact(tmp_path):
 
 
 def test_nothing_is_written_when_verification_fails(tmp_path, monkeypatch):
-    table = generation.gaussian_table
-    monkeypatch.setattr(generation, "gaussian_table", lambda sigma, bits: table(sigma, bits - 10))
+    design = planning.cheapest
+    monkeypatch.setattr(planning, "cheapest", lambda wanted, m: design(replace(wanted, bits=30), m))
     with pytest.raises(galactics.Unreachable, match="gaussian has"):
         galactics.generate(tmp_path / "out", sigma=3)
     assert not list(tmp_path.iterdir())

@@ -115,11 +115,11 @@ def test_bad_requests_are_refused(arguments, cause):
     assert (done.returncode, cause in done.stderr) == (2, True)
 
 
-def test_only_the_front_end_imports_the_study():
+def test_only_its_own_pipeline_imports_the_study():
     users = {
         path.relative_to(ROOT).parts[0]
-        for top in ("approx", "core", "emit", "frontend", "verify")
+        for top in ("approx", "core", "emit", "frontend", "pipeline", "verify")
         for path in (ROOT / top).rglob("*.py")
         if "galactics.leak_study" in path.read_text()
     }
-    assert users == {"frontend"}
+    assert users == {"pipeline"}

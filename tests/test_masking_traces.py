@@ -17,7 +17,7 @@ from unicorn import arm_const
 from galactics.emit.masking import gadgets, mixing
 
 REGISTERS = [getattr(arm_const, f"UC_ARM_REG_R{k}") for k in range(13)] + [arm_const.UC_ARM_REG_LR]
-QUICK = ["and", "less", "to arithmetic mod 2^k"]
+QUICK = ["and", "full adder", "to arithmetic mod 2^k"]
 OUTPUT = DATA + 0x8000
 
 

@@ -69,12 +69,16 @@ def test_the_readmes_commands_work_as_typed(tmp_path):
     assert (output.count("holds\n"), len(re.findall(r"^-?\d+$", output, re.M))) == (3, 8)
 
 
-def test_every_link_in_the_docs_leads_to_a_file():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    links = [
-        page.parent / to for page in pages for to in re.findall(r"\]\((.+?)\)", page.read_text())
-    ]
-    assert (len(links) > 20, [link for link in links if not link.exists()]) == (True, [])
+def test_every_link_in_the_docs_leads_to_a_file_or_a_heading():
+    pages, count = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")], 0
+    for page in pages:
+        for file, heading in re.findall(r"\]\(([^#)]*)#?([^)]*)\)", page.read_text()):
+            target, count = page.parent / file if file else page, count + 1
+            assert target.exists(), (page, file)
+            if heading:
+                titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                assert heading in [re.sub(r"[^-\w]", "", t.replace(" ", "-")) for t in titles]
+    assert count > 20
 
 
 def test_the_wheel_holds_every_file_and_works_on_its_own(tmp_path):

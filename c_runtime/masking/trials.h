@@ -21,6 +21,41 @@ static bit at_most(const bit x[64], uint64_t limit, masker *m)
     return below_constant(x, 64, limit + 1, public_bit(0), m);
 }
 
+/* For an x below 2^bits, a rejection is too rare for the cores' last bit. Its probability is then
+ * s 2^-shift times a series in s, where s = (x / 2^bits)^power, and each factor is a trial of its
+ * own. Returns the result of that for such an x, and `accept` for any other. */
+static inline bit near_zero(bit accept, const bit x[64], int power, int bits, int shift,
+                            const uint64_t *terms, size_t count, masker *m)
+{
+    struct {
+        bit t[64], s[64], series[64], product[64], uniform[64];
+    } w;
+    op_shift(w.t, x, 64 - bits);
+    memcpy(w.s, w.t, sizeof w.s);
+    if (power == 2 && count > 1) {
+        op_mul_high(w.s, w.t, w.t, m);
+    }
+    set(w.series, 64, terms[count - 1]);
+    for (size_t k = count - 1; k > 0; k--) {
+        op_mul_high(w.product, w.series, w.s, m);
+        set(w.series, 64, terms[k - 1]);
+        subtract(w.series, w.series, w.product, 64, m);
+    }
+    set_random(w.uniform, 63, m);
+    w.uniform[63] = public_bit(0);
+    bit reject = subtract(NULL, w.uniform, w.series, 64, m);
+    for (int k = 0; k < shift; k++) {
+        reject = bit_and(reject, random_bit(m), m);
+    }
+    for (int k = 0; k < power; k++) {
+        set_random(w.uniform, (size_t)bits, m);
+        reject = bit_and(reject, subtract(NULL, w.uniform, x, (size_t)bits, m), m);
+    }
+    const bit is_near = at_most(x, (UINT64_C(1) << bits) - 1, m);
+    wipe(&w, sizeof w);
+    return bit_xor(accept, bit_and(bit_xor(accept, bit_not(reject)), is_near, m));
+}
+
 static bit exp_trial(const bit x[64], masker *m)
 {
     struct {
@@ -32,6 +67,10 @@ static bit exp_trial(const bit x[64], masker *m)
     bit accept = at_most(x, EXP_LIMIT, m);
     accept = bit_and(accept, subtract(NULL, w.uniform, w.mantissa, 64, m), m);
     accept = bit_and(accept, all_zero(w.q, 0, EXP_QUOTIENT, m), m);
+#ifdef EXP_NEAR_BITS
+    accept = near_zero(accept, x, 1, EXP_NEAR_BITS, EXP_NEAR_SHIFT, exp_near,
+                       sizeof exp_near / sizeof *exp_near, m);
+#endif
     wipe(&w, sizeof w);
     return accept;
 }
@@ -51,6 +90,10 @@ static bit sech_trial(bit x[64], masker *m)
     bit accept = bit_not(bit_or(w.scaled[63], bit_and(w.scaled[62], large, m), m));
     accept = bit_and(accept, at_most(x, COSH_LIMIT, m), m);
     accept = bit_and(accept, all_zero(w.q, 1, COSH_QUOTIENT, m), m);
+#ifdef COSH_NEAR_BITS
+    accept = near_zero(accept, x, 2, COSH_NEAR_BITS, COSH_NEAR_SHIFT, cosh_near,
+                       sizeof cosh_near / sizeof *cosh_near, m);
+#endif
     wipe(&w, sizeof w);
     return accept;
 }

@@ -12,7 +12,7 @@ from galactics.c_runtime import runtime
 from galactics.core.numeric import working
 from galactics.core.polynomial import Coefficients
 from galactics.core.spec import MARK, GaussianSpec
-from galactics.core.table import DirectCosh, GaussianTable, ScannedTable
+from galactics.core.table import DirectCosh, GaussianTable, NearZero, ScannedTable
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.lowering import Lowered
 from galactics.templates import render
@@ -28,6 +28,7 @@ class MaskedParts:
     table: GaussianTable
     cores: Mapping[str, Lowered] = field(default_factory=dict)
     quotients: Mapping[str, int] = field(default_factory=dict)
+    near: Mapping[str, NearZero] = field(default_factory=dict)
     direct: DirectCosh | None = None
 
 
@@ -53,6 +54,9 @@ def parameters(spec: GaussianSpec, parts: MaskedParts) -> str:
         macros |= {"EXP_LIMIT": spec.exp_limit, "COSH_LIMIT": spec.cosh_limit}
         macros |= {f"{name.upper()}_QUOTIENT": most for name, most in parts.quotients.items()}
         macros["QUOTIENT_BITS"] = (max(parts.quotients.values()) + 1).bit_length()
+    for name, series in parts.near.items():
+        macros[f"{name.upper()}_NEAR_BITS"] = series.bits
+        macros[f"{name.upper()}_NEAR_SHIFT"] = series.shift
     if direct:
         macros |= {"DIRECT_TERMS": len(direct.terms), "DIRECT_INPUT_BITS": direct.input_bits}
         macros |= {"DIRECT_POINT": direct.point, "DIRECT_WIDTH": direct.width}
@@ -63,6 +67,7 @@ def parameters(spec: GaussianSpec, parts: MaskedParts) -> str:
         table=table,
         factors=[_factor(2**b / (2 * spec.sigma_value**2), width) for b in range(count)],
         cores=parts.cores,
+        near=parts.near,
         direct=direct,
     )
 

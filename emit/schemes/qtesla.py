@@ -44,6 +44,7 @@ def scheme(spec: NamedSpec) -> Scheme:
     }
     layout = stored_shares(_MASKED_KEY_V1, body, 2 * p.n // 256, 0)
     sampler = {"name": f"galactics_{spec.name}", "sigma": p.sigma, "target": "avx2"}
+    sampler["sampler"] = "original"  # through which a seed gives its key
     return Scheme(
         family="qtesla",
         title=f"qTESLA-{'I' * p.tag}",

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput
 from galactics.core.progress import Progress
+from galactics.core.sampler_spec import SamplerSpec
 from galactics.core.spec import FunctionSpec, GaussianSpec, Spec
 from galactics.core.table_spec import TableSpec
 
@@ -21,6 +22,7 @@ KINDS: Mapping[str, type[Spec]] = {
     "gaussian": GaussianSpec,
     "function": FunctionSpec,
     "table": TableSpec,
+    "sampler": SamplerSpec,
 }
 
 
@@ -47,12 +49,18 @@ def steps(spec: Spec) -> Steps:
 
 
 def migrated(data: Mapping[str, Any]) -> dict[str, Any]:
-    """A spec with no `kind` is one of the two that came before that key."""
-    return {"kind": "function" if "function" in data else "gaussian", **data}
+    """A spec with no `kind` is one of the two that came before that key.
+
+    If it has a `format` too, a release stored it beside the original sampler, and it keeps that.
+    """
+    if "kind" in data or "function" in data:
+        return {"kind": "function", **data}
+    return {"kind": "gaussian", **({"sampler": "original"} if "format" in data else {}), **data}
 
 
 def spec_of(data: Mapping[str, Any], origin: object = None) -> Spec:
-    kind = str(migrated(data)["kind"]).strip().lower()
+    data = migrated(data)
+    kind = str(data["kind"]).strip().lower()
     if kind not in KINDS:
         prefix = "" if origin is None else f"{origin}: "
         raise BadInput(f"{prefix}kind must be one of {', '.join(KINDS)}, not {kind!r}")

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping
 
 from galactics.approx.gaussian_table import gaussian_table
+from galactics.approx.near_zero import near_zero
 from galactics.core.campaign import Campaign
 from galactics.core.progress import Progress
-from galactics.core.spec import GaussianSpec
+from galactics.core.spec import MAX_EMITTED_BITS, GaussianSpec
+from galactics.core.table import NearZero
 from galactics.emit.masking.evaluation import evaluation_sources
-from galactics.emit.sources import gaussian_sources
+from galactics.emit.program import Plan
+from galactics.emit.sources import Design, gaussian_sources
 from galactics.pipeline.masking import evaluation_files
-from galactics.pipeline.planning import plan_cosh, plan_exp
+from galactics.pipeline.planning import plan_cosh, plan_exp, plan_sampler
 from galactics.verify.certify import masked
 from galactics.verify.certify.evidence import Evidence
 from galactics.verify.certify.gaussian import judge_gaussian
@@ -19,8 +22,24 @@ masked_sources = evaluation_files
 
 
 def sources(spec: GaussianSpec, progress: Progress) -> Iterator[dict[str, str]]:
-    table = gaussian_table(spec.sigma_value, spec.exp_bits)
-    yield gaussian_sources(spec, plan_exp(spec, progress), plan_cosh(spec, progress), table)
+    plans = {"exp": plan_exp, "cosh": plan_cosh}
+    cores = {label: plans[label](spec, progress) for label in spec.cores}
+    yield gaussian_sources(spec, cores, _series(spec), *_sampler(spec, progress))
+
+
+def _series(spec: GaussianSpec) -> dict[str, NearZero]:
+    bits = min(spec.trial_budget.bits, spec.bits or MAX_EMITTED_BITS)
+    powers = {"exp": 1, "cosh": 2}
+    found = {label: near_zero(spec.sigma_value, power, bits) for label, power in powers.items()}
+    return {label: series for label, series in found.items() if series}
+
+
+def _sampler(spec: GaussianSpec, progress: Progress) -> tuple[Design | None, Plan | None]:
+    if "gaussian" not in spec.parts:
+        return None, None
+    if spec.has_original_sampler:
+        return gaussian_table(spec.sigma_value, spec.exp_bits), None
+    return plan_sampler(spec, progress)
 
 
 def judge_masked(

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 from galactics.core.campaign import Campaign
 from galactics.core.progress import Progress
-from galactics.core.table import ScannedTable
 from galactics.core.table_spec import TableSpec
 from galactics.emit.masking.evaluation import scan_sources
 from galactics.emit.sources import table_sources
@@ -21,7 +20,7 @@ def sources(spec: TableSpec, progress: Progress) -> Iterator[dict[str, str]]:
 
 def masked_sources(spec: TableSpec, evidence: Evidence, *_: Progress) -> dict[str, str]:
     """For the table that was read from the unmasked C. None, if that could not be done."""
-    if not isinstance(evidence.table, ScannedTable):
+    if evidence.table is None:
         return {}
     return scan_sources(spec.name, spec.masking_order or 0, evidence.table)
 

@@ -3,26 +3,29 @@
 import math
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from galactics.core.budget import Budget
 from galactics.core.campaign import Campaign
 from galactics.core.polynomial import Coefficients, Term
 from galactics.core.problem import EXHAUSTED, PROVED
 from galactics.core.program import Core, Graph
 from galactics.core.semantics import HELPERS
 from galactics.core.spec import MARK, Spec
-from galactics.core.table import GaussianTable, ScannedTable
+from galactics.core.table import NearZero, ScannedTable
 from galactics.templates import render
 from galactics.verify.bounds.balls import arithmetic, below, bits_below
 from galactics.verify.certify.readings import Reading, platforms, write
 from galactics.verify.proving.equivalence import Prover
 from galactics.verify.proving.proof import Goal, Proof, prove
 from galactics.verify.reading.fixed_text import check_outline
+from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.reading.tokens import tokens
 from galactics.verify.running.compiler import STRICT, run_compiler
 from galactics.verify.running.exhaustion import Exhaustion, exhaust
@@ -49,7 +52,9 @@ class Evidence:
     places: dict[str, str] = field(default_factory=dict)
     proofs: dict[str, Proof] = field(default_factory=dict)
     runs: dict[str, Exhaustion] = field(default_factory=dict)
-    table: GaussianTable | ScannedTable | None = None
+    table: ScannedTable | None = None
+    near: dict[str, NearZero] = field(default_factory=dict)
+    budgets_missed: list[tuple[str, float, Budget]] = field(default_factory=list)
     complete: bool = False
     undecided: bool = False
 
@@ -65,6 +70,34 @@ def within(error: float, wanted: Fraction | int) -> bool:
 
 def terms(coefficients: Coefficients) -> list[dict[str, int | str]]:
     return [Term.of(power, c).to_json() for power, c in enumerate(coefficients) if c]
+
+
+def distribution_entry(
+    evidence: Evidence,
+    place: str,
+    label: str,
+    error: float,
+    divergence: float,
+    wanted: int,
+    budget: Budget,
+) -> Json:
+    if not within(error, wanted):
+        evidence.findings.append(f"{place}: {label} has {bits(error)} bits, not {wanted}")
+    met = within(divergence, budget.bits)
+    if not met:
+        evidence.budgets_missed.append((label, bits_below(min(divergence, 1)) or 0, budget))
+        evidence.notes.append(
+            f"{label} is outside the Renyi budget: {budget} needs {budget.bits} bits, and "
+            f"{bits(divergence) if divergence < 1 else 'none'} are proved."
+        )
+    return {
+        "method": PROVED,
+        "required_bits": wanted,
+        "proved_bits": bits(error),
+        "renyi_bits": bits(divergence),
+        "budget": budget.to_json(),
+        "within_budget": met,
+    }
 
 
 class Judge:
@@ -90,10 +123,15 @@ class Judge:
 
     def expect(self, **values: object) -> None:
         """Set the installed templates beside the source. `values` are their parameters."""
-        spec, uses = self.spec, {op for ops in HELPERS.values() for op in ops}
+        spec, uses = (
+            self.spec,
+            {op for ops in HELPERS.values() for op in ops} | {"below", "shift_left"},
+        )
         values |= {"spec": spec, "name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
         ours = {
-            f"{spec.name}.{ending}": render(f"c/{spec.kind}.{ending}.j2", uses=uses, **values)
+            f"{spec.name}.{ending}": render(
+                f"c/{spec.kind}.{ending}.j2", uses=uses, api="", **values
+            )
             for ending in "hc"
         }
         check_outline(spec.name, self.sources, ours)
@@ -101,15 +139,34 @@ class Judge:
         for reading in self.readings:
             reading.expect(folder)
 
-    def record(self, label: str, core: Core) -> None:
+    def parameter(self, key: str, allowed: Container[int]) -> int:
+        """A macro's value, which goes into the certificate."""
+        value = self.readings[0].macro(key, allowed, self.macro_place)
+        self.note(key, value)
+        return value
+
+    def note(self, key: str, value: int) -> None:
+        self.evidence.certificate.setdefault("parameters", {})[key] = str(value)
+        self.evidence.places[f"parameters.{key}"] = self.macro_place(key)
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Gives a place to the refusals of a bound, which knows nothing of the text."""
+        try:
+            yield
+        except Mismatch as error:
+            raise type(error)(f"{place}: {error}") from None
+
+    def record(self, label: str, core: Core, section: str = "functions") -> None:
         """List the numbers of the text that a core has."""
         written = {token.text.lower().removeprefix("0x").lstrip("0") for token in self.tokens}
         found = {op.value: op.place for op in core.operations if op.op in ("constant", "<<", ">>")}
         found = {n: at for n, at in found.items() if n and {f"{n:x}", str(n)} & written}
-        functions = self.evidence.certificate.setdefault("functions", {})
-        functions[label] = {"constants": list(map(hex, found))}
+        self.evidence.certificate.setdefault(section, {})[label] = {
+            "constants": list(map(hex, found))
+        }
         for n, place in found.items():
-            self.evidence.places[f"functions.{label}.constants.{hex(n)}"] = place
+            self.evidence.places[f"{section}.{label}.constants.{hex(n)}"] = place
 
     def macro_place(self, key: str) -> str:
         pattern = rf"(?m)^[ \t]*#[ \t]*define[ \t]+{self.spec.name.upper()}_{key}\b"
@@ -156,7 +213,7 @@ class Judge:
     def run(
         self,
         label: str,
-        subject: Subject,
+        subject: Subject | None,
         oracle: Oracle,
         inputs: Sequence[int],
         wanted: Fraction | int | None,
@@ -166,7 +223,7 @@ class Judge:
         entry = self.evidence.certificate["functions"][label]
         entry |= {"inputs": [str(first), str(last)], "required_bits": wanted and float(wanted)}
         entry["methods"] = [PROVED]
-        if last - first >= EXHAUSTED_INPUTS and not self.campaign.exhaust:
+        if subject is None or (last - first >= EXHAUSTED_INPUTS and not self.campaign.exhaust):
             return
         entry["methods"].append(EXHAUSTED)
         subjects = {"exhaustion": subject}

@@ -1,8 +1,8 @@
 """The certificate for exp, cosh, the two trials and the sampler."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 
-from galactics.core.budget import Budget
 from galactics.core.errors import BadInput
 from galactics.core.expression import Expression, number, parse, polynomial
 from galactics.core.fixed_point import IntegerType
@@ -10,7 +10,7 @@ from galactics.core.polynomial import Coefficients
 from galactics.core.problem import PROVED, ErrorKind, Problem
 from galactics.core.program import Core
 from galactics.core.spec import GaussianSpec
-from galactics.core.table import GaussianTable
+from galactics.core.table import GaussianTable, NearZero
 from galactics.verify.bounds.enclosure import enclose_error
 from galactics.verify.certify import gaussian_code as code
 from galactics.verify.certify.evidence import (
@@ -18,13 +18,12 @@ from galactics.verify.certify.evidence import (
     NO_CORE,
     SOLVER,
     TEMPLATE,
-    Evidence,
     Json,
     Judge,
-    bits,
+    distribution_entry,
     terms,
-    within,
 )
+from galactics.verify.certify.sampler import Design, prove_design, read_design
 from galactics.verify.proving import distribution
 from galactics.verify.proving.cores import fraction, halves
 from galactics.verify.proving.proof import Goal, Proof, scaled
@@ -36,64 +35,103 @@ from galactics.verify.running.subject import Subject
 
 _UNSIGNED, _SIGNED = IntegerType(64, False), IntegerType(64, True)
 _MAX_OFFSET_BITS = 26
+_TRIALS = {"exp": "bernoulli_exp", "cosh": "bernoulli_sech"}
 
 
 def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
-    evidence, certificate = judge.evidence, judge.evidence.certificate
-    table = evidence.table = _table(judge)
-    judge.expect(exp=NO_CORE, cosh=NO_CORE, exp_words=1, cosh_words=1, table=table)
-    exp = code.read_core(judge.readings[0], "exp", spec.exp_limit)
-    cosh = code.read_core(judge.readings[0], "cosh", spec.cosh_limit)
-    cases = (
-        (exp, number(-1) * spec.scaled_x, 0, spec.exp_bits, -1, _UNSIGNED),
-        (cosh, spec.scaled_x, -cosh.limit, spec.cosh_bits, 1, _SIGNED),
-    )
-    for function, argument, first, wanted, slope, _ in cases:
-        label, last = function.label, function.limit
-        problem = Problem(Expression(label, (argument,)), number(first), number(last), name=label)
-        judge.record(label, function.core)
-        goal = Goal(function.core, problem, last, _UNSIGNED, -63, slope)
-        judge.prover.cores.append(_bounded(judge.prove(label, goal, wanted)))
+    evidence, design = judge.evidence, _design(spec, judge)
+    for label in ("exp", "cosh") * ("trials" in spec.parts):
+        if f"{label.upper()}_NEAR_BITS" in judge.readings[0].text.macros:
+            evidence.near[label] = _near(judge, label)
+    shapes = {"exp": NO_CORE, "cosh": NO_CORE, "power": NO_CORE, "exp_words": 1, "cosh_words": 1}
+    judge.expect(design=design, near=evidence.near, **shapes)
+    functions = {label: _prove_core(spec, judge, label) for label in spec.cores}
+    words = {}
     if not evidence.findings:
-        words = _prove_code(judge, exp, cosh, table)
-    for function, _, first, wanted, _, kind in cases:
-        label, problem = function.label, evidence.proofs[function.label].goal.problem
-        subject = Subject(judge.source, f"{spec.name}_{label}", kind, _UNSIGNED, exponent=True)
-        oracle = Oracle(problem, number(1), number(1), signed=False, exponent=True)
-        judge.run(label, subject, oracle, (first, function.limit), wanted)
+        judge.campaign.progress("proving the C around the cores", 0, 0)
+        words = _prove_code(spec, judge, functions)
+    for function in functions.values():
+        _run(spec, judge, function)
     if evidence.findings:
         raise Mismatch("the trials and the sampler rest on exp and cosh, and were not judged")
-    certificate["functions"]["exp"]["polynomials"] = _exp_polynomials(exp.core, spec, judge)
-    certificate["functions"]["cosh"]["polynomials"] = _cosh_polynomials(cosh.core)
+    for label, function in functions.items():
+        found = _cosh_polynomials if function.even else _exp_polynomials
+        evidence.certificate["functions"][label]["polynomials"] = found(function.core, spec, judge)
+    for core, count in words.items():
+        label, spans = _TRIALS[core], distribution.spans(evidence.proofs[core])
+        place, wanted = judge.readings[0].place(label), getattr(spec, f"{core}_bits")
+        with judge.at(place):
+            odds = distribution.trial(spec, core, spans, 64 * count, evidence.near.get(core))
+        evidence.certificate.setdefault("distributions", {})[label] = distribution_entry(
+            evidence, place, label, odds.accept, odds.divergence, wanted, spec.trial_budget
+        )
+    if isinstance(design, GaussianTable):
+        _judge_original(spec, judge, functions["exp"], design)
+    elif design:
+        prove_design(judge, spec.sampling, design)
 
-    results, place = certificate.setdefault("distributions", {}), judge.readings[0].place
-    for label, core, trial, count, wanted in (
-        ("bernoulli_exp", "exp", distribution.exp_trial, words[0], spec.exp_bits),
-        ("bernoulli_sech", "cosh", distribution.sech_trial, words[1], spec.cosh_bits),
-    ):
-        proof, budget = evidence.proofs[core], spec.trial_budget
-        odds = trial(
-            proof.goal.problem.function, distribution.spans(proof), budget.order, 64 * count
-        )
-        results[label] = distribution_entry(
-            evidence, place(label), label, odds.accept, odds.divergence, wanted, budget
-        )
-    error = distribution.sampler(spec, table, evidence.proofs["exp"])
-    results["gaussian"] = distribution_entry(
-        evidence,
+
+def _design(spec: GaussianSpec, judge: Judge) -> GaussianTable | Design | None:
+    if "gaussian" not in spec.parts:
+        return None
+    return _table(judge) if spec.has_original_sampler else read_design(judge, spec.sampling)
+
+
+def _near(judge: Judge, label: str) -> NearZero:
+    key, macros = label.upper(), judge.readings[0].text.macros
+    count = max(sum(name.startswith(f"{key}_TERM_") for name in macros), 1)
+    return NearZero(
+        1 + (label == "cosh"),
+        judge.parameter(f"{key}_NEAR_BITS", range(1, 64)),
+        judge.parameter(f"{key}_NEAR_SHIFT", range(256)),
+        tuple(judge.parameter(f"{key}_TERM_{k}", range(2**64)) for k in range(count)),
+    )
+
+
+def _prove_core(spec: GaussianSpec, judge: Judge, label: str) -> code.Scaled:
+    function = code.read_core(judge.readings[0], label, getattr(spec, f"{label}_limit"))
+    argument, slope = (spec.scaled_x, 1) if function.even else (number(-1) * spec.scaled_x, -1)
+    ends = number(-function.limit * function.even), number(function.limit)
+    problem = Problem(Expression(label, (argument,)), *ends, name=label)
+    judge.record(label, function.core)
+    goal = Goal(function.core, problem, function.limit, _UNSIGNED, -63, slope)
+    judge.prover.cores.append(_bounded(judge.prove(label, goal, getattr(spec, f"{label}_bits"))))
+    return function
+
+
+def _run(spec: GaussianSpec, judge: Judge, function: code.Scaled) -> None:
+    """A core that no public function gives as it is cannot be run."""
+    label, kind = function.label, _SIGNED if function.even else _UNSIGNED
+    subject = Subject(judge.source, f"{spec.name}_{label}", kind, _UNSIGNED, exponent=True)
+    problem = judge.evidence.proofs[label].goal.problem
+    oracle = Oracle(problem, number(1), number(1), signed=False, exponent=True)
+    inputs, wanted = (-function.limit * function.even, function.limit), f"{label}_bits"
+    judge.run(
+        label, subject if label in spec.parts else None, oracle, inputs, getattr(spec, wanted)
+    )
+
+
+def _judge_original(
+    spec: GaussianSpec, judge: Judge, exp: code.Scaled, table: GaussianTable
+) -> None:
+    evidence = judge.evidence
+    for reading in judge.readings:
+        code.prove_sampler(reading, exp, table)
+    judge.covered("gaussian", ALGEBRA, SOLVER, TEMPLATE)
+    judge.note("ROWS", len(table.tails))
+    error, place = (
+        distribution.sampler(spec, table, evidence.proofs["exp"]),
         evidence.places["table.0"],
-        "gaussian",
-        error,
-        error,
-        spec.exp_bits,
-        spec.sampler_budget,
+    )
+    evidence.certificate.setdefault("distributions", {})["gaussian"] = distribution_entry(
+        evidence, place, "gaussian", error, error, spec.exp_bits, spec.sampler_budget
     )
 
 
 def _table(judge: Judge) -> GaussianTable:
     reading, evidence = judge.readings[0], judge.evidence
-    offset_bits = reading.macro("OFFSET_BITS", range(_MAX_OFFSET_BITS + 1), judge.macro_place)
-    low_bits, entries = reading.macro("LOW_BITS", (32, 63), judge.macro_place), reading.table()
+    offset_bits = judge.parameter("OFFSET_BITS", range(_MAX_OFFSET_BITS + 1))
+    low_bits, entries = judge.parameter("LOW_BITS", (32, 63)), reading.table()
     rows = list(zip(entries[::2], entries[1::2], strict=False))
     for j, (high, low) in enumerate(rows):
         evidence.places[f"table.{j}"] = place = judge.number_place(high or low)
@@ -111,26 +149,23 @@ def _bounded(proof: Proof) -> Bounded:
 
 
 def _prove_code(
-    judge: Judge, exp: code.Scaled, cosh: code.Scaled, table: GaussianTable
-) -> list[int]:
-    """Everything around the cores, on each platform. Returns the words that each trial draws."""
-    judge.campaign.progress("proving the C around the cores", 0, 0)
-    trials, drawn = (("bernoulli_exp", exp), ("bernoulli_sech", cosh)), []
-    for reading in judge.readings:
-        code.prove_scaled(reading, exp)
-        code.prove_scaled(reading, cosh)
-        drawn.append([code.prove_trial(reading, *trial) for trial in trials])
-        code.prove_sampler(reading, exp, table)
-    for function in ("exp", "cosh", "bernoulli_exp", "bernoulli_sech"):
-        judge.covered(function, ALGEBRA, SOLVER)
-    for function in ("gaussian", *("exp_batch", "cosh_batch") * judge.lanes):
-        judge.covered(function, ALGEBRA, SOLVER, TEMPLATE)
-    words = list(map(min, zip(*drawn, strict=True)))
-    found = {"EXP_MAX": exp.limit, "COSH_MAX": cosh.limit}
-    found |= {"EXP_WORDS": words[0], "COSH_WORDS": words[1], "OFFSET_BITS": table.offset_bits}
-    found |= {"LOW_BITS": table.low_bits, "ROWS": len(table.tails)}
-    judge.evidence.certificate["parameters"] = {key: str(value) for key, value in found.items()}
-    judge.evidence.places |= {f"parameters.{key}": judge.macro_place(key) for key in found}
+    spec: GaussianSpec, judge: Judge, functions: Mapping[str, code.Scaled]
+) -> dict[str, int]:
+    """The functions and the trials, on each platform. Returns the words that each trial draws."""
+    words = {}
+    for label, function in functions.items():
+        judge.note(f"{label.upper()}_MAX", function.limit)
+        if label in spec.parts:
+            for reading in judge.readings:
+                code.prove_scaled(reading, function)
+            judge.covered(label, ALGEBRA, SOLVER)
+            if judge.lanes:
+                judge.covered(f"{label}_batch", ALGEBRA, SOLVER, TEMPLATE)
+        if "trials" in spec.parts:
+            trial = _TRIALS[label], function, judge.evidence.near.get(label)
+            words[label] = min(code.prove_trial(reading, *trial) for reading in judge.readings)
+            judge.note(f"{label.upper()}_WORDS", words[label])
+            judge.covered(_TRIALS[label], ALGEBRA, SOLVER)
     return words
 
 
@@ -164,36 +199,9 @@ def _exp_polynomials(core: Core, spec: GaussianSpec, judge: Judge) -> list[Json]
     return entries
 
 
-def _cosh_polynomials(core: Core) -> list[Json]:
+def _cosh_polynomials(core: Core, *_: object) -> list[Json]:
     parts, entries = halves(core), []
     for piece in pieces(core, fraction(core), [(0, 2**64 - 1)], parts):
         exact = scaled(sum(piece.word(part).polynomial for part in parts), -62, 64)
         entries.append(_polynomial("2^x", Fraction(-1), Fraction(1), exact, ("relative",)))
     return entries
-
-
-def distribution_entry(
-    evidence: Evidence,
-    place: str,
-    label: str,
-    error: float,
-    divergence: float,
-    wanted: int,
-    budget: Budget,
-) -> Json:
-    if not within(error, wanted):
-        evidence.findings.append(f"{place}: {label} has {bits(error)} bits, not {wanted}")
-    met = within(divergence, budget.bits)
-    if not met:
-        evidence.notes.append(
-            f"{label} is outside the Renyi budget: {budget} needs {budget.bits} bits, and "
-            f"{bits(divergence) if divergence < 1 else 'none'} are proved."
-        )
-    return {
-        "method": PROVED,
-        "required_bits": wanted,
-        "proved_bits": bits(error),
-        "renyi_bits": bits(divergence),
-        "budget": budget.to_json(),
-        "within_budget": met,
-    }

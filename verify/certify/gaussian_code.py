@@ -8,9 +8,9 @@ from itertools import accumulate, count, pairwise
 from galactics.core.meanings import Meanings
 from galactics.core.program import Core, Hazard, Operation, Program, in_order
 from galactics.core.semantics import signed
-from galactics.core.table import GaussianTable
+from galactics.core.table import GaussianTable, NearZero
 from galactics.verify.certify.readings import Reading
-from galactics.verify.proving.cores import find_core
+from galactics.verify.proving.cores import ARGUMENT, find_core
 from galactics.verify.reading.memory import Object, Pointer, Value, moved
 from galactics.verify.reading.refusals import Mismatch
 
@@ -34,6 +34,10 @@ class Scaled:
 
 def read_core(reading: Reading, label: str, limit: int) -> Scaled:
     x, even = reading.graph.input(0), label == "cosh"
+    if not reading.has(label):  # it only serves a trial or the sampler, and is known by its name
+        x, quotient = reading.graph.input(ARGUMENT), reading.array(64, 1)
+        result, _ = reading.call(f"{label}_core", x, quotient)
+        return Scaled(label, Core((x,), (result, *reading.stored(quotient, 64, 1))), limit)
     core = find_core(
         reading.graph,
         f"{reading.place(label)}: {reading.symbol(label)}",
@@ -71,7 +75,7 @@ def _scaled(reading: Reading, label: str, x: Operation) -> tuple[tuple[Value, ..
     return (result, *reading.stored(exponent, 32, 1)), hazards
 
 
-def prove_trial(reading: Reading, label: str, function: Scaled) -> int:
+def prove_trial(reading: Reading, label: str, function: Scaled, near: NearZero | None) -> int:
     """Returns how many words it draws for the bits that must be zero."""
     g, reader, context = reading.graph, reading.reader, Pointer(Object("ctx", 0))
     random, buffers, left = list[Operation](), set[Object | None](), list[Operation]()
@@ -92,32 +96,29 @@ def prove_trial(reading: Reading, label: str, function: Scaled) -> int:
 
     x, reader.on_return = g.input(0), on_return
     result, hazards = reading.call(label, x, Pointer(Object("fill", 0, function=fill)), context)
-    if len(random) < 8 or len(random) % 8:
-        raise Mismatch(f"{what} does not draw whole words")
+    words = len(random) // 8 - 1 - (near.power if near else 0)
+    if words < 0 or len(random) % 8 or (near and near.shift > 64 * words):
+        raise Mismatch(f"{what} does not draw the whole words that it needs")
     meaning = Meanings(g).sech_trial if function.even else Meanings(g).exp_trial
-    reading.require(label, [result], meaning(function.core, x, function.limit, random), hazards)
+    meant = meaning(function.core, x, function.limit, random[: 8 + 8 * words])
+    meant = Meanings(g).near_zero(near, x, random, *meant) if near else meant
+    reading.require(label, [result], meant, hazards)
     if any(op.op == "input" for op in in_order(left)):
         raise Mismatch(f"{what} does not wipe its random bytes")
-    return len(random) // 8 - 1
+    return words
 
 
 def prove_sampler(reading: Reading, exp: Scaled, table: GaussianTable) -> None:
     """The loop that gathers candidates is compared, and the candidates themselves are proved."""
     if table.largest_argument(len(table.tails)) > exp.limit:
         raise Mismatch("the sampler's candidates leave the domain of exp")
-    reading.compare("gaussian", movable=lambda statement: _is_independent(reading, statement))
+    reading.compare("gaussian", reading.is_independent)
     reading.compare("wipe")
     for function in filter(reading.has, ("candidates", "candidates_avx2")):
         text = reading.module.text_of(f"@{reading.symbol(function)}")
         reading.prover.once(
             (text, table), partial(_prove_candidates, reading, function, exp, table)
         )
-
-
-def _is_independent(reading: Reading, statement: list[str]) -> bool:
-    """Declarations with no operand, the wipes, and the mark for a checker."""
-    declares = statement[0] in ("uint8_t", "int32_t", "size_t")
-    return declares or statement[0] in (f"{reading.name}_wipe", "GALACTICS_DECLASSIFY")
 
 
 def _prove_candidates(reading: Reading, function: str, exp: Scaled, table: GaussianTable) -> None:

@@ -11,7 +11,7 @@ from galactics.core.campaign import Campaign
 from galactics.core.digest import digest
 from galactics.core.problem import EXHAUSTED, PROVED, SAMPLED
 from galactics.core.spec import GaussianSpec
-from galactics.core.table import DirectCosh, GaussianTable
+from galactics.core.table import DirectCosh, GaussianTable, NearZero
 from galactics.templates import render
 from galactics.verify.certify.evidence import (
     ALGEBRA,
@@ -19,9 +19,9 @@ from galactics.verify.certify.evidence import (
     Evidence,
     Json,
     bits,
+    distribution_entry,
     within,
 )
-from galactics.verify.certify.gaussian import distribution_entry
 from galactics.verify.certify.readings import write
 from galactics.verify.proving import distribution
 from galactics.verify.proving.direct_cosh import prove_direct
@@ -70,13 +70,9 @@ def judge_parameters(spec: GaussianSpec, file: str, found: Parameters, evidence:
             entry["functions"], spans = {}, {}
             for label in ("exp", "cosh"):
                 spans[label], entry["functions"][label] = _core(spec, file, found, label, evidence)
-            for label, core, trial in (
-                ("bernoulli_exp", "exp", distribution.exp_trial),
-                ("bernoulli_sech", "cosh", distribution.sech_trial),
-            ):
-                function = evidence.proofs[core].goal.problem.function
+            for label, core in (("bernoulli_exp", "exp"), ("bernoulli_sech", "cosh")):
                 most = found.macros[f"{core.upper()}_QUOTIENT"]
-                odds = trial(function, spans[core], spec.trial_budget.order, most)
+                odds = distribution.trial(spec, core, spans[core], most, _near(file, found, core))
                 results[label] = odds.accept, odds.divergence, getattr(spec, f"{core}_bits")
     except KeyError as missing:
         raise Mismatch(f"{file} does not define {missing}") from None
@@ -97,6 +93,15 @@ def _require(file: str, macros: Mapping[str, int], **allowed: range | tuple[int,
     for name, values in allowed.items():
         if macros[name] not in values:
             raise Mismatch(f"{file}: {name} cannot be {macros[name]}")
+
+
+def _near(file: str, found: Parameters, core: str) -> NearZero | None:
+    width, shift = f"{core.upper()}_NEAR_BITS", f"{core.upper()}_NEAR_SHIFT"
+    if width not in found.macros:
+        return None
+    _require(file, found.macros, **{width: range(1, 64), shift: range(256)})
+    terms = tuple(word for row in found.tables[f"{core}_near"] for word in row)
+    return NearZero(1 + (core == "cosh"), found.macros[width], found.macros[shift], terms)
 
 
 def _sampler(spec: GaussianSpec, file: str, found: Parameters) -> float:

@@ -1,7 +1,7 @@
 """An emitted file as each platform sees it, ready for its functions to be run on symbols."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 
 from galactics.core.program import Hazard, Operation
@@ -89,12 +89,25 @@ class Reading:
         if found is None or any(self.names.setdefault(a, b) != b for a, b in helpers.items()):
             raise Mismatch(f"{place}: {self.symbol(function)} {NOT_OURS}")
 
-    def macro(self, key: str, allowed: Sequence[int], place: Callable[[str], str]) -> int:
+    def is_independent(self, statement: list[str]) -> bool:
+        """Declarations with no operand, the wipes, and the mark for a checker."""
+        plain = "=" not in statement or statement[2:] == ["=", "0", ";"]
+        declares = statement[0].endswith("_t") and plain
+        return declares or statement[0] in (f"{self.name}_wipe", "GALACTICS_DECLASSIFY")
+
+    def numbers(self, key: str) -> list[int]:
+        """Those of a macro that is a number or a list of them, and otherwise none."""
+        parts = re.sub(r"UINT64_C|[() ]", "", self.text.macros.get(key, "")).split(",")
+        plain = all(re.fullmatch(r"-?(0|[1-9]\d*)|0x[\da-fA-F]+", part) for part in parts)
+        return [int(part, 0) for part in parts] if plain else []
+
+    def macro(self, key: str, allowed: Container[int], place: Callable[[str], str]) -> int:
         """Only a guess at what the code does, which the proof then confirms."""
-        text = self.text.macros.get(key, "missing").strip("()")
-        if not text.removeprefix("-").isdecimal() or int(text) not in allowed:
+        found = self.numbers(key)
+        if len(found) != 1 or found[0] not in allowed:
+            text = self.text.macros.get(key, "missing").strip("()")
             raise Mismatch(f"{place(key)}: {self.name.upper()}_{key} cannot be {text}")
-        return int(text)
+        return found[0]
 
     def compare_declarations(self) -> None:
         """The types and tables that compared functions name must be declared as the template's."""

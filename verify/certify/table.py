@@ -29,17 +29,14 @@ _ENTRY, _ROW = 1 << 10, 1 << 11  # the numbers of inputs that are not random byt
 
 
 def judge_table(spec: TableSpec, judge: Judge) -> None:
-    evidence, first = judge.evidence, judge.readings[0]
+    evidence = judge.evidence
     allowed = {
         "TABLE_BITS": WIDTHS if spec.table_bits is None else (spec.table_bits,),
         "ROWS": range(1, _MAX_ROWS),
         "FIRST": range(_MAX_ROWS - 2**31, 2**31 - _MAX_ROWS),
         "SIGNED": (0, 1),
     }
-    found = {key: first.macro(key, values, judge.macro_place) for key, values in allowed.items()}
-    evidence.certificate["parameters"] = {key: str(value) for key, value in found.items()}
-    evidence.places |= {f"parameters.{key}": judge.macro_place(key) for key in found}
-    width, rows, start, signed = found.values()
+    width, rows, start, signed = (judge.parameter(*each) for each in allowed.items())
     shape = ScannedTable(width, (0,) * rows, start, bool(signed))
     judge.expect(table=shape)
     (tails, *others) = {_prove_code(reading, shape, spec.limb_bits) for reading in judge.readings}
@@ -132,7 +129,7 @@ def judge_masked_table(
     """`installed` has the masked files as they are written today, for the table that was proved."""
     certificate = evidence.certificate
     certificate["sha256"] |= {name: digest(files[name]) for name in spec.masked_files}
-    if evidence.findings or not isinstance(evidence.table, ScannedTable):
+    if evidence.findings or evidence.table is None:
         return
     try:
         for file, text in installed.items():

@@ -47,6 +47,24 @@ def find_core(
     )
 
 
+def find_power(graph: Graph, what: str, decision: Operation, argument: Operation) -> Core:
+    """The last word in a sampler's decision that depends on `argument` alone, and is near 2^-t."""
+    inputs = tuple(op for op in in_order([decision, argument]) if op.op == "input")
+    draw, both, x = random.Random(0), Program(inputs, (decision, argument)), graph.input(ARGUMENT)
+    runs = [both.run(*(draw.getrandbits(each.width) for each in inputs)) for _ in range(24)]
+    words = [op for op in in_order([decision]) if op.width == 64]
+    near = [
+        op
+        for op in words
+        if all(abs(run[op] / 2 ** (63 - run[argument] / 2**64) - 1) < 2**-4 for run in runs)
+    ]
+    for found in (op for op in words if all(run[op] == run[argument] for run in runs)):
+        for result in reversed(graph.rewritten(near, {found: x})):
+            if {op for op in in_order([result]) if op.op == "input"} == {x}:
+                return Core((x,), (result,))
+    raise Mismatch(f"{what} is wrong: it does not weigh a candidate as it should")
+
+
 def fraction(core: Core) -> Operation:
     """t in x = q + t: the left shift of a word from which the quotient is taken too."""
     assert core.quotient is not None

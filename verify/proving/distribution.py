@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from galactics.core.expression import Expression
+from galactics.core.expression import Expression, number
 from galactics.core.spec import GaussianSpec
-from galactics.core.table import HIGH_BITS, GaussianTable
+from galactics.core.table import HIGH_BITS, GaussianTable, NearZero
 from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import Ball, above, arithmetic
 from galactics.verify.proving.proof import Proof
@@ -50,12 +50,41 @@ def spans(proof: Proof) -> list[Span]:
     return [Span(s.piece.first, s.piece.last, s.quotient, s.bound) for s in proof.stretches]
 
 
-def exp_trial(function: Expression, core: Sequence[Span], order: int, most: int) -> Trial:
+def trial(
+    spec: GaussianSpec, label: str, core: Sequence[Span], most: int, near: NearZero | None
+) -> Trial:
+    """For the trial on exp or on cosh, whose code draws enough bits for a shift of `most`."""
+    argument = spec.scaled_x if label == "cosh" else number(-1) * spec.scaled_x
+    rest = [span for span in core if not near or span.last >> near.bits]
+    by_core = _sech_trial if label == "cosh" else _exp_trial
+    found = by_core(Expression(label, (argument,)), rest, spec.trial_budget.order, most)
+    small = _near_zero(spec, near) if near else found
+    return Trial(max(found.accept, small.accept), max(found.divergence, small.divergence))
+
+
+def _near_zero(spec: GaussianSpec, near: NearZero) -> Trial:
+    """exp(-w) and sech(w) have series in w^power whose terms alternate and fall."""
+    step, count = (_rate(spec) << near.bits) ** near.power, len(near.terms)
+    if not 4 * step < 3 or any(a < b for a, b in pairwise([2**63, *near.terms])):
+        raise Mismatch("a trial's series is used too far from zero, or its terms do not fall")
+    inverse = [_ball(1) / math.factorial(near.power * k) for k in range(count + 2)]
+    exact = arithmetic().polynomials(inverse).inverse_series_trunc(count + 2)
+    *ideal, rest = (abs(exact[k]) * step**k << 63 + near.shift for k in range(1, count + 2))
+    # Each step of Horner's rule rounds a product, whose operand may be a rounded square.
+    off = sum(abs(a - b) for a, b in zip(ideal, near.terms, strict=True)) + rest + 2 * count
+    rarer = off / (ideal[0] - [*ideal, rest][1])  # the relative error of the probability of 0
+    odds = step / near.power / (1 - step / near.power)  # the most that 0 has against 1
+    error = rarer * odds
+    squared = error * rarer * (1 + error.max(rarer)) ** (spec.trial_budget.order - 2)
+    return Trial(above(error), above(squared.above_abs().sqrt()))
+
+
+def _exp_trial(function: Expression, core: Sequence[Span], order: int, most: int) -> Trial:
     """P(1) = min(m / 2^63, 1) * 2^-q: the value of the core, unless that exceeds 2^-q."""
     return _trial(core, order, most, lambda s: (_ideal(function, s), s.quotient, _ball(s.bound)))
 
 
-def sech_trial(function: Expression, core: Sequence[Span], order: int, most: int) -> Trial:
+def _sech_trial(function: Expression, core: Sequence[Span], order: int, most: int) -> Trial:
     """P(1) is the inverse of the core's value, rounded up to a multiple of 2^-64 of 2^-shift."""
 
     def odds(span: Span) -> tuple[Ball, int, Ball]:

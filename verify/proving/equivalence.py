@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from galactics.core.program import Graph, Hazard, Operation, Program, identity, in_order
 from galactics.core.semantics import HELPERS, MOST_INDEX, MOST_SHIFT
@@ -15,6 +15,7 @@ _SAMPLES = 24
 # The operand that a helper's meaning limits, and its largest value.
 _LIMITS = {"shift_right": (1, MOST_SHIFT), "pick2": (0, MOST_INDEX), "pick4": (0, MOST_INDEX)}
 _HELPER_INPUTS = 1 << 20  # numbers for inputs that no function's own argument has
+_STEP_INPUTS = 1 << 19
 # What this process has proved. The same question comes from each lane, platform and folder.
 _PROVED: set[object] = set()
 
@@ -71,6 +72,46 @@ class Prover:
         wrong = g.make("&", wrong, given or g.constant(1, 1))
         if wrong is not g.constant(0, 1):
             self.once(identity([wrong]), lambda: self._rule_out(what, wrong, faults))
+
+    def require_in_steps(
+        self,
+        what: str,
+        found: Sequence[Operation],
+        meant: Sequence[Operation],
+        steps: Sequence[Operation],
+    ) -> None:
+        """The same, much faster where the code passes through the `steps` of its meaning."""
+
+        def prove(a: Operation, b: Operation) -> None:
+            try:
+                self._sweep(what, a, b, steps)
+            except Mismatch:  # perhaps only on values that a step cannot have
+                self.require(what, [a], [b])
+
+        for pair in zip(found, meant, strict=True):
+            self.once(identity(pair), partial(prove, *pair))
+
+    def _sweep(
+        self, what: str, found: Operation, meant: Operation, steps: Sequence[Operation]
+    ) -> None:
+        """Find each step in the code by its values, and prove that it is that step. Both then
+        become a new input: what holds for any value of it holds for those that it has."""
+        g, passed = self.graph, set(in_order([meant]))
+        left = [step for step in steps if step in passed]
+        while left:
+            inputs = [x for x in in_order([found, meant]) if x.op == "input"]
+            program, draw = Program(tuple(inputs), (found, meant)), random.Random(0)
+            even = [[draw.getrandbits(x.width) for x in inputs] for _ in range(_SAMPLES)]
+            runs, step = [program.run(*each) for each in (*samples(inputs), *even)], left.pop(0)
+            alike = (op for op in in_order([found]) if op.width == step.width and step in runs[0])
+            twin = next((op for op in alike if all(run[op] == run[step] for run in runs)), None)
+            if twin is not None:
+                self.require(what, [twin], [step])
+                anything = g.input(_STEP_INPUTS + len(left), step.width)
+                anything = g.make("&", anything, g.constant(step.possible_bits, step.width))
+                replaced = {twin: anything, step: anything}
+                found, meant, *left = g.rewritten([found, meant, *left], replaced)
+        self.require(what, [found], [meant])
 
     def _rule_out(self, what: str, wrong: Operation, faults: list[Hazard]) -> None:
         inputs = tuple(x for x in in_order([wrong]) if x.op == "input")

@@ -30,6 +30,7 @@ _TESTS = {
     **{"==": Kind.EQUAL, "<": Kind.BV_ULT, "slt": Kind.BV_SLT},
     **{"overflow+": Kind.BV_SADD_OVERFLOW, "overflow-": Kind.BV_SSUB_OVERFLOW},
 }
+_LONG_CHAIN = 16
 _NARROW = 16  # products of this width are left to the solver
 
 
@@ -55,12 +56,14 @@ def witness(
     options = Options()
     options.set(Option.PRODUCE_MODELS, True)
     options.set(Option.TIME_LIMIT_PER, int(1000 * seconds))
-    # These queries are small, and the deeper rewriting costs more than it saves.
-    options.set(Option.PREPROCESS, False)
-    options.set(Option.REWRITE_LEVEL, 1)
     query = _Query(cores)
+    formula = query.is_set(query.encode(condition))
+    # Deeper rewriting pays on long chains of selections, and elsewhere costs more than it saves.
+    deep = not query.facts and sum(op.op == "select" for op in query.known) > _LONG_CHAIN
+    options.set(Option.PREPROCESS, deep)
+    options.set(Option.REWRITE_LEVEL, 1 + deep)
     solver = Bitwuzla(query.terms, options)
-    solver.assert_formula(query.is_set(query.encode(condition)), *query.facts)
+    solver.assert_formula(formula, *query.facts)
     result = solver.check_sat()
     if result == Result.UNSAT:
         return None

@@ -24,6 +24,8 @@ def intrinsic(
             return tuple(g.make(op, *pair) for pair in zip(*args, strict=True))
         case "packssdw" | "packsswb" if name.endswith(".128"):
             return tuple(_saturated(g, lane) for lane in a + args[1])
+        case _ if kind in _EXTREMES and isinstance(a, tuple):
+            return tuple(intrinsic(g, name, list(pair), hazard) for pair in zip(*args, strict=True))
         case _ if not isinstance(a, Operation):
             pass
         case "ctlz" | "cttz":

@@ -20,12 +20,12 @@ _SLOT = r"v \[ (0|[1-9]\d?) \]"
 _ALL = r"sizeof v \[ 0 \] \) ; "
 _MACROS = (
     "OFFSET_BITS|TAIL_LOW_BITS|ROWS|ROW_BITS|FACTORS|FACTOR_BITS|QUOTIENT_BITS"
-    "|(?:EXP|COSH)_(?:LIMIT|QUOTIENT)|DIRECT_(?:TERMS|INPUT_BITS|POINT|WIDTH)"
+    "|(?:EXP|COSH)_(?:LIMIT|QUOTIENT|NEAR_BITS|NEAR_SHIFT)|DIRECT_(?:TERMS|INPUT_BITS|POINT|WIDTH)"
 )
 _ITEM = re.compile(
     rf"# define (?P<macro>{_MACROS}) (?P<value>{_NUMBER}) \n "
     r"|static const uint64_t (?P<table>tails \[ ROWS \] \[ 2 \]|factors \[ FACTORS \]"
-    r"|direct \[ DIRECT_TERMS \] \[ DIRECT_WIDTH / 64 \]) = \{ "
+    r"|(?:exp|cosh)_near \[ \]|direct \[ DIRECT_TERMS \] \[ DIRECT_WIDTH / 64 \]) = \{ "
     rf"(?P<rows>(?:{_WORD} , )+|(?:{_WORDS} , )+)\}} ; "
     r"|static void masked_(?P<core>exp|cosh)_core \( bit \* result , bit \* quotient , "
     r"const bit \* x , masker \* m \) \{ bit v \[ (?P<slots>[1-9]\d?) \] \[ 64 \] ; "
@@ -76,7 +76,9 @@ def check_masked(
         raise Mismatch(
             f"{source} was written by an earlier release, and is withdrawn: {WITHDRAWN[mark]}"
         )
-    for file in theirs if MASKED.get(mark) != order else ():
+    # The released text has no series near zero, so it may not take credit for one.
+    released = MASKED.get(mark) == order and not any("_NEAR_" in key for key in found.macros)
+    for file in () if released else theirs:
         if lines := departures(ours[file], theirs[file]):
             raise Mismatch(f"{file}:{lines[0]}: this {NOT_OURS}")
         if words(ours[file]) != words(theirs[file]) or before != at:

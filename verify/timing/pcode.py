@@ -13,6 +13,8 @@ from galactics.verify.timing.image import Image
 from galactics.verify.timing.state import PUBLIC, Bytes, Layout, known, value_of
 
 _NAMES = {getattr(pypcode.OpCode, name): name for name in dir(pypcode.OpCode) if name.isupper()}
+# On x86-64 its opcode lies among those that do nothing, and is decoded as one of them.
+_PREFETCH = re.compile(rb"[\x26\x2e\x36\x3e\x40-\x4f\x64-\x67\xf2\xf3]*\x0f[\x0d\x18\x1c]")
 _LONGEST = 32  # bytes that the decoder may look at
 
 
@@ -78,10 +80,9 @@ class Decoder:
             steps.append(Step(kind, output, tuple(map(_node, inputs)), name))
         sources = self._named(re.sub(r"\[.*?\]", "", text.body.partition(",")[2]))
         addressing = self._named(" ".join(re.findall(r"\[.*?\]", text.body)))
-        end, shown = address + text.length, f"{text.mnem} {text.body}".strip().lower()
-        return Instruction(
-            address, end, text.mnem.lower(), shown, tuple(steps), sources, addressing
-        )
+        mnemonic = "prefetch" if text.mnem == "NOP" and _PREFETCH.match(code) else text.mnem.lower()
+        end, shown = address + text.length, f"{mnemonic} {text.body}".strip().lower()
+        return Instruction(address, end, mnemonic, shown, tuple(steps), sources, addressing)
 
     def _named(self, text: str) -> tuple[Node, ...]:
         names = re.findall(r"\w+", text)

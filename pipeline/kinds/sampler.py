@@ -1,0 +1,15 @@
+"""A sampler and nothing else: for one sigma of any width, or for a secret centre."""
+
+from collections.abc import Iterator
+
+from galactics.core.progress import Progress
+from galactics.core.sampler_spec import SamplerSpec
+from galactics.emit.sources import sampler_sources
+from galactics.pipeline.planning import plan_sampler
+from galactics.verify.certify.sampler import judge_sampler
+
+judge = judge_sampler
+
+
+def sources(spec: SamplerSpec, progress: Progress) -> Iterator[dict[str, str]]:
+    yield sampler_sources(spec, *plan_sampler(spec, progress))

@@ -1,0 +1,263 @@
+"""The certificate for a sampler that is a scan or an envelope, and the proof of its C.
+
+The loops that call `fill` and gather the results are compared with the templates. Whatever turns
+bytes into a value or a decision is proved equal to core/sampler_meanings.py.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from itertools import accumulate, count, pairwise
+
+from galactics.core import sampler_meanings as meanings
+from galactics.core.expression import number, parse
+from galactics.core.fixed_point import IntegerType
+from galactics.core.problem import PROVED, Problem
+from galactics.core.program import Core, Hazard, Operation, in_order
+from galactics.core.sampler_spec import SamplerSpec
+from galactics.core.samplers import GROUP, SCAN_LOW_BITS, Envelope, Sampling, Scan
+from galactics.verify.bounds.balls import approximately
+from galactics.verify.certify.evidence import (
+    ALGEBRA,
+    NO_CORE,
+    SOLVER,
+    TEMPLATE,
+    Json,
+    Judge,
+    bits,
+    distribution_entry,
+    within,
+)
+from galactics.verify.certify.readings import Reading
+from galactics.verify.proving.cores import find_power
+from galactics.verify.proving.proof import Goal, prove
+from galactics.verify.proving.samplers import envelope_bounds, scan_divergence
+from galactics.verify.proving.solver import Bounded
+from galactics.verify.reading.memory import Pointer
+from galactics.verify.reading.refusals import Mismatch
+
+Design = Scan | Envelope
+
+_FIRST_INPUT = 16  # the inputs before it are a secret centre and sigma
+_WORDS = range(2**64)
+_MAX_ROWS = 256
+_PER_WORD = 4  # the plain C locates so many candidates in one word
+_LOOPS = (
+    *("gaussian", "gaussian_wide", "sample", "sample_wide", "sample_at", "init", "clear"),
+    *("refill", "groups", "groups_avx2", "wipe"),
+)
+
+
+def judge_sampler(spec: SamplerSpec, judge: Judge) -> None:
+    design = read_design(judge, spec.sampling)
+    judge.expect(design=design, power=NO_CORE)
+    prove_design(judge, spec.sampling, design)
+
+
+def read_design(judge: Judge, sampling: Sampling) -> Design:
+    """From the macros and the table: only a guess at what the code does, until it is proved."""
+    reading, evidence = judge.readings[0], judge.evidence
+    design: Design
+    if "LARGE" in reading.text.macros and not sampling.secret_centre and not sampling.wide:
+        words = reading.table()
+        large = judge.parameter("LARGE", range(min(len(words), _MAX_ROWS) + 1))
+        design = Scan(tuple(w << SCAN_LOW_BITS * (row < large) for row, w in enumerate(words)))
+        evidence.certificate["parameters"] |= {"OFFSET_BITS": "0", "LOW_BITS": str(SCAN_LOW_BITS)}
+    else:
+        design = _read_envelope(judge, sampling)
+    judge.parameter("ROWS", range(min(len(design.tails), _MAX_ROWS), len(design.tails) + 1))
+    evidence.certificate["table"] = [hex(tail) for tail in design.tails]
+    evidence.places |= {f"table.{j}": judge.macro_place("ROWS") for j in range(len(design.tails))}
+    return design
+
+
+def _read_envelope(judge: Judge, sampling: Sampling) -> Envelope:
+    take, inverses = judge.parameter, None
+    row_bits = take("ROW_BITS", range(2, 9))
+    narrow = range(-sampling.secret_centre, 31 - row_bits)
+    offset_bits = take("OFFSET_BITS", range(1, 128 - row_bits) if sampling.wide else narrow)
+    middle = range(1, min(46 + row_bits, 64 - offset_bits * (not sampling.wide)) + 1)
+    if sampling.varies:
+        least = take("LEAST_INVERSE", range(1, 2**63))
+        inverses = least, take("MOST_INVERSE", range(least, 2**63))
+    envelope = Envelope(
+        tuple(judge.readings[0].table(width=16)),
+        row_bits,
+        offset_bits,
+        take("MIDDLE_BITS", middle),
+        take("LOW_BITS", range(1, 64)),
+        take("RATE", _WORDS),
+        take("SHIFT", range(33)),
+        take("START", _WORDS),
+        sampling.secret_centre,
+        sampling.wide,
+        inverses,
+    )
+    if len(envelope.starts) > 1 << row_bits or min(envelope.widths) < 1:
+        raise Mismatch(f"{judge.macro_place('ROWS')}: the table must fall, and fit ROW_BITS")
+    return envelope
+
+
+def prove_design(judge: Judge, sampling: Sampling, design: Design) -> None:
+    """After `judge.expect`. It adds the sampler's part of the certificate."""
+    judge.campaign.progress("proving the sampler", 0, 0)
+    evidence, place, more = judge.evidence, judge.macro_place("ROWS"), Json()
+    for reading in judge.readings:
+        for function in _LOOPS:  # callers first, since a static function is known by its call
+            if reading.has(function):
+                reading.compare(function, reading.is_independent)
+        reading.compare_declarations()
+    if isinstance(design, Scan):
+        for reading in judge.readings:
+            _prove_scan(_Group(reading, design.field_bytes), design)
+        with judge.at(place):
+            error = scan_divergence(sampling, design)
+    else:
+        core, core_error = _prove_power(judge, design)
+        for reading in judge.readings:
+            _prove_envelope(_Group(reading, design.field_bytes), design, core)
+        with judge.at(place):
+            bounds = envelope_bounds(sampling, design, core_error)
+        error, kept = bounds.divergence, f"{approximately(bounds.kept):.5f}"
+        more["acceptance"] = {"method": PROVED, "probability": kept}
+        if sampling.secret_centre:
+            more["acceptance"]["proved_bits"] = bits(bounds.variation)
+        if sampling.secret_centre and not within(bounds.variation, sampling.budget.bits):
+            evidence.notes.append(
+                "The number of rejections hides the centre and sigma to only "
+                f"{bits(bounds.variation)} bits. That rises quickly with the least sigma."
+            )
+    entry = distribution_entry(
+        evidence, place, "gaussian", error, error, sampling.bits, sampling.budget
+    )
+    evidence.certificate.setdefault("distributions", {})["gaussian"] = entry | more
+    for function in filter(judge.readings[0].has, _LOOPS[:7]):
+        proved = [ALGEBRA] * isinstance(design, Envelope) + [SOLVER]
+        judge.covered(function, *proved * (function not in ("init", "clear")), TEMPLATE)
+
+
+class _Group:
+    """Symbols for the bytes of one group. `owned[i]` are the ones that belong to candidate i."""
+
+    def __init__(self, reading: Reading, sizes: Sequence[int]) -> None:
+        self.reading, g, numbers = reading, reading.graph, count(_FIRST_INPUT)
+        self.owned = [[g.input(next(numbers), 8) for _ in range(sum(sizes))] for _ in range(GROUP)]
+        self.places = [g.input(next(numbers), 16) for _ in range(GROUP)]
+        self.secrets = [g.input(0), g.input(1)]
+        fields = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        self._bytes = [byte for field in fields for own in self.owned for byte in own[field]]
+        # Just the size that is needed, so that any access past it is a hazard.
+        self.buffer = reading.array(8, len(self._bytes), self._bytes)
+
+    def require(
+        self,
+        function: str,
+        found: Sequence[Sequence[Operation]],
+        meant: Sequence[Operation],
+        hazards: Sequence[Hazard],
+        steps: Sequence[Operation] = (),
+    ) -> None:
+        """`found` has the results of equal parts of the group, and `meant` those of the first. Each
+        part changes names with that one, so that one proof serves them all."""
+        reading, g = self.reading, self.reading.graph
+        reading.require(function, reading.stored(self.buffer, 8, len(self._bytes)), self._bytes, ())
+        flat = [x for own, place in zip(self.owned, self.places, strict=True) for x in (*own, place)]
+        size = len(flat) // len(found)
+        parts = [flat[k : k + size] for k in range(0, len(flat), size)]
+
+        def as_first(own: list[Operation], roots: Sequence[Operation]) -> tuple[Operation, ...]:
+            pairs = list(zip(own, parts[0], strict=True))
+            return g.rewritten(roots, dict(pairs) | {b: a for a, b in pairs})
+
+        what = f"{reading.place(function)}: {reading.symbol(function)}"
+        for own, outputs in zip(parts, found, strict=True):
+            if not all(isinstance(output, Operation) for output in outputs):
+                raise Mismatch(f"{what} has a result of the wrong type")
+            reading.prover.require_in_steps(what, as_first(own, outputs), meant, steps)
+        for hazard in hazards:
+            used = set(in_order([hazard.condition]))
+            own = next((each for each in parts if not used.isdisjoint(each)), parts[0])
+            (condition,) = as_first(own, [hazard.condition])
+            reading.require(function, (), (), [replace(hazard, condition=condition)])
+
+    def require_each(
+        self,
+        function: str,
+        run: Callable[[int], tuple[list[Operation], list[Hazard]]],
+        meant: Sequence[Operation],
+        steps: Sequence[Operation] = (),
+    ) -> None:
+        runs = list(map(run, range(GROUP)))
+        hazards = [hazard for _, each in runs for hazard in each]
+        self.require(function, [outputs for outputs, _ in runs], meant, hazards, steps)
+
+
+def _prove_scan(group: _Group, scan: Scan) -> None:
+    reading = group.reading
+    meant = [meanings.scanned(reading.graph, scan, group.owned[0])]
+
+    def draw(i: int) -> tuple[list[Operation], list[Hazard]]:
+        value, hazards = reading.call("draw", group.buffer, reading.size(i))
+        return [value], hazards
+
+    group.require_each("draw", draw, meant)
+    if reading.has("draw_x16"):
+        out = reading.array(32, GROUP)
+        _, hazards = reading.call("draw_x16", out, group.buffer)
+        group.require("draw_x16", [[x] for x in reading.stored(out, 32, GROUP)], meant, hazards)
+
+
+def _prove_envelope(group: _Group, envelope: Envelope, core: Core) -> None:
+    reading = group.reading
+    for function, size in (("locate", _PER_WORD), ("locate_x16", 1)):
+        if reading.has(function):
+            meant = [meanings.located(reading.graph, envelope, x[:2]) for x in group.owned[:size]]
+            places = reading.array(16, GROUP)
+            _, hazards = reading.call(function, places, group.buffer)
+            stored = reading.stored(places, 16, GROUP)
+            parts = [stored[k : k + size] for k in range(0, GROUP, size)]
+            group.require(function, parts, meant, hazards)
+
+    first = _first(group, envelope)
+    meant, steps = [first.value, first.kept(core)], first.steps(core)
+    group.require_each("candidate", partial(_candidate, group, envelope), meant, steps)
+    if reading.has("candidates_x16"):
+        value, kept = reading.array(32, GROUP), reading.array(8, GROUP)
+        places = reading.array(16, GROUP, group.places)
+        _, hazards = reading.call("candidates_x16", value, kept, places, group.buffer)
+        found = zip(reading.stored(value, 32, GROUP), reading.stored(kept, 8, GROUP), strict=True)
+        group.require("candidates_x16", list(found), meant, hazards, steps)
+
+
+def _first(group: _Group, envelope: Envelope) -> meanings.Candidate:
+    return meanings.Candidate(
+        group.reading.graph, envelope, group.places[0], group.owned[0][2:], group.secrets
+    )
+
+
+def _candidate(group: _Group, envelope: Envelope, i: int) -> tuple[list[Operation], list[Hazard]]:
+    reading, width = group.reading, 64 * envelope.words or 32
+    value: Pointer = reading.array(width, 1)
+    arguments = value, group.places[i], group.buffer, reading.size(i)
+    kept, hazards = reading.call("candidate", *arguments, *group.secrets * envelope.secret_centre)
+    return [*reading.stored(value, width, 1), kept], hazards
+
+
+def _prove_power(judge: Judge, envelope: Envelope) -> tuple[Core, float]:
+    """The core for 2^-t on [0, 1), and a bound on its relative error."""
+    reading = judge.readings[0]
+    group, last = _Group(reading, envelope.field_bytes), 2**64 - 1
+    what = f"{reading.place('candidate')}: {reading.symbol('candidate')}"
+    kept = _candidate(group, envelope, 0)[0][1]
+    core = find_power(reading.graph, what, kept, _first(group, envelope).fraction)
+    function = parse("2^-x").at(parse("x") * number(Fraction(1, 2**64)))
+    problem = Problem(function, number(0), number(last), name="2^-t")
+    proof = prove(Goal(core, problem, last, IntegerType(64, False), -63), judge.campaign.progress)
+    judge.prover.cores.append(Bounded(core, last, 0, 0))
+    judge.record("power", core, "sampler_core")
+    judge.evidence.certificate["sampler_core"]["power"] |= {
+        "method": PROVED,
+        "proved_bits": bits(proof.worst.bound),
+    }
+    return core, proof.worst.bound
