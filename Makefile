@@ -69,7 +69,8 @@ lint: build/tools $(addprefix build/signers/,bliss1/signer mldsa44/signer qtesla
 ct-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py \
 		tests/test_masking_bliss.py tests/test_masking_evaluation.py tests/test_signers.py \
-		tests/test_machine_code.py tests/test_table_sampler.py -n auto -k 'constant_time or valgrind or machine_code'
+		tests/test_machine_code.py tests/test_table_sampler.py tests/test_samplers.py \
+		-n auto -k 'constant_time or valgrind or machine_code'
 
 mask-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest -s tests/test_masking*.py
@@ -77,13 +78,14 @@ mask-check: build/tools $(LIBRARIES)
 campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -n auto -m campaign
 
-# Needs Sollya, and the headers of MPFR.
+# Needs cargo, Sollya, and the headers of MPFR.
 bench: build/tools all
 	$(BIN)/python bench/signers.py
 	$(BIN)/python bench/masked.py
 	$(BIN)/python bench/evaluation.py
 	$(BIN)/python bench/gadgets.py
 	$(BIN)/python bench/sampler.py
+	$(BIN)/python bench/firmware.py
 	$(BIN)/python bench/table.py
 	$(BIN)/python bench/exhaustion.py
 	$(BIN)/python bench/sollya.py

@@ -3,6 +3,7 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import fcntl
+import json
 
 import mpmath
 import pytest
@@ -18,18 +19,19 @@ mpmath.mp.prec = 400
 
 @pytest.fixture(scope="session")
 def generated(tmp_path_factory):
-    """generated(**options) is a folder from `generate`, made once for all of a run's workers."""
+    """generated(**keys) is the folder for a spec, made once for all of a run's workers."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
 
-    def make(sigma="22.93", target="portable", bits=None, **masking):
-        folder = shared / f"generated-{digest(repr((sigma, target, bits, masking)))[:12]}"
+    def make(sigma="22.93", target="portable", bits=None, **keys):
+        keys = {"name": "g", "sigma": sigma, "target": target, "bits": bits} | keys
+        text = "".join(f"{k} = {json.dumps(v)}\n" for k, v in sorted(keys.items()) if v is not None)
+        folder = shared / f"generated-{digest(text)[:12]}"
         with folder.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not folder.exists():
-                galactics.generate(
-                    folder, sigma=sigma, target=target, bits=bits, name="g", **masking
-                )
+                folder.with_suffix(".toml").write_text(text)
+                galactics.generate(folder, spec=folder.with_suffix(".toml"))
         return folder
 
     return make

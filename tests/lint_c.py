@@ -49,7 +49,12 @@ def tidy(job):
 with tempfile.TemporaryDirectory() as name:
     scratch = Path(name)
     emitted = [
-        emit(scratch / t, sigma=215, target=t, name="mine" if t == "mul32" else "galactics")
+        emit(
+            scratch / t,
+            sigma=3 if t == "mul32" else 215,
+            target=t,
+            name="mine" if t == "mul32" else "galactics",
+        )
         for t in ("int128", "mul32", "avx2")
     ]
     emitted += [
@@ -57,12 +62,14 @@ with tempfile.TemporaryDirectory() as name:
             emit(scratch / f"t{t}", kind="table", sigma=2, bits=70, target=t)
             for t in ("portable", "avx2")
         ),
+        emit(scratch / "centred", kind="sampler", sigma_min=1.3, sigma_max=2, target="avx2"),
+        emit(scratch / "wide", kind="sampler", sigma="2^70"),
         scratch / "tm/galactics_masked.c",
         emit(scratch / "f", target="avx2", **FUNCTION),
         scratch / "g/g.c",
         scratch / "g/g_masked.c",
     ]
-    galactics.generate(scratch / "g", sigma=3, name="g", masking_order=1, masked_cosh="direct")
+    galactics.generate(scratch / "g", sigma=2**20, name="g", masking_order=1, masked_cosh="direct")
     galactics.table(2, table_bits=70, out=scratch / "tm", masking_order=1)
     signers = {
         family: ROOT / f"build/signers/{name}/src"
@@ -91,7 +98,8 @@ with tempfile.TemporaryDirectory() as name:
     for path in (*written, *emitted):
         label = "mldsa" if path == ROOT / "bench/gadgets.c" else f"{path.parent.name}/{path.name}"
         family = next((family for family in signers if family in label), "bliss")
-        jobs.append((path, *includes, "-DGAUSSIAN", f"-I{signers[family]}"))
+        own = [f"-I{scratch}/centred"] * (path.name == "firmware.c")
+        jobs.append((path, *own, *includes, "-DGAUSSIAN", f"-I{signers[family]}"))
     (scratch / "gadgets.h").write_text(gadgets.header(gadgets.on_one_bit(1)))
     recording = ["-DSHARES=2", "-DGADGET_NAME(name)=name##_order1", f"-I{scratch}"]
     jobs.append((ROOT / "tests/c/recorded.cpp", *recording, f"-I{signers['bliss']}"))

@@ -54,6 +54,15 @@ def write_claim(path, **keys):
     return path
 
 
+def threshold(accepts, size):
+    """The number of values in range(size) that are accepted, given that the low ones are."""
+    low, high = 0, size
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if accepts(middle) else (low, middle)
+    return low
+
+
 def filler(source):
     """A `fill` callback that takes its bytes from source(size)."""
     return FILL(lambda _, out, size: ctypes.memmove(out, source(size), size) and None)

@@ -9,22 +9,13 @@ from itertools import pairwise
 import mpmath
 import pytest
 from scipy import stats
-from support import ROOT, TARGETS, Emitted
+from support import ROOT, TARGETS, Emitted, cli, threshold
 
 SIGMA = mpmath.mpf("22.93")
 
 
 def words(*values):
     return b"".join(value.to_bytes(8, "little") for value in values)
-
-
-def threshold(accepts, size):
-    """The number of values in range(size) that are accepted, given that the low ones are."""
-    low, high = 0, size
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if accepts(middle) else (low, middle)
-    return low
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -45,6 +36,62 @@ def test_trials_realise_their_probability_even_when_it_is_tiny(
         assert code.trial(which, x, bytes) == 0
 
 
+@pytest.mark.parametrize(
+    ("sigma", "queries"),
+    [
+        ("16777216", None),
+        *(
+            pytest.param(*case, marks=pytest.mark.campaign)
+            for case in (("2000", None), ("131072", None), ("131072", "2^88"))
+        ),
+    ],
+)
+def test_trials_are_within_the_budget_where_a_rejection_is_rarest(
+    generated, tmp_path, sigma, queries
+):
+    code = Emitted(generated(sigma, queries=queries), tmp_path)
+    assert all(entry["within_budget"] for entry in code.certificate["distributions"].values())
+    rate = 1 / (2 * mpmath.mpf(sigma) ** 2)
+    for which, key, f, power in (
+        ("exp", "EXP", lambda t: mpmath.exp(-t), 1),
+        ("sech", "COSH", mpmath.sech, 2),
+    ):
+        edge = 2 ** code.parameters.get(f"{key}_NEAR_BITS", 0)
+        for x in sorted({1, 3, edge // 3 + 1, max(edge - 1, 1), edge, 2 * edge + 1}):
+
+            def passing(k, x=x, which=which):
+                """How many values of word k give what zeros give, beside zeros in the others."""
+                trial = lambda u: code.trial(which, x, lambda _: words(*[0] * k, u, 0, 0, 0, 0))  # noqa: E731
+                return mpmath.ldexp(threshold(lambda u: trial(u) == trial(0), 2**64), -64)
+
+            share = math.prod(map(passing, range(3 + power)))
+            rejection, ideal = share if x < edge else 1 - share, 1 - f(x * rate)
+            allowed = (
+                mpmath.mpf(4)
+                ** -code.certificate["distributions"][f"bernoulli_{which}"]["renyi_bits"]
+            )
+            assert (rejection - ideal) ** 2 <= allowed * ideal * (1 - ideal)
+
+
+def test_a_budget_out_of_reach_gives_status_1_and_says_what_can_be_had(tmp_path):
+    done = cli(
+        "generate",
+        "--sigma",
+        "2^20",
+        "--queries",
+        "2^102",
+        "--only",
+        "trials",
+        "--out",
+        tmp_path / "o",
+    )
+    assert (done.returncode, "covers --queries 2^" in done.stderr, list(tmp_path.iterdir())) == (
+        1,
+        True,
+        [],
+    )
+
+
 def candidate(code, uniform_row, offset, negative, uniform):
     """Bytes for eight equal candidates, and then for ones that give 1."""
     high, low = divmod(uniform_row, 2**32)
@@ -58,9 +105,9 @@ def candidate(code, uniform_row, offset, negative, uniform):
     return code.gaussian(1, lambda _: next(blocks))[0]
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_the_sampler_realises_the_certified_divergence(generated, tmp_path, target):
-    code = Emitted(generated(target=target), tmp_path)
+@pytest.mark.parametrize("target", ["avx2", pytest.param("mul32", marks=pytest.mark.campaign)])
+def test_the_original_sampler_realises_the_certified_divergence(generated, tmp_path, target):
+    code = Emitted(generated(target=target, sampler="original"), tmp_path)
     stride, tails = (
         2 ** code.parameters["OFFSET_BITS"],
         [int(t, 16) for t in code.certificate["table"]],
@@ -105,7 +152,7 @@ def chi_square(samples, sigma):
 
 @pytest.mark.parametrize(
     ("sigma", "target", "bits"),
-    [("1", "mul32", 56), ("3.2", "avx2", 56), ("22.93", "int128", None), ("215", None, None)],
+    [("1", "mul32", 56), ("22.93", "int128", None), ("215", None, None)],
 )
 def test_samples_pass_chi_square_and_a_wrong_sigma_would_not(
     generated, tmp_path, sigma, target, bits
@@ -116,10 +163,16 @@ def test_samples_pass_chi_square_and_a_wrong_sigma_would_not(
     assert chi_square(samples, float(Fraction(sigma)) * 1.02) < 1e-6
 
 
-@pytest.mark.parametrize("target", ["portable", "avx2"])
-def test_wide_samples_have_the_right_shape_and_uniform_low_bits(generated, tmp_path, target):
-    samples = Emitted(generated("16777216", target, 56), tmp_path).gaussian(
-        200_000, random.Random(4).randbytes
-    )
+@pytest.mark.parametrize(
+    ("target", "bits"),
+    [
+        ("portable", None),
+        ("portable", 56),
+        *(pytest.param("avx2", b, marks=pytest.mark.campaign) for b in (None, 56)),
+    ],
+)
+def test_large_samples_have_the_right_shape_and_uniform_low_bits(generated, tmp_path, target, bits):
+    code = Emitted(generated("16777216", target, bits), tmp_path)
+    samples = code.gaussian(200_000, random.Random(4).randbytes)
     assert stats.kstest(samples, "norm", (0, 2**24)).pvalue > 1e-3
     assert stats.chisquare(list(Counter(z % 1024 for z in samples).values())).pvalue > 1e-3

@@ -43,7 +43,14 @@ def check_against_mpmath(code, sigma, exp_bits, cosh_bits):
 
 @pytest.mark.parametrize(
     ("k", "sigma", "cosh_input"),
-    [(0, 100, 996800), (1, 215, 5534960), (2, 107, 4739672), (3, 250, 7290000), (4, 271, 9756985)],
+    [
+        (1, 215, 5534960),
+        (2, 107, 4739672),
+        *(
+            pytest.param(*case, marks=pytest.mark.campaign)
+            for case in ((0, 100, 996800), (3, 250, 7290000), (4, 271, 9756985))
+        ),
+    ],
 )
 def test_committed_presets_are_fresh_and_meet_the_budget(tmp_path, k, sigma, cosh_input):
     result = galactics.generate(tmp_path / "out", preset=f"bliss-{k}")
@@ -60,11 +67,13 @@ def test_committed_presets_are_fresh_and_meet_the_budget(tmp_path, k, sigma, cos
 CASES = [
     ("1", 56, "mul32"),
     ("1.8205", 16, "int128"),
-    ("3.2", 56, "avx2"),
     ("16777216", 56, "portable"),
 ]
 SWEEP = [(f"{random.Random(b).uniform(0, 7.6):.2f}", b, TARGETS[b % 4]) for b in range(16, 57)]
-LONG = [(f"{2.718 ** float(s):.3f}", b, t) for s, b, t in SWEEP] + [("2000", 56, "portable")]
+LONG = [(f"{2.718 ** float(s):.3f}", b, t) for s, b, t in SWEEP] + [
+    ("2000", 56, "portable"),
+    ("3.2", 56, "avx2"),
+]
 
 
 @pytest.mark.parametrize(

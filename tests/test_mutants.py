@@ -69,7 +69,7 @@ def originals(generated, tmp_path_factory):
 
     def make(kind, target):
         if kind == "gaussian":
-            return generated("5", target, 30)
+            return generated("3" if target == "int128" else "9", target, 30)
         if target not in made:
             made[target] = tmp_path_factory.mktemp(target)
             galactics.generate_function(
@@ -81,7 +81,8 @@ def originals(generated, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(k, marks=[] if k < 6 else pytest.mark.campaign) for k in range(540)]
+    "seed",
+    [pytest.param(k, marks=[] if k in (0, 1, 4) else pytest.mark.campaign) for k in range(540)],
 )
 def test_no_mutant_gets_a_certificate_that_is_false(originals, tmp_path, record_property, seed):
     draw, kind = random.Random(seed), "function" if seed % 5 == 4 else "gaussian"
@@ -101,7 +102,7 @@ def test_no_mutant_gets_a_certificate_that_is_false(originals, tmp_path, record_
         )
         return
     old = json.loads((original / "certificate.json").read_text())
-    parts = ("functions", "table", "parameters")
+    parts = ("functions", "sampler_core", "table", "parameters")
     if all(old.get(key) == result.certificate.get(key) for key in parts):
         assert behaviour(folder, tmp_path, kind) == behaviour(original, tmp_path, kind)
         record_property("outcome", "the same results")

@@ -23,6 +23,7 @@ from galactics.verify.proving.solver import Bounded
 
 long = pytest.mark.campaign
 HELPERS = "opaque below clamp mul32 mul_high mul_top shift_right pick2 wipe load load32 all_zero"
+HELPERS += " draw locate candidate groups power_core is_under shift_left spread"
 HELPERS += " candidates magnitude exp_core cosh_core core one tails is_small exp_avx2 load_x4 lanes"
 LOCALS = "t q y even odd value uniform bytes accepted done count i row inside first"
 FORMULAS = {
@@ -35,11 +36,10 @@ FORMULAS = {
     ),
 }
 SWAPS = (
-    r"(    const uint64_t negative = g_opaque\(first.*\n)(.*\n)",
     r"(    accept &= g_below\(g_load.*\n)(.*\n)",
-    r"(    accepted\[i\] = .*\n)(.*\n)",
-    r"(    g_wipe\(bytes, sizeof bytes\);\n)(    g_wipe\(value.*\n)",
-    r"(    int32_t value\[G_BLOCK\];\n)(.*\n)",
+    r"(    const \w+ (?:negative|last) = .*\n)(    (?:uint64_t row|const uint64_t extra).*\n)",
+    r"(    g_wipe\((?:bytes|places), sizeof \w+\);\n)(    g_wipe\(value.*\n)",
+    r"(    int32_t value\[G_(?:BLOCK|GROUP)\];\n)(.*\n)",
     r"(    const uint64_t q = .*\n)(.*\n)",
 )
 
@@ -64,8 +64,8 @@ def without_hashes(folder):
 @pytest.mark.parametrize(
     "options",
     [
-        {"sigma": "3", "target": "avx2", "bits": 12},
         {"masking_order": 1},
+        pytest.param({"sigma": "3", "target": "avx2", "bits": 12}, marks=long),
         *(pytest.param({"target": target}, marks=long) for target in TARGETS[1:]),
     ],
     ids=str,
@@ -76,7 +76,7 @@ def test_restyled_sources_recertify_with_the_same_bounds(generated, tmp_path, op
     status, result = cli_json("verify", folder, "--recertify")
     assert (status, result["findings"]) == (0, [])
     assert without_hashes(folder) == without_hashes(generated(**options))
-    assert result["certificate"]["coverage"]["g_gaussian"] == ["algebra", "solver", "template"]
+    assert result["certificate"]["coverage"]["g_gaussian"][-2:] == ["solver", "template"]
 
 
 def test_verify_points_to_recertify_and_holds_after_it(tmp_path):
@@ -107,7 +107,9 @@ def test_a_branch_on_a_secret_is_noted_and_what_cannot_be_read_is_undecided(gene
 
 @pytest.fixture(scope="module")
 def widest():
-    spec = GaussianSpec.of({"sigma": 2**24, "bits": 8, "exp_max": 2**58, "name": "g"})
+    spec = GaussianSpec.of(
+        {"sigma": 2**24, "bits": 8, "exp_max": 2**58, "name": "g", "sampler": "original"}
+    )
     return spec, plan_exp(spec, lambda *_: None), plan_cosh(spec, lambda *_: None)
 
 
@@ -127,11 +129,11 @@ def test_the_decision_is_proved_at_every_size(widest, target, low_bits, offset_b
     table = GaussianTable(offset_bits, low_bits, tails)
 
     def judge(spec, bench):
-        bench.expect(exp=NO_CORE, cosh=NO_CORE, exp_words=1, cosh_words=1, table=table)
+        bench.expect(exp=NO_CORE, cosh=NO_CORE, exp_words=1, cosh_words=1, design=table, near={})
         function = gaussian_code.read_core(bench.readings[0], "exp", spec.exp_limit)
         bench.prover.cores.append(Bounded(function.core, spec.exp_limit, 800, 2**63))
         for reading in bench.readings:
             gaussian_code.prove_sampler(reading, function, table)
 
-    files = gaussian_sources(spec, exp, cosh, table)
+    files = gaussian_sources(spec, {"exp": exp, "cosh": cosh}, {}, table, None)
     assert certify(spec, files, judge, Campaign()).findings == []

@@ -43,7 +43,7 @@ def other_digit(digit):
         ("g.c", r"p2 = UINT64_C\(0x\w{15}(\w)"),
         ("g.c", r"even = UINT64_C\(0x\w{4}(\w)"),
         ("g.c", r"q = y >> \d(\d)"),
-        ("g.c", r"tails.*\n.*\n +\{UINT64_C\(0x\w{15}(\w)"),
+        ("g.c", r"define G_RATE UINT64_C\(0x\w{15}(\w)"),
         ("g.c", r"define G_OFFSET_BITS (\d)"),
         ("g.c", r"define G_EXP_WORDS (\d)"),
         ("g.c", r"define G_LOW_BITS (\d)"),
@@ -61,12 +61,7 @@ def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern)
     ("pattern", "new", "cause"),
     [
         (r"exponent = -(63)", "62", "g_exp is wrong"),
-        (r"( & ~twice)", " & ~(twice << 1)", "g_candidates is wrong"),
-        (
-            r"(accepted\[i\] = )",
-            "accepted[i] = (count == 40 && i == 7) | ",
-            "g_candidates is wrong",
-        ),
+        (r"(\(int32_t\)row \^)", "(int32_t)(row + (i == 7)) ^", "g_draw is wrong"),
         (r"\(right >> (32)\)", "31", "not an operation"),
         (r"(\*quotient = q;)", "if (x == 9) return 1;\n    *quotient = q;", "not an operation"),
         (r"(return value);", "return value + (value >> 9)", "exp is proved to"),
@@ -83,7 +78,7 @@ def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern)
             "directive",
         ),
         (r"(g_wipe\(bytes, sizeof bytes\);)", "", "does not wipe"),
-        (r"(done \+= accepted\[j\]);", "done += 1", "g_gaussian is not the text"),
+        (r"(done \+= count \* G_GROUP);", "done += count", "g_gaussian is not the text"),
     ],
 )
 def test_changed_code_is_refused(generated, tmp_path, pattern, new, cause):
@@ -94,6 +89,36 @@ def test_changed_code_is_refused(generated, tmp_path, pattern, new, cause):
     assert cause in result.findings[0]
     assert re.search(rf"g\.c:({line}|{line + 1})\b", "\n".join(result.findings))
     assert (tmp_path / "certificate.json").read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "new", "cause"),
+    [
+        (r"( & ~twice)", " & ~(twice << 1)", "g_candidates is wrong"),
+        (
+            r"(accepted\[i\] = )",
+            "accepted[i] = (count == 40 && i == 7) | ",
+            "g_candidates is wrong",
+        ),
+        (r"tails.*\n.*\n +\{UINT64_C\(0x\w(\w\w)", "ff", "gaussian has"),
+    ],
+)
+def test_a_changed_original_sampler_is_refused(generated, tmp_path, pattern, new, cause):
+    tampered(generated(*SMALL, sampler="original"), tmp_path, "g.c", pattern, lambda _: new)
+    assert cause in galactics.verify_output(tmp_path, recertify=True).findings[0]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        (r"G_COSH_TERM_0 UINT64_C\(0x\w(\w)", "bernoulli_sech"),
+        (r"further \+ (8)", "g_bernoulli_sech is wrong"),
+    ],
+)
+def test_a_changed_series_near_zero_is_refused(generated, tmp_path, pattern, cause):
+    tampered(generated("2^12", only="trials"), tmp_path, "g.c", pattern, lambda _: "0")
+    result = galactics.verify_output(tmp_path)
+    assert (result.verdict, cause in str(result.findings + result.notes)) == ("fails", True)
 
 
 def test_changed_vector_code_is_located(generated, tmp_path):
@@ -110,7 +135,7 @@ def test_changed_vector_code_is_located(generated, tmp_path):
         (r'"mantissa": "-?\d{8}(\d)', "functions.exp.polynomials.0.coefficients.1.mantissa"),
         (r'"worst_input": "(\d)', "functions.exp.exhaustion.worst_input"),
         (r'"renyi_bits": (\d)', "distributions.bernoulli_exp.renyi_bits"),
-        (r'"table": \[\s+"0x\w{20}(\w)', "table.0"),
+        (r'"table": \[\s+"0x(\w)', "table.0"),
         (r'"sigma": "(\d)', "request.sigma"),
         (r'"g.c": "(\w)', "sha256.g.c"),
     ],
@@ -131,15 +156,9 @@ def test_a_changed_digit_in_the_certificate_is_located(generated, tmp_path, patt
             other_digit,
             ["exp is proved to", "g_exp at the input"],
         ),
-        ("2^24", r"p2 = UINT64_C\(0x\w{10}(\w)", other_digit, ["exp is proved to"]),
+        ("16777216", r"p2 = UINT64_C\(0x\w{10}(\w)", other_digit, ["exp is proved to"]),
         ("22.93", r"even = UINT64_C\(0x(4)", lambda _: "f", ["cosh"]),
-        ("22.93", r"tails.*\n.*\n +\{UINT64_C\(0x\w{9}(\w)", other_digit, ["gaussian has"]),
-        (
-            "22.93",
-            r"(\{UINT64_C\(0x0{16}\), UINT64_C\(0x\w+\)\},\n\};)",
-            lambda _: "{UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000000)},\n};",
-            ["gaussian has"],
-        ),
+        ("22.93", r"define G_RATE UINT64_C\(0x\w{9}(\w)", other_digit, ["gaussian has"]),
         ("22.93", r"define G_COSH_WORDS (\d)", other_digit, ["too few random words"]),
     ],
 )

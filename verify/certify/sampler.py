@@ -162,7 +162,9 @@ class _Group:
         part changes names with that one, so that one proof serves them all."""
         reading, g = self.reading, self.reading.graph
         reading.require(function, reading.stored(self.buffer, 8, len(self._bytes)), self._bytes, ())
-        flat = [x for own, place in zip(self.owned, self.places, strict=True) for x in (*own, place)]
+        flat = [
+            x for own, place in zip(self.owned, self.places, strict=True) for x in (*own, place)
+        ]
         size = len(flat) // len(found)
         parts = [flat[k : k + size] for k in range(0, len(flat), size)]
 

@@ -1,0 +1,346 @@
+"""`galactics sampler`: what its compiled code does with chosen bits, and with random ones."""
+
+import ctypes
+import math
+import random
+import shutil
+import subprocess
+from collections import Counter
+from dataclasses import replace
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+from scipy import stats
+from support import ROOT, TARGETS, Emitted, cli, cli_json, compile_c, filler, needs, threshold
+
+import galactics
+from galactics.pipeline import planning
+
+long = pytest.mark.campaign
+PARTS = ROOT / "tests/c/sampler_parts.c"
+FALCON = {"sigma": None, "sigma_min": "1.2778", "sigma_max": "1.8205", "target": "int128"}
+EIGHTFOLD = {"sigma": None, "sigma_min": "5", "sigma_max": "40", "target": "mul32"}
+NARROW, WIDE = {"sigma": "215", "target": "avx2"}, {"sigma": "2^100"}
+CENTRES = (0, 1, 2**63, 2**64 - 1)
+
+
+class Opened(Emitted):
+    """A sampler with tests/c/sampler_parts.c around it."""
+
+    def __init__(self, folder, scratch):
+        super().__init__(folder, scratch)
+        self.entry = self.certificate["distributions"]["gaussian"]
+        self.centred = "sigma_min" in self.certificate["request"]
+        flags = ["-O2", "-shared", "-fPIC", f"-I{folder}", *["-DCENTRED"] * self.centred]
+        self.parts = ctypes.CDLL(str(compile_c(scratch / f"parts{id(self)}.so", PARTS, *flags)))
+
+    def candidate(self, uniform, side, offset, centre=0, inverse=0, value=ctypes.c_int32):
+        rest, low = divmod(uniform, 2 ** self.parameters["LOW_BITS"])
+        first, middle = divmod(rest, 2 ** self.parameters["MIDDLE_BITS"])
+        fields = first, middle, low, side, offset % 2**64, offset >> 64, centre, inverse
+        out = value()
+        return self.parts.candidate(ctypes.byref(out), (ctypes.c_uint64 * 8)(*fields)), out
+
+    @property
+    def rows(self):
+        """The first uniform of each, and how many it has."""
+        tails = [int(tail, 16) for tail in self.certificate["table"]]
+        edges = [2 ** (16 - self.parameters["ROW_BITS"]), *tails, *range(tails[-1] - 1, -1, -1)]
+        unit = 2 ** (self.parameters["MIDDLE_BITS"] + self.parameters["LOW_BITS"])
+        return [(b * unit, (a - b) * unit) for a, b in zip(edges, edges[1:], strict=False)]
+
+    def exact(self, centre, inverse):
+        """How many random inputs give each value, out of how many."""
+        counts, offsets = Counter(), 2 ** max(self.parameters["OFFSET_BITS"], 0)
+        for start, size in self.rows:
+            for side, offset in np.ndindex(2, offsets):
+                rest = side, offset, centre, inverse
+                kept = threshold(lambda k, s=start, r=rest: self.candidate(s + k, *r)[0], size)
+                counts[self.candidate(start, *rest)[1].value] += kept
+        return counts, 2 * offsets * sum(self.rows[0])
+
+    def check(self, counts, inputs, centre, sigma):
+        """Against the certificate: the Renyi divergence, and the share that is kept."""
+        c, order = mpmath.ldexp(centre, -64), 2 * self.entry["budget"]["security"]
+        reach = math.ceil(20 * sigma)
+        ideal = {z: mpmath.exp(-(((z - c) / sigma) ** 2) / 2) for z in range(-reach, reach)}
+        total, mass = mpmath.mpf(sum(counts.values())), sum(ideal.values())
+        moment = sum(
+            (n / total) ** order / (ideal[z] / mass) ** (order - 1) for z, n in counts.items() if n
+        )
+        bound = order / 2 * mpmath.mpf(4) ** -self.entry["renyi_bits"]
+        assert bound / 2**14 < moment ** (mpmath.mpf(1) / (order - 1)) - 1 <= bound
+        allowed = 1e-5 + 2 ** -self.entry["renyi_bits"]
+        assert abs(total / inputs - float(self.entry["acceptance"]["probability"])) < allowed
+        return total / inputs
+
+    def check_everywhere(self, count, sigmas, centres):
+        kept = []
+        for inverse in (int(2**62 / Fraction(sigma)) for sigma in sigmas):
+            sigma = mpmath.mpf(2**62) / inverse
+            kept += [self.check(*count(centre, inverse), centre, sigma) for centre in centres]
+        if self.centred:
+            error = mpmath.mpf(2) ** -self.entry["acceptance"]["proved_bits"]
+            assert 1 < max(kept) / min(kept) <= (1 + error) / (1 - error)
+
+
+@pytest.fixture
+def opened(generated, tmp_path):
+    return lambda keys: Opened(generated(kind="sampler", **keys), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("keys", "sigmas", "centres"),
+    [
+        (FALCON, ("1.2778", "1.5", "1.8205"), (*CENTRES, 2**63 - 1, 2**64 // 3)),
+        (EIGHTFOLD, ("5", "40"), (2**64 // 7,)),
+        pytest.param(NARROW, ("215",), (0,), marks=long),
+    ],
+    ids=["falcon", "eightfold", "narrow"],
+)
+def test_the_exact_distribution_is_within_the_certificate(opened, keys, sigmas, centres):
+    code = opened(keys)
+    assert (code.entry["proved_bits"] >= 45, code.entry["within_budget"]) == (True, True)
+    code.check_everywhere(code.exact, sigmas, centres)
+
+
+@pytest.mark.parametrize(
+    ("keys", "sigmas", "centres"),
+    [
+        ({"sigma": 12}, (12,), (0,)),
+        ({"sigma_min": 2, "sigma_max": 3}, (2, 3), (0, 2**63, 2**64 // 5)),
+    ],
+    ids=["fixed", "centred"],
+)
+def test_on_small_words_every_random_input_agrees_with_the_certificate(
+    tmp_path, monkeypatch, keys, sigmas, centres
+):
+    design = planning.cheapest
+    monkeypatch.setattr(
+        planning, "cheapest", lambda *a: replace(design(*a), middle_bits=4, low_bits=7)
+    )
+    galactics.sampler(tmp_path, name="g", bits=8, security=4, queries=4, target="int128", **keys)
+    code = Opened(tmp_path, tmp_path)
+    code.parts.enumerate.restype = ctypes.c_uint64
+
+    def count(centre, inverse):
+        counts = (ctypes.c_uint64 * 1024)()
+        secrets = map(ctypes.c_uint64, (centre, inverse))
+        inputs = code.parts.enumerate(ctypes.byref(counts, 8 * 512), *secrets)
+        return {z - 512: n for z, n in enumerate(counts)}, inputs
+
+    code.check_everywhere(count, sigmas, centres)
+
+
+def chi_square(samples, centre, sigma):
+    """Values beyond 3.5 sigma share a cell."""
+    edge = math.ceil(3.5 * sigma)
+    values = np.arange(-4 * edge, 4 * edge + 1)
+    density = np.exp(-(((values - centre) / sigma) ** 2) / 2)
+    expected = np.bincount(np.clip(values, -edge, edge) + edge, density) / density.sum()
+    observed = np.bincount(np.clip(samples, -edge, edge) + edge, minlength=len(expected))
+    return stats.chisquare(observed, expected * len(samples)).pvalue
+
+
+def draw_at(code, n, centre, inverse, seed=1):
+    """The samples, and how many candidates they took."""
+    out, draw, sizes = np.zeros(n, np.int32), random.Random(seed), []
+    fill = filler(lambda size: sizes.append(size) or draw.randbytes(size))
+    secrets = map(ctypes.c_uint64, (centre, inverse))
+    left = code.parts.draw_at(
+        out.ctypes.data_as(ctypes.c_void_p), ctypes.c_size_t(n), *secrets, fill
+    )
+    return out, 64 * len(sizes) - left
+
+
+@pytest.mark.parametrize("keys", [FALCON, EIGHTFOLD], ids=["falcon", "eightfold"])
+def test_samples_pass_chi_square_at_each_corner_and_rejections_do_not_tell_it(opened, keys):
+    code, n, tried = opened(keys), 200_000, []
+    for sigma in (Fraction(keys["sigma_min"]), Fraction(keys["sigma_max"])):
+        for centre in CENTRES:
+            samples, count = draw_at(code, n, centre, int(2**62 / sigma), seed=len(tried))
+            assert chi_square(samples, centre / 2**64, float(sigma)) > 1e-4
+            assert chi_square(samples, centre / 2**64 + float(sigma) / 20, float(sigma)) < 1e-9
+            tried.append([n, count - n])
+    assert stats.chi2_contingency(tried).pvalue > 1e-3
+    tried[0][1] *= 1.03
+    assert stats.chi2_contingency(tried).pvalue < 1e-3
+
+
+def test_a_sigma_out_of_range_is_clamped_and_a_fixed_one_is_ignored(opened):
+    code = opened(FALCON)
+    for outside, limit in (((0, 2**60), "1.8205"), ((2**62, 2**64 - 1), "1.2778")):
+        runs = [draw_at(code, 3000, 5, n)[0] for n in (*outside, int(2**62 / Fraction(limit)))]
+        assert (runs == runs[-1]).all()
+    code = opened({"sigma": None, "sigma_min": "10^6", "sigma_max": "1e6", "bits": 20})
+    first, second = (draw_at(code, 50_000, 2**63, n)[0] for n in (0, 2**62))
+    assert ((first == second).all(), stats.kstest(first, "norm", (0.5, 1e6)).pvalue > 1e-3) == (
+        True,
+        True,
+    )
+
+
+def wide_samples(code, n, words):
+    out = (ctypes.c_uint64 * (words * n + 1))()
+    code.function("_gaussian_wide")(
+        out, ctypes.c_size_t(n), filler(random.Random(2).randbytes), None
+    )
+    assert out[-1] == 0
+    data, size = bytes(out), 8 * words
+    return [
+        int.from_bytes(data[k * size : (k + 1) * size], "little", signed=True) for k in range(n)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("power", "words", "target"),
+    [
+        (100, 2, "portable"),
+        (25, 1, "mul32"),
+        *(
+            pytest.param(*case, marks=long)
+            for case in ((59, 1, "int128"), (60, 2, "portable"), (120, 2, "avx2"))
+        ),
+    ],
+)
+def test_wide_samples_are_right_in_their_top_and_bottom_bits(opened, power, words, target):
+    code, sigma = opened({"sigma": f"2^{power}", "target": target}), 2**power
+    samples = wide_samples(code, 100_000, words)
+    top = np.array([z >> power - 4 for z in samples])
+    cells = np.diff(stats.norm.cdf([-np.inf, *np.arange(-55, 57) / 16, np.inf]))
+    assert stats.chisquare(np.bincount(np.clip(top, -56, 56) + 56), cells * len(top)).pvalue > 1e-4
+    for start in range(0, power - 12, 6):
+        assert stats.chisquare(np.bincount([z >> start & 255 for z in samples])).pvalue > 1e-5
+
+    # The number of uniforms that keep a value is in proportion to its weight.
+    draw, value, scales = random.Random(3), ctypes.c_uint64 * words, []
+    for start, size in code.rows[:12]:
+        rest = draw.getrandbits(1), draw.getrandbits(64 * words), 0, 0, value
+        z = int.from_bytes(code.candidate(start, *rest)[1], "little", signed=True)
+        kept = threshold(lambda k, s=start, r=rest: code.candidate(s + k, *r)[0], size)
+        scales.append(kept * mpmath.exp((mpmath.mpf(z) / sigma) ** 2 / 2))
+    assert max(scales) / min(scales) - 1 < 2 * 2 ** -code.entry["proved_bits"]
+
+
+def test_a_small_sigma_is_scanned_with_no_rejection_and_within_its_certificate(generated, tmp_path):
+    for flags in ([], ["-DGALACTICS_PORTABLE"]):
+        code = Emitted(generated("3.2", "avx2", kind="sampler"), tmp_path, *flags)
+
+        def sample(u, sign=0, code=code):
+            fields = (u >> 32 | sign << 63).to_bytes(8, "little"), (u % 2**32).to_bytes(4, "little")
+            (value,) = set(code.gaussian(16, lambda _: b"".join(field * 16 for field in fields)))
+            return value
+
+        tails = [threshold(lambda u, z=z: sample(u) > z, 2**95) for z in range(sample(0) + 1)]
+        assert [sample(tail - 1, 1) for tail in tails[:-1]] == [-1 - z for z in range(sample(0))]
+    sigma, masses = mpmath.mpf("3.2"), [a - b for a, b in zip([2**95, *tails], tails, strict=False)]
+    ideal = [(2 if z else 1) * mpmath.exp(-((z / sigma) ** 2) / 2) for z in range(99)]
+    moment = sum(
+        mpmath.ldexp(n, -95) ** 512 / (q / sum(ideal)) ** 511
+        for n, q in zip(masses, ideal, strict=False)
+    )
+    entry = code.certificate["distributions"]["gaussian"]
+    assert (
+        0
+        < moment ** (mpmath.mpf(1) / 511) - 1
+        <= 256 * mpmath.mpf(4) ** -entry["renyi_bits"]
+        <= 2.0**-82
+    )
+
+
+def test_sigma_215_takes_at_most_18_bytes_and_one_at_a_time_gives_the_same(generated, tmp_path):
+    code, sizes, draw = Emitted(generated(kind="sampler", **NARROW), tmp_path), [], random.Random(1)
+    samples = code.gaussian(500_000, lambda size: sizes.append(size) or draw.randbytes(size))
+    assert (sum(sizes) <= 18 * len(samples), chi_square(samples, 0, 215) > 1e-3) == (True, True)
+
+    state, fill = ctypes.create_string_buffer(4096), filler(random.Random(2).randbytes)
+    code.function("_init")(state, fill, None)
+    singly = [code.function("_sample", ctypes.c_int32)(state) for _ in range(300)]
+    source = random.Random(2).randbytes
+    assert singly == [z for _ in range(3) for z in code.gaussian(128, source)][:300]
+    code.function("_clear")(state)
+    assert not any(state.raw)
+    assert [
+        name for name in ("exp", "cosh", "bernoulli_exp") if hasattr(code.library, f"g_{name}")
+    ] == []
+
+
+@needs("valgrind")
+@pytest.mark.parametrize("cc", ["cc", pytest.param("clang", marks=needs("clang"))])
+@pytest.mark.parametrize("keys", [FALCON, EIGHTFOLD, NARROW, WIDE], ids=str)
+@pytest.mark.parametrize("levels", [["-O2"], pytest.param(["-O0", "-O3", "-Os"], marks=long)])
+def test_only_the_accept_bits_are_public_under_valgrind(generated, tmp_path, cc, keys, levels):
+    def leaks(*flags):
+        flags += (f"-I{generated(kind='sampler', **keys)}", *["-DCENTRED"] * ("sigma_min" in keys))
+        program = compile_c(tmp_path / "run", PARTS, "-DWITH_VALGRIND", *flags, cc=cc)
+        return subprocess.run(["valgrind", "-q", program], capture_output=True, text=True).stderr
+
+    assert [leaks(level) for level in levels] == [""] * len(levels)
+    if keys is FALCON:
+        assert "uninitialised" in leaks("-O2", "-DPLANTED_LEAK")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("g_power_core(y << 8), rate)", "g_power_core(y << 8), G_RATE)", "g_candidate is wrong"),
+        (
+            "(fraction ^ side)",
+            "(fraction ^ side ^ (uint64_t)(fraction == 77) << 63)",
+            "g_candidate",
+        ),
+        ("<< G_ROW_BITS | 1)", "<< G_ROW_BITS)", "g_locate is wrong"),
+        ("state->left--", "state->left", "g_sample_at is not the text"),
+        ("G_START UINT64_C(0x0", "G_START UINT64_C(0x0000000000000000) //", "too narrow"),
+        ("G_LOW_BITS 63", "G_LOW_BITS 30", "gaussian has"),
+        ("G_LEAST_INVERSE UINT64_C(0x23", "G_LEAST_INVERSE UINT64_C(0x24", "less than its range"),
+    ],
+)
+def test_a_planted_fault_is_refused(generated, tmp_path, old, new, cause):
+    source = shutil.copytree(generated(kind="sampler", **FALCON), tmp_path / "copy") / "g.c"
+    assert source.read_text().count(old) == 1
+    source.write_text(source.read_text().replace(old, new))
+    result = galactics.verify_output(source.parent, recertify=True)
+    assert (result.verdict != "holds", cause in result.findings[0]) == (True, True), result.findings
+
+
+def test_the_stored_folder_verifies_and_a_low_sigma_gets_its_warning():
+    status, result = cli_json("verify", ROOT / "tests/fixtures/format1/sampler")
+    assert (status, "hides the centre and sigma to only 27" in result["notes"][0]) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("", 2, "either a sigma"),
+        ("--sigma-min 2", 2, "either a sigma"),
+        ("--sigma 2 --sigma-min 2 --sigma-max 3", 2, "either a sigma"),
+        ("--sigma 0.5", 2, "galactics table"),
+        ("--sigma 2^120+1", 2, "from 1 to 2^120"),
+        ("--sigma-min 3 --sigma-max 2", 2, "in order"),
+        ("--sigma-min 2^19 --sigma-max 2^21", 2, "to 2^20"),
+        ("--sigma-min 2 --sigma-max 16.1", 2, "8 times"),
+        ("--sigma 215 --queries 2^128", 1, "covers --queries 2^94"),
+    ],
+)
+def test_a_request_that_cannot_be_met_says_why(tmp_path, arguments, status, cause):
+    done = cli("sampler", "--out", tmp_path / "o", *arguments.split())
+    assert (done.returncode, cause in done.stderr, list(tmp_path.iterdir())) == (status, True, [])
+
+
+@long
+@pytest.mark.parametrize("seed", range(60))
+def test_any_request_within_the_limits_is_met(tmp_path, seed):
+    draw = random.Random(seed)
+    least = round(2 ** draw.uniform(0, draw.choice([3, 17])), 3)
+    keys = draw.choice(
+        [
+            {"sigma": f"2^{draw.uniform(0, draw.choice([4, 26, 120])):.2f}"},
+            {"sigma_min": least, "sigma_max": round(least * draw.uniform(1.01, 7.9), 3)},
+        ]
+    )
+    bits = draw.choice([None, draw.randint(8, 50)])
+    result = galactics.sampler(tmp_path, bits=bits, target=TARGETS[seed % 4], **keys)
+    assert result.certificate["distributions"]["gaussian"]["proved_bits"] >= (bits or 45)
