@@ -67,16 +67,21 @@ class Meanings:
         halvings = g.make("select", plain, q, g.make("-", q, g.constant(1)))
         return self._accepted(self._magnitude(x), limit, below, halvings, random[8:])
 
-    def near_zero(
-        self, near: NearZero, x: Operation, random: Sequence[Operation], otherwise: Operation
-    ) -> Outputs:
-        """For a small x, a trial rejects if each of its factors passes. The words are those of the
-        trial that gives `otherwise`, and one more for each power of t."""
+    def near_steps(self, near: NearZero, x: Operation) -> Outputs:
+        """|x|, that as the fraction t, and the series by Horner's rule."""
         g, size = self.graph, self._magnitude(x) if near.power == 2 else x
         t = g.make("<<", size, value=64 - near.bits)
         s, series = g.make("mul_high", t, t) if near.power == 2 else t, g.constant(near.terms[-1])
         for term in reversed(near.terms[:-1]):
             series = g.make("-", g.constant(term), g.make("mul_high", series, s))
+        return size, t, series
+
+    def near_zero(
+        self, near: NearZero, x: Operation, random: Sequence[Operation], otherwise: Operation
+    ) -> Outputs:
+        """For a small x, a trial rejects if each of its factors passes. The words are those of the
+        trial that gives `otherwise`, and one more for each power of t."""
+        g, (size, t, series) = self.graph, self.near_steps(near, x)
         passed = g.test("<", g.make(">>", g.joined(random[:8]), value=1), series)
         further = len(random) - 8 * near.power
         for start in range(further, len(random), 8):

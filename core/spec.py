@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
@@ -30,6 +31,7 @@ from galactics.core.samplers import MOST_SAMPLER_BITS, NARROW_SIGMA, Sampling
 from galactics.core.schema import FORMAT, Format, Identifier, Integer, Keyword, Model, Text
 from galactics.core.targets import TARGETS, Features, Target
 
+Language = Literal["c", "rust"]
 Method = Literal["best", "sobolev"]
 Parity = Literal["even", "odd"]
 MaskedCosh = Literal["program", "direct"]
@@ -70,6 +72,11 @@ def _readable_format(text: str) -> str:
     return text
 
 
+def _unless(default: object) -> Callable[[object], object]:
+    """A default is not stored, so that a request has one form."""
+    return lambda value: None if value == default else value
+
+
 def _listed(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
@@ -105,6 +112,20 @@ class Spec(StoredSpec):
     kind: str
     name: Name = "galactics"
     target: Annotated[Target, Keyword] = "portable"
+    language: Annotated[Language, Keyword, AfterValidator(_unless("c"))] | None = None
+    header_only: Annotated[bool, AfterValidator(_unless(False))] | None = None
+
+    @model_validator(mode="after")
+    def _one_packaging(self) -> Self:
+        if self.language and self.header_only:
+            raise BadInput("Rust has no headers, and is one file already", "header_only")
+        if self.language and TARGETS[self.target].lanes:
+            raise BadInput("Rust is for the targets portable, int128 and mul32", "target")
+        if self.masked_files and (self.language or self.header_only):
+            raise BadInput(
+                "masked code is only written as C, in a file of its own", "masking_order"
+            )
+        return self
 
     @property
     def features(self) -> Features:
@@ -116,8 +137,14 @@ class Spec(StoredSpec):
         return [f"{self.name}_masked.{ending}" for ending in "hc" if masked]
 
     @property
+    def c_names(self) -> list[str]:
+        """Rust is certified through C of the same programs, which gets a folder of its own."""
+        folder, endings = "proof/" if self.language else "", "h" if self.header_only else "hc"
+        return [f"{folder}{self.name}.{ending}" for ending in endings]
+
+    @property
     def source_names(self) -> list[str]:
-        return [f"{self.name}.h", f"{self.name}.c", *self.masked_files]
+        return [*[f"{self.name}.rs"] * bool(self.language), *self.c_names, *self.masked_files]
 
 
 class GaussianSpec(Spec):

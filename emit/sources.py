@@ -1,7 +1,8 @@
-"""From integer programs to the text of NAME.h and NAME.c."""
+"""From integer programs to the text of NAME.h and NAME.c, and of NAME.rs."""
 
 from collections.abc import Mapping, Sequence
 
+from galactics.core.packaging import STATIC, packed
 from galactics.core.sampler_spec import SamplerSpec
 from galactics.core.samplers import Envelope, Scan
 from galactics.core.spec import MARK, FunctionSpec, GaussianSpec, Spec
@@ -73,10 +74,8 @@ def _words(program: Plan) -> int:
 
 
 def _sources(spec: Spec, uses: set[str], **values: object) -> dict[str, str]:
-    names = {"name": spec.name, "NAME": spec.name.upper(), "mark": MARK, "api": ""}
-    return {
-        f"{spec.name}.{ending}": render(
-            f"c/{spec.kind}.{ending}.j2", spec=spec, uses=uses, **names, **values
-        )
-        for ending in "hc"
-    }
+    values |= {"spec": spec, "name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
+    api = STATIC if spec.header_only else ""
+    texts = (render(f"c/{spec.kind}.{e}.j2", uses=uses, api=api, **values) for e in "hc")
+    rust = {f"{spec.name}.rs": render(f"rust/{spec.kind}.rs.j2", **values)} if spec.language else {}
+    return rust | packed(spec, *texts)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         constant_time,
         generate,
         generate_function,
+        load,
         precision,
         sampler,
         signer,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from galactics.core.campaign import Campaign
     from galactics.core.errors import BadInput, GalacticsError, Undecided, Unreachable
     from galactics.core.polynomial import Term
+    from galactics.pipeline.loading import Loaded
     from galactics.pipeline.results import (
         Approximation,
         Audit,
@@ -51,6 +53,7 @@ __all__ = [
     "GalacticsError",
     "LeakPoint",
     "LeakStudy",
+    "Loaded",
     "LowerDegree",
     "Sweep",
     "SweepPoint",
@@ -63,6 +66,7 @@ __all__ = [
     "constant_time",
     "generate",
     "generate_function",
+    "load",
     "precision",
     "sampler",
     "signer",
@@ -79,6 +83,7 @@ _HOMES = (
     "core.polynomial",
     "pipeline.results",
     "api",
+    "pipeline.loading",
 )
 
 

@@ -3,12 +3,12 @@
 import math
 import os
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from galactics.core.budget import Budget
 from galactics.core.campaign import Campaign
@@ -22,6 +22,7 @@ from galactics.core.schema import parse_toml, read_text
 from galactics.core.spec import (
     MARK,
     FunctionSpec,
+    Language,
     MaskedCosh,
     MaskedSampler,
     Method,
@@ -48,6 +49,9 @@ from galactics.pipeline.results import (
 from galactics.pipeline.signing import write_signer
 from galactics.pipeline.writing import write_verified
 from galactics.templates import render
+
+if TYPE_CHECKING:
+    from galactics.pipeline.loading import Loaded
 
 Number = int | float | Fraction | str
 """Strings are exact expressions such as "2^64". A float counts as the decimal that it prints as."""
@@ -77,6 +81,8 @@ def generate(
     security: Number | None = None,
     queries: Number | None = None,
     target: Target | None = None,
+    language: Language | None = None,
+    header_only: bool | None = None,
     masking_order: Number | None = None,
     masked_cosh: MaskedCosh | None = None,
     masked_sampler: MaskedSampler | None = None,
@@ -95,6 +101,7 @@ def generate(
         if "preset" in data:
             data = presets.preset(str(data.pop("preset"))).gaussian().to_json() | data
     given: dict[str, object] = {"name": name, "target": target}
+    given |= {"language": language, "header_only": header_only}
     given |= {"bits": bits, "security": security, "queries": queries}
     given |= {"masking_order": masking_order, "masked_cosh": masked_cosh}
     given |= {"masked_sampler": masked_sampler, "only": only}
@@ -115,6 +122,8 @@ def sampler(
     security: Number | None = None,
     queries: Number | None = None,
     target: Target | None = None,
+    language: Language | None = None,
+    header_only: bool | None = None,
     report: Location | None = None,
     progress: Progress = silent,
 ) -> Verification:
@@ -125,6 +134,7 @@ def sampler(
     """
     keys = {"sigma": sigma, "sigma_min": sigma_min, "sigma_max": sigma_max, "name": name}
     keys |= {"bits": bits, "security": security, "queries": queries, "target": target}
+    keys |= {"language": language, "header_only": header_only}
     page = _report(report, "certificate_report")
     return write_verified(SamplerSpec.of(keys), Path(out), page, Campaign(progress=progress))
 
@@ -168,6 +178,16 @@ def verify_output(
     return verify_folder(Path(folder), campaign, page, _path(export_proof), recertify)
 
 
+def load(folder: Location, *, random: Callable[[int], bytes] | None = None) -> "Loaded":
+    """Compile a folder that galactics wrote, and give its functions on numpy arrays.
+
+    `random(n)` gives n uniform bytes. By default they come from the operating system.
+    """
+    from galactics.pipeline.loading import Loaded
+
+    return Loaded(Path(folder), random)
+
+
 def audit(claim: Location, *, report: Location | None = None, campaign: Campaign = _LOCAL) -> Audit:
     """Settle the claim in a TOML file. A claim about C compiles and runs that C."""
     from galactics.pipeline.auditing import audit_claim
@@ -188,6 +208,8 @@ def table(
     out: Location | None = None,
     name: str | None = None,
     target: Target | None = None,
+    language: Language | None = None,
+    header_only: bool | None = None,
     masking_order: Number | None = None,
     progress: Progress = silent,
 ) -> BestTable:
@@ -198,11 +220,12 @@ def table(
     >>> table("1.8205", distribution="half", table_bits=72).proved_bits
     78.412
     """
-    if out is None and (name, target, masking_order) != (None, None, None):
-        raise BadInput("a name, a target or a masking order is for C, and that needs --out")
+    code = {"name": name, "target": target, "masking_order": masking_order}
+    code |= {"language": language, "header_only": header_only or None}
+    if out is None and (given := [key for key, value in code.items() if value is not None]):
+        raise BadInput("this is about the sampler's code, which needs --out", given[0])
     keys = {"sigma": sigma, "center": center, "distribution": distribution, "error": error}
     keys |= {"order": order, "bits": bits}
-    code = {"name": name, "target": target, "masking_order": masking_order}
     spec = TableSpec.of(keys | code | {"table_bits": table_bits})
     check_writable(filter(None, [_path(claim)]))
     written = (
@@ -308,6 +331,8 @@ def generate_function(
     output: str,
     name: str | None = None,
     target: Target | None = None,
+    language: Language | None = None,
+    header_only: bool | None = None,
     bits: Number | None = None,
     degree: Number | None = None,
     coefficient_bits: Number | None = None,
@@ -323,6 +348,7 @@ def generate_function(
         function, interval, bits, degree, coefficient_bits, error, parity, fix, method
     )
     data |= {"input": input, "output": output, "name": name, "target": target}
+    data |= {"language": language, "header_only": header_only}
     return write_verified(
         FunctionSpec.of(data), Path(out), _report(report, "certificate_report"), campaign
     )

@@ -15,7 +15,7 @@ from galactics.core.errors import BadInput, GalacticsError
 from galactics.core.gaussians import Distribution, Divergence
 from galactics.core.numeric import constant, value_of, whole
 from galactics.core.problem import ErrorKind, bits_warning
-from galactics.core.spec import MaskedCosh, MaskedSampler, Method, Parity, Part
+from galactics.core.spec import Language, MaskedCosh, MaskedSampler, Method, Parity, Part
 from galactics.core.targets import TARGETS
 from galactics.pipeline.presets import PRESETS, SIGNER_PRESETS
 from galactics.pipeline.results import Sampler, Verification
@@ -27,7 +27,16 @@ _STATUS = {"holds": 0, "fails": 1, "undecided": 3}
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _report = click.option("--report", metavar="FILE.html", help="Also write a report page.")
 _name = click.option("--name", help="The name of the C files and the prefix of their symbols.")
-_target = click.option("--target", type=click.Choice(list(TARGETS)), help="[default: portable]")
+
+
+def _target(command: Command) -> Command:
+    for option in (
+        click.option("--header-only", is_flag=True, default=None, help="Write NAME.h alone."),
+        click.option("--language", type=click.Choice(get_args(Language)), help="[default: c]"),
+        click.option("--target", type=click.Choice(list(TARGETS)), help="[default: portable]"),
+    ):
+        command = option(command)
+    return command
 
 
 def _shards(command: Command) -> Command:
@@ -290,7 +299,8 @@ def approx(words: tuple[str, ...], as_json: bool, **options: Any) -> int:
         raise BadInput(f"no such option: {stray}" if stray else "put the expression in quotes")
     function, interval, fix = words[0], options.pop("interval"), _fixes(options.pop("fix"))
     sweep, out, claim = (options.pop(key) for key in ("sweep", "out", "claim"))
-    code = {key: options.pop(key) for key in ("input", "output", "name", "target", "report")}
+    keys = "input", "output", "name", "target", "language", "header_only", "report"
+    code = {key: options.pop(key) for key in keys}
     emits = any(code.values()) or (out is not None and not sweep)
     if emits and None in (out, code["input"], code["output"]):
         raise BadInput("C needs --out, --input and --output, as in --input Q63 --output Q63")

@@ -40,6 +40,8 @@ def certificate_table(certificate: Mapping[str, Any]) -> Table:
             rows.append((prefix + label, needed, bits(entry["proved_bits"]), entry["method"], ""))
             if hidden := entry.get("acceptance", {}).get("proved_bits"):
                 rows.append(("constant rate of rejection", "-", bits(hidden), entry["method"], ""))
+    for label, run in certificate.get("rust", {}).get("same_results_as_the_c", {}).items():
+        rows.append((f"{label}, Rust", "-", "as the C", run["method"], ""))
     return Table(("", "bits needed", "bits", "how", "worst input"), rows)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from galactics.core.spec import MARK, Spec
 from galactics.pipeline.kinds import migrated, spec_of, steps
 from galactics.pipeline.output import CERTIFICATE, Report, check_writable, write_all
 from galactics.pipeline.results import Verification
+from galactics.verify.running.compiler import compiler
 
 _STILL = (
     "Only the text has changed: the code still proves, with the same bounds. "
@@ -54,6 +55,7 @@ def verify_folder(
     spec, files, stored = load(folder)
     paths = [report.path if report else None, export and export / "README"]
     check_writable(filter(None, [*paths, folder / CERTIFICATE if recertify else None]))
+    compiler(spec.language or "c")
 
     from galactics.pipeline.generation import certificate_text
     from galactics.verify.certify import certify
@@ -88,12 +90,14 @@ def verify_folder(
 def _departures(spec: Spec, files: Mapping[str, str], findings: Sequence[str]) -> list[str]:
     """A proof fails for a whole function. To say where, compare with what would be written now."""
     from galactics.verify.reading.refusals import Mismatch
+    from galactics.verify.reading.rust import rust_tokens
     from galactics.verify.reading.tokens import departures, tokens
 
     places = []
     with suppress(Mismatch, GalacticsError):
         for file, text in _written(spec).items() if findings else ():
-            lines = departures(tokens(file, text), tokens(file, files[file]))
+            split = rust_tokens if file.endswith(".rs") else partial(tokens, file)
+            lines = departures(split(text), split(files[file]))
             places += [f"{file}:{line}" for line in lines]
     return [f"The first changes from what galactics writes are at {', '.join(places)}."] * bool(
         places

@@ -33,8 +33,9 @@ def write_verified(
     names = [*spec.source_names, "spec.toml", CERTIFICATE]
     check_replaceable(out, names)
     check_writable(filter(None, [report.path if report else None]))
-    compiler()
-    check_name(spec.name, is_symbol=isinstance(spec, FunctionSpec))
+    for language in {"c", spec.language or "c"}:
+        compiler(language)
+    check_name(spec.name, isinstance(spec, FunctionSpec), in_rust=bool(spec.language))
 
     from galactics.pipeline.generation import generate_files
 

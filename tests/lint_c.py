@@ -70,12 +70,13 @@ with tempfile.TemporaryDirectory() as name:
         scratch / "g/g_masked.c",
     ]
     galactics.generate(scratch / "g", sigma=2**20, name="g", masking_order=1, masked_cosh="direct")
+    galactics.generate(scratch / "falcon", spec=ROOT / "examples/falcon_exp/request.toml")
     galactics.table(2, table_bits=70, out=scratch / "tm", masking_order=1)
     signers = {
         family: ROOT / f"build/signers/{name}/src"
         for family, name in (("bliss", "bliss1"), ("mldsa", "mldsa44"), ("qtesla", "qtesla1"))
     }
-    includes = [f"-I{scratch}/{folder}" for folder in ("avx2", "mul32", "g")]
+    includes = [f"-I{scratch}/{folder}" for folder in ("avx2", "mul32", "g", "falcon")]
     written = [
         path
         for top in ("bench", "examples", "tests/c", "verify", "c_runtime")

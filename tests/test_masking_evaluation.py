@@ -87,10 +87,15 @@ def test_the_direct_cosh_stays_within_its_certificate(generated, tmp_path):
         assert abs(mpmath.ldexp(m, e) / exact - 1) <= 2 ** -entry["proved_bits"]
 
 
-@pytest.mark.parametrize("options", [{"masking_order": 1}, PAPER], ids=["default", "paper"])
+@pytest.mark.parametrize(
+    "options",
+    # A high budget takes the series near zero out to where it rejects often enough to be seen.
+    [{"masking_order": 1}, PAPER, {"masking_order": 1, "bits": 55, "queries": "2^100"}],
+    ids=["default", "paper", "series"],
+)
 def test_trials_and_samples_have_their_distributions(generated, tmp_path, options):
     code = Masked(generated(**options), tmp_path)
-    for x in (0, 500, 1500, 4000, -2000, 2**40):
+    for x in (0, 120, 500, 1500, 4000, -2000, 2**40):
         ideal = {"exp": mpmath.exp(-x / SCALE) * (x >= 0), "sech": mpmath.sech(x / SCALE)}
         for which, p in ideal.items():
             ones = int(code.values(f"bernoulli_{which}", 1, [x] * 1280).sum())

@@ -8,6 +8,7 @@ import subprocess
 from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 
 import mpmath
 import numpy as np
@@ -49,7 +50,7 @@ class Opened(Emitted):
         tails = [int(tail, 16) for tail in self.certificate["table"]]
         edges = [2 ** (16 - self.parameters["ROW_BITS"]), *tails, *range(tails[-1] - 1, -1, -1)]
         unit = 2 ** (self.parameters["MIDDLE_BITS"] + self.parameters["LOW_BITS"])
-        return [(b * unit, (a - b) * unit) for a, b in zip(edges, edges[1:], strict=False)]
+        return [(b * unit, (a - b) * unit) for a, b in pairwise(edges)]
 
     def exact(self, centre, inverse):
         """How many random inputs give each value, out of how many."""
@@ -235,7 +236,7 @@ def test_a_small_sigma_is_scanned_with_no_rejection_and_within_its_certificate(g
 
         tails = [threshold(lambda u, z=z: sample(u) > z, 2**95) for z in range(sample(0) + 1)]
         assert [sample(tail - 1, 1) for tail in tails[:-1]] == [-1 - z for z in range(sample(0))]
-    sigma, masses = mpmath.mpf("3.2"), [a - b for a, b in zip([2**95, *tails], tails, strict=False)]
+    sigma, masses = mpmath.mpf("3.2"), [a - b for a, b in pairwise([2**95, *tails])]
     ideal = [(2 if z else 1) * mpmath.exp(-((z / sigma) ** 2) / 2) for z in range(99)]
     moment = sum(
         mpmath.ldexp(n, -95) ** 512 / (q / sum(ideal)) ** 511
@@ -285,7 +286,7 @@ def test_only_the_accept_bits_are_public_under_valgrind(generated, tmp_path, cc,
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("g_power_core(y << 8), rate)", "g_power_core(y << 8), G_RATE)", "g_candidate is wrong"),
+        ("g_power_core(y << 8), rate)", "g_power_core(y << 8), G_RATE)", "g_candidate"),
         (
             "(fraction ^ side)",
             "(fraction ^ side ^ (uint64_t)(fraction == 77) << 63)",

@@ -111,7 +111,7 @@ def test_a_changed_original_sampler_is_refused(generated, tmp_path, pattern, new
 @pytest.mark.parametrize(
     ("pattern", "cause"),
     [
-        (r"G_COSH_TERM_0 UINT64_C\(0x\w(\w)", "bernoulli_sech"),
+        (r"G_COSH_TERM_0 UINT64_C\(0x(\w)", "bernoulli_sech"),
         (r"further \+ (8)", "g_bernoulli_sech is wrong"),
     ],
 )

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from galactics.core.campaign import Campaign
 from galactics.core.digest import digest
+from galactics.core.packaging import relocated, unpacked
 from galactics.core.schema import FORMAT
 from galactics.core.spec import MARK, Spec
 from galactics.verify.certify.evidence import Evidence, Judge
 from galactics.verify.certify.readings import write
+from galactics.verify.certify.rust import judge_rust
 from galactics.verify.reading.refusals import Beyond, Mismatch
 from galactics.verify.running.compiler import CompileError, run_compiler
 
@@ -17,18 +19,23 @@ from galactics.verify.running.compiler import CompileError, run_compiler
 def certify(
     spec: Spec, files: Mapping[str, str], judge: Callable[[Spec, Judge], None], campaign: Campaign
 ) -> Evidence:
-    """`files` holds NAME.h, NAME.c and spec.toml. What fails goes into the findings."""
+    """`files` holds the sources and spec.toml. What fails goes into the findings."""
     evidence = Evidence({"format": FORMAT, "generator": MARK, "request": spec.to_json()})
     evidence.certificate["sha256"] = {name: digest(files[name]) for name in sorted(files)}
-    sources = {name: files[name] for name in (f"{spec.name}.h", f"{spec.name}.c")}
+    sources = unpacked(spec, files)
     with tempfile.TemporaryDirectory(prefix="galactics-") as name:
         folder = write(Path(name), sources | {"empty-file.c": "int galactics;\n"})
         run_compiler(["-c", "empty-file.c"], folder)  # so that a later failure is the C's own
         try:
             bench = Judge(spec, sources, folder, evidence, campaign)
             judge(spec, bench)
+            if spec.language and not evidence.findings:
+                judge_rust(bench, files[f"{spec.name}.rs"])
             bench.conclude()
         except (Mismatch, CompileError) as error:
             evidence.undecided = isinstance(error, Beyond) and not evidence.findings
             evidence.findings.append(str(error))
+    for messages in (evidence.findings, evidence.notes):
+        messages[:] = [relocated(spec, message) for message in messages]
+    evidence.places = {key: relocated(spec, place) for key, place in evidence.places.items()}
     return evidence

@@ -101,7 +101,10 @@ def distribution_entry(
 
 
 class Judge:
-    """`readings` has the source as each platform sees it. The first is a 64-bit GNU compiler's."""
+    """`readings` has the source as each platform sees it. The first is a 64-bit GNU compiler's.
+
+    `cores` and `values` are what the source was found to have, by their names in the templates.
+    """
 
     def __init__(
         self,
@@ -117,6 +120,8 @@ class Judge:
         campaign.progress("reading the C", 0, 0)
         run_compiler([*STRICT, "-fsyntax-only", self.source.name], folder)
         self.prover = Prover(Graph())
+        self.cores: dict[str, Core] = {}
+        self.values: dict[str, object] = {}
         self.readings = [
             Reading(folder, spec.name, flags, self.prover) for flags in platforms(spec.features)
         ]
@@ -128,6 +133,7 @@ class Judge:
             {op for ops in HELPERS.values() for op in ops} | {"below", "shift_left"},
         )
         values |= {"spec": spec, "name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
+        self.values = values
         ours = {
             f"{spec.name}.{ending}": render(
                 f"c/{spec.kind}.{ending}.j2", uses=uses, api="", **values

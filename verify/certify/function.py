@@ -40,6 +40,7 @@ def judge_function(spec: FunctionSpec, judge: Judge) -> None:
     function = Program((xs[0],), (reading.call("", xs[0])[0],))
     core = find_core(g, f"{reading.place('')}: {label}", function, offsets[0], (first, last))
     judge.record(label, core)
+    judge.cores["program"] = core
     judge.prover.cores.append(Bounded(core, last - first, 0, 0))
     meant = [g.resized(Meanings(g).at(core, x)[0], output.type.bits) for x in offsets]
     for reading in judge.readings:

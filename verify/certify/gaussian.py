@@ -94,6 +94,7 @@ def _prove_core(spec: GaussianSpec, judge: Judge, label: str) -> code.Scaled:
     ends = number(-function.limit * function.even), number(function.limit)
     problem = Problem(Expression(label, (argument,)), *ends, name=label)
     judge.record(label, function.core)
+    judge.cores[label] = function.core
     goal = Goal(function.core, problem, function.limit, _UNSIGNED, -63, slope)
     judge.prover.cores.append(_bounded(judge.prove(label, goal, getattr(spec, f"{label}_bits"))))
     return function
@@ -165,6 +166,7 @@ def _prove_code(
             trial = _TRIALS[label], function, judge.evidence.near.get(label)
             words[label] = min(code.prove_trial(reading, *trial) for reading in judge.readings)
             judge.note(f"{label.upper()}_WORDS", words[label])
+            judge.values[f"{label}_words"] = words[label]
             judge.covered(_TRIALS[label], ALGEBRA, SOLVER)
     return words
 

@@ -101,8 +101,13 @@ def prove_trial(reading: Reading, label: str, function: Scaled, near: NearZero |
         raise Mismatch(f"{what} does not draw the whole words that it needs")
     meaning = Meanings(g).sech_trial if function.even else Meanings(g).exp_trial
     meant = meaning(function.core, x, function.limit, random[: 8 + 8 * words])
-    meant = Meanings(g).near_zero(near, x, random, *meant) if near else meant
-    reading.require(label, [result], meant, hazards)
+    if near and isinstance(result, Operation):
+        meant = Meanings(g).near_zero(near, x, random, *meant)
+        steps = [step for step in Meanings(g).near_steps(near, x) if step.args]
+        reading.prover.require_in_steps(what, [result], meant, steps)
+        reading.require(label, (), (), hazards)
+    else:
+        reading.require(label, [result], meant, hazards)
     if any(op.op == "input" for op in in_order(left)):
         raise Mismatch(f"{what} does not wipe its random bytes")
     return words

@@ -21,7 +21,7 @@ _X86 = ("--target=x86_64-linux-gnu", "-mavx2")
 def platforms(features: Features) -> list[tuple[str, ...]]:
     """Flags that between them take every branch of the preprocessor, with 64 and 32 bits."""
     other = _X86 if features.int128 else ("--target=armv7-none-eabi",)
-    flags = [_X86, *[(*_X86, "-DGALACTICS_PORTABLE")] * features.lanes]
+    flags = [_X86, *[(*_X86, "-DGALACTICS_PORTABLE")] * (features.lanes or features.int128_on_x86)]
     return [
         (*each, "-std=c99", "-ffreestanding") for each in (*flags, (*other, "-fgnuc-version=0"))
     ]

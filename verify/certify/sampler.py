@@ -257,6 +257,7 @@ def _prove_power(judge: Judge, envelope: Envelope) -> tuple[Core, float]:
     problem = Problem(function, number(0), number(last), name="2^-t")
     proof = prove(Goal(core, problem, last, IntegerType(64, False), -63), judge.campaign.progress)
     judge.prover.cores.append(Bounded(core, last, 0, 0))
+    judge.cores["power"] = core
     judge.record("power", core, "sampler_core")
     judge.evidence.certificate["sampler_core"]["power"] |= {
         "method": PROVED,

@@ -42,7 +42,7 @@ def judge_table(spec: TableSpec, judge: Judge) -> None:
     (tails, *others) = {_prove_code(reading, shape, spec.limb_bits) for reading in judge.readings}
     if others or any(a < b for a, b in pairwise(tails)):
         raise Mismatch(f"{spec.name}.c: the table must fall, and be the same on every platform")
-    table = evidence.table = ScannedTable(width, tails, start, bool(signed))
+    table = evidence.table = judge.values["table"] = ScannedTable(width, tails, start, bool(signed))
     evidence.certificate["table"] = [hex(tail) for tail in tails]
     judge.covered("gaussian", SOLVER, TEMPLATE)
 

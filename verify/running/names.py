@@ -1,9 +1,11 @@
 """Names that emitted code must not take, because the programs that it joins already use them."""
 
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from galactics.core.errors import BadInput
+from galactics.core.semantics import HELPERS
 from galactics.verify.running.compiler import diagnostics
 
 _HEADERS = (
@@ -18,14 +20,24 @@ _KEYWORDS = (
     *("operator", "or", "private", "protected", "public", "requires", "std", "template", "this"),
     *("throw", "try", "typeid", "typename", "using", "virtual", "xor"),
 )
+# Rust's own keywords, and the names that every module has.
+_TAKEN_IN_RUST = {
+    *("abstract", "as", "async", "await", "become", "box", "crate", "dyn", "final", "fn", "gen"),
+    *("impl", "in", "let", "loop", "macro", "match", "mod", "move", "mut", "override", "priv"),
+    *("pub", "ref", "self", "Self", "super", "trait", "type", "unsafe", "unsized", "use", "where"),
+    *("yield", "W", "below", "black_box", "load", "offset_core", "opaque", "shift_left", "wipe"),
+    *chain(*HELPERS.values()),
+}
 
 
-def check_name(name: str, is_symbol: bool) -> None:
+def check_name(name: str, is_symbol: bool, in_rust: bool = False) -> None:
     """`name` gives NAME.h, and with `is_symbol` a function too. The C library here is asked."""
     if name in _HEADERS:
         cause = f"{name}.h would hide the C library's"
     elif is_symbol and name in _KEYWORDS:
         cause = f"{name} is reserved in C++"
+    elif is_symbol and in_rust and name in _TAKEN_IN_RUST:
+        cause = f"{name} is taken in the Rust module"
     elif is_symbol and _is_declared(name):
         cause = f"the C library already has {name}"
     else:

@@ -1,0 +1,146 @@
+"""Compiling a folder, and calling its functions on numpy arrays."""
+
+import ctypes
+import math
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from galactics.core.digest import digest
+from galactics.core.errors import BadInput
+from galactics.core.packaging import unpacked
+from galactics.core.spec import FunctionSpec
+from galactics.pipeline.verification import load
+from galactics.templates import render
+from galactics.verify.running.compiler import run_compiler
+
+Random = Callable[[int], bytes]
+"""Gives so many uniform bytes."""
+
+MAX_VALUES = 2**31
+_SOURCE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t, ctypes.POINTER(ctypes.c_int))
+
+
+@dataclass(frozen=True)
+class _Function:
+    """Types are numpy's. One with no inputs takes a count, and gives `words` values for each."""
+
+    name: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    words: int = 0
+
+
+_FUNCTIONS = (
+    _Function("exp", ("uint64",), ("uint64", "int32")),
+    _Function("cosh", ("int64",), ("uint64", "int32")),
+    _Function("bernoulli_exp", ("uint64",), ("uint8",)),
+    _Function("bernoulli_sech", ("int64",), ("uint8",)),
+    _Function("gaussian", (), ("int32",)),
+    _Function("sample_at", ("uint64", "uint64"), ("int32",)),
+)
+
+
+class Loaded:
+    """A folder's functions, as attributes without their prefix. `functions` has their names."""
+
+    def __init__(self, folder: Path, random: Random | None) -> None:
+        spec, files, self.certificate = load(folder)
+        hashes = self.certificate.get("sha256")
+        for name in (*spec.c_names, "spec.toml"):
+            if not isinstance(hashes, dict) or hashes.get(name) != digest(files[name]):
+                raise BadInput(
+                    f"{folder / name} is not the file that was certified. "
+                    "`galactics verify --recertify` proves it as it stands."
+                )
+        sources, self._random = unpacked(spec, files), random or os.urandom
+        header = sources[f"{spec.name}.h"]
+        found = [f for f in _FUNCTIONS if re.search(rf"\b{spec.name}_{f.name}\s*\(", header)]
+        if isinstance(spec, FunctionSpec):
+            types = (
+                str(form.type).removesuffix("_t")
+                for form in (spec.input_format, spec.output_format)
+            )
+            found = [_Function(spec.name, (next(types),), (next(types),))]
+        elif words := re.search(rf"define {spec.name.upper()}_WORDS\s+(\d)", header):
+            found = [_Function("gaussian_wide", (), ("uint64",), int(words[1]))]
+        sources["python-arrays.c"] = render(
+            "check/arrays.c.j2", spec=spec, name=spec.name, functions=found
+        )
+        with tempfile.TemporaryDirectory(prefix="galactics-") as scratch:
+            for name, text in sources.items():
+                Path(scratch, name).write_text(text, encoding="utf-8")
+            flags = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-o", "loaded.so"]
+            run_compiler([*flags, f"{spec.name}.c", "python-arrays.c"], Path(scratch))
+            library = ctypes.CDLL(str(Path(scratch, "loaded.so")))
+        self.functions = tuple(function.name for function in found)
+        self._calls = {
+            f.name: partial(self._call, f, library[f"python_{k}"]) for k, f in enumerate(found)
+        }
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name not in vars(self).get("_calls", ()):
+            known = ", ".join(vars(self).get("functions", ()))
+            raise AttributeError(f"this folder has no function {name}; it has {known}")
+        return self._calls[name]
+
+    def __dir__(self) -> list[str]:
+        return ["certificate", "functions", *self.functions]
+
+    def _call(
+        self,
+        function: _Function,
+        compiled: Callable[..., int],
+        *arguments: Any,
+        random: Random | None = None,
+    ) -> Any:
+        if len(arguments) != max(len(function.inputs), 1):
+            raise TypeError(f"{function.name} takes {max(len(function.inputs), 1)} argument(s)")
+        given = np.broadcast_arrays(*map(_integers, arguments, function.inputs))
+        inputs = [np.array(array, order="C") for array in given]
+        shape = (
+            inputs[0].shape if inputs else tuple(map(int, _integers(arguments[0], "uint64").flat))
+        )
+        if math.prod(shape) > MAX_VALUES:
+            raise BadInput("one call is limited to 2^31 values")
+        each = (function.words,) if function.words else ()
+        outputs = [np.zeros(shape + each, kind) for kind in function.outputs]
+        failures: list[BaseException] = [BadInput("no random bytes could be had")]
+
+        def source(out: int, size: int, done: Any) -> None:
+            try:
+                data = bytes(memoryview((random or self._random)(size)))
+                if len(data) != size:
+                    raise BadInput(f"`random` was asked for {size} bytes, and gave {len(data)}")
+                ctypes.memmove(out, data, size)
+                done[0] = 1
+            except BaseException as error:  # raised again, once the C has been left
+                failures.append(error)
+
+        pointers = (ctypes.c_void_p(array.ctypes.data) for array in (*inputs, *outputs))
+        if not compiled(ctypes.c_size_t(math.prod(shape)), _SOURCE(source), *pointers):
+            raise failures[-1]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def _integers(values: ArrayLike, kind: str) -> NDArray[Any]:
+    """C would round or wrap what does not fit, and give the answer to another question."""
+    # numpy would make floats of a list that has both small and large integers.
+    array, limits = (
+        values if isinstance(values, np.ndarray) else np.array(values, object),
+        np.iinfo(kind),
+    )
+    whole = array.dtype.kind in "iu" or all(isinstance(x, int | np.integer) for x in array.flat)
+    if not whole or (
+        array.size and not limits.min <= int(array.min()) <= int(array.max()) <= limits.max
+    ):
+        raise BadInput(f"these arguments must be integers from {limits.min} to {limits.max}")
+    return array.astype(kind)
