@@ -6,63 +6,100 @@ SCHEMES := $(SETS:%=bliss%) mldsa44 mldsa65 mldsa87 qtesla1 qtesla3
 ORDERS := 1 2 3
 export OPENBLAS_NUM_THREADS := 1
 
+PREFIX ?= /usr/local
+# `make V=1` shows each command.
+Q := $(if $(V),,@)
+MAKEFLAGS += --no-print-directory
+# The shell reads these itself, so that any character in them stays text.
+export DESTDIR PREFIX
+
 PACKAGE := $(shell find approx c_runtime core emit frontend leak_study pipeline templates verify -type f ! -name '*.pyc' | sort)
 WRITTEN_C := $(shell find bench c_runtime examples tests verify \( -name '*.[ch]' -o -name '*.cpp' \) ! -path 'tests/fixtures/*' | sort)
 # The editable install is a tree of links, so its stamp is named after the list of files.
 INSTALLED := build/installed-$(firstword $(shell echo $(PACKAGE) | cksum))
-PRESETS := $(SETS:%=build/bliss%.verified)
 LIBRARIES := build/libgalactics.a build/libgalactics.so
-SIGNERS := $(SCHEMES:%=build/signers/%/signer)
+SIGNERS := $(SCHEMES:%=build/signers/%.checked)
 # For the shell to expand, once they exist.
-OBJECTS := build/signers/*/galactics_*.o $(addprefix build/signers/*/src/,keygen.o sign.o verify.o masked?.o)
+OBJECTS := build/signers/*/galactics_*.o $(addprefix build/signers/*/src/,shared.o keygen.o sign.o verify.o masked?.o)
 # Installing the tools relinks the package, so with -j nothing else may be running then.
 TOOLS_FIRST := $(if $(filter test lint bench campaign %-check,$(MAKECMDGOALS)),build/tools)
 
-.PHONY: all test lint bench ct-check mask-check campaign proof-check direct-cosh leak-study clean
+# What a signer's folder is written from: all but the parts that no signer uses, and the other schemes.
+FAMILIES := bliss mldsa qtesla
+files_of = $(foreach file,$(PACKAGE),$(if $(findstring $(1),$(file)),$(file)))
+UNUSED := leak_study/% pipeline/claims/% templates/rust/% verify/probing/% verify/timing/%
+COMMON := $(filter-out $(UNUSED) $(foreach family,$(FAMILIES),$(call files_of,$(family))),$(PACKAGE))
+family_of = $(foreach family,$(FAMILIES),$(findstring $(family),$(1)))
+
+.PHONY: all start install regenerate test lint bench ct-check mask-check campaign proof-check direct-cosh leak-study clean
 .DELETE_ON_ERROR:
 
-all: $(PRESETS) $(LIBRARIES)
+all: $(LIBRARIES)
+
+start: $(INSTALLED)
+	@echo "generate C for sigma = 215"
+	$(Q)$(GALACTICS) generate --sigma 215 --name mine --out build/mine
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@echo "create   .venv"
+	$(Q)$(PYTHON) -m venv .venv
 
+# Python compiles the few modules that are used, when it first needs them.
 build/installed-%: pyproject.toml | $(BIN)/python
-	rm -f build/installed-* build/tools
-	$(BIN)/pip install --quiet -e . --config-settings editable_mode=strict
-	touch $@
+	@echo "install  galactics and its dependencies"
+	$(Q)rm -f build/installed-* build/tools
+	$(Q)$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e . --config-settings editable_mode=strict
+	$(Q)touch $@
 
 build/tools: $(INSTALLED)
-	$(BIN)/pip install --quiet -e '.[dev]' --config-settings editable_mode=strict
-	touch $@
+	@echo "install  the tools for testing"
+	$(Q)$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e '.[dev]' --config-settings editable_mode=strict
+	$(Q)touch $@
 
-.SECONDARY: $(INSTALLED)
+.SECONDARY: $(INSTALLED) $(SCHEMES:%=build/signers/%.written)
 .SECONDEXPANSION:
-build/bliss%.verified: $(INSTALLED) $(PACKAGE) $$(wildcard generated/bliss$$*/*) | $(TOOLS_FIRST)
-	$(GALACTICS) generate --preset bliss-$* --out generated/bliss$*
-	touch $@
+# Files whose text is the same keep their time, so only what has changed is compiled again.
+build/signers/%.written: $(COMMON) $$(call files_of,$$(strip $$(call family_of,$$*))) | $(INSTALLED) $(TOOLS_FIRST)
+	@echo "write    $*"
+	$(Q)mkdir -p build/signers
+	$(Q)$(GALACTICS) signer --preset $* $(ORDERS:%=--masking-order %) --out build/signers/$* >$@ 2>&1 || { cat $@; exit 1; }
 
-build/signers/%/signer: $(INSTALLED) $(PACKAGE) | $(TOOLS_FIRST)
-	rm -rf $(@D)
-	$(GALACTICS) signer --preset $* $(ORDERS:%=--masking-order %) --out $(@D)
-	$(MAKE) -C $(@D) check
-	mkdir -p build/include/galactics
-	cp $(@D)/include/galactics/*.h build/include/galactics
+build/signers/%.checked: build/signers/%.written
+	$(Q)$(MAKE) -C build/signers/$* check
+	$(Q)mkdir -p build/include/galactics && cp build/signers/$*/include/galactics/*.h build/include/galactics
+	$(Q)touch $@
 
 build/libgalactics.a: $(SIGNERS)
-	rm -f $@
-	$(AR) qcs $@ $(OBJECTS)
+	@echo "archive  $@"
+	$(Q)rm -f $@ && $(AR) qcs $@ $(OBJECTS)
 
 build/libgalactics.so: $(SIGNERS)
-	$(CC) -shared $(LDFLAGS) $(OBJECTS) -o $@
+	@echo "link     $@"
+	$(Q)$(CC) -shared $(LDFLAGS) $(OBJECTS) -o $@
+
+install: $(LIBRARIES)
+	@echo "install  in $$DESTDIR$$PREFIX"
+	$(Q)to="$$DESTDIR$$PREFIX" && mkdir -p "$$to/lib/pkgconfig" "$$to/include" && \
+		cp $(LIBRARIES) "$$to/lib" && cp -R build/include/galactics "$$to/include" && \
+		printf '%s\n' "prefix=$$PREFIX" 'Name: galactics' 'Description: Constant-time lattice signatures' \
+		'Version: 1' 'Cflags: -I"$${prefix}/include"' 'Libs: -L"$${prefix}/lib" -lgalactics' \
+		>"$$to/lib/pkgconfig/galactics.pc"
+
+# The one target that writes tracked files, apart from direct-cosh. The tests check that they are fresh.
+regenerate: $(SETS:%=regenerate-%)
+regenerate-%: $(INSTALLED)
+	@echo "write    generated/bliss$*"
+	$(Q)$(GALACTICS) generate --preset bliss-$* --out generated/bliss$* >/dev/null
 
 test: lint $(LIBRARIES)
-	$(BIN)/pytest -n auto -m 'not campaign'
+	$(BIN)/pytest -q -n auto -m 'not campaign'
 
-lint: build/tools $(addprefix build/signers/,bliss1/signer mldsa44/signer qtesla1/signer)
+lint: build/tools $(addprefix build/signers/,bliss1.written mldsa44.written qtesla1.written)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p galactics
-	$(BIN)/clang-format --dry-run --Werror $(WRITTEN_C)
+	@echo "clang-format"
+	$(Q)$(BIN)/clang-format --dry-run --Werror $(WRITTEN_C)
 	$(BIN)/python tests/lint_c.py
 
 # Needs valgrind and clang. It uses gcc for other processors too, where that is installed.

@@ -19,7 +19,7 @@ void sliced(int which, int count)
     for (int k = 0; k < count; k++) {
         if (which == 0) {
             transpose_shares(&out);
-            block_to_arithmetic(&out, &m);
+            b2a_block(&out, &m);
         } else if (which == 1) {
             masked_high_bits(&out, &x, &m);
         } else {

@@ -13,6 +13,7 @@ from galactics.core.spec import GaussianSpec, Name, StoredSpec
 from galactics.core.targets import Target
 
 MAX_REPETITIONS = 100
+MAX_Q_BITS, MAX_KAPPA = 14, 48
 TAIL = 13  # no sample exceeds this many sigmas
 
 
@@ -37,13 +38,14 @@ class BlissSpec(StoredSpec):
         _require(len(self.name) <= 30, "the name must have at most 30 characters")
         _require(n in (64, 128, 256, 512, 1024), "n must be a power of two from 64 to 1024")
         _require(
-            2 * n < q < 2**14 and q % (2 * n) == 1 and gmpy2.is_prime(q),
+            2 * n < q < 2**MAX_Q_BITS and q % (2 * n) == 1 and gmpy2.is_prime(q),
             "q must be a prime below 2^14 that is 1 modulo 2n",
         )
         _require(self.d1 >= 1 and 0 <= self.d2 <= n - self.d1, "d1 + d2 must be from 1 to n")
         _require(2 * self.key_norm < q, "d1 + 4 d2 must be below q / 10")
         _require(
-            2 <= self.kappa <= min(n // 4, 48), "kappa must be from 2 to 48, and at most n / 4"
+            2 <= self.kappa <= min(n // 4, MAX_KAPPA),
+            "kappa must be from 2 to 48, and at most n / 4",
         )
         _require(
             6 <= sigma <= min(1000, (2 * q - 5 * self.kappa) / TAIL),

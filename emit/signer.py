@@ -14,7 +14,11 @@ def signer_sources(scheme: Scheme, orders: Sequence[int]) -> dict[str, str]:
     symbol = f"galactics_{scheme.name}"
     values = {"scheme": scheme, "mark": MARK, "orders": orders}
     values |= {"symbol": symbol, "SYMBOL": symbol.upper()}
+    units = ["shared", "keygen", "sign", "verify", *(f"masked{order}" for order in orders)]
+    values["sources"] = [f"{symbol}.c"] * bool(scheme.sampler) + [f"src/{unit}.c" for unit in units]
     templates = {
+        "CMakeLists.txt": "CMakeLists.txt",
+        f"{symbol}.pc.in": "library.pc",
         f"include/galactics/{scheme.name}.h": "public.h",
         "src/params.h": "params.h",
         "Makefile": "Makefile",

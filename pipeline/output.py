@@ -58,6 +58,8 @@ def write_all(files: Mapping[Path, str]) -> None:
     staged: dict[Path, Path] = {}
     try:
         for path, text in files.items():
+            if path.exists() and path.read_bytes() == text.encode():
+                continue  # so that it keeps its time, and `make` does not compile it again
             path.parent.mkdir(parents=True, exist_ok=True)
             staged[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
             with staged[path].open("x", encoding="utf-8", newline="\n") as file:

@@ -65,6 +65,7 @@ def _known_answers(files: Mapping[str, str]) -> str:
         answers = set()
         for flags in (["-DGALACTICS_PORTABLE"], []):
             sources = [path for path in files if path.endswith(".c") and path != MASKED_CHECK]
+            flags += ["-DGALACTICS_LINK_ONCE"]
             run_compiler(["-std=c99", "-O0", *flags, *sources, "-o", "signer"], folder)
             done = subprocess.run(
                 [folder / "signer", "known-answers"], capture_output=True, text=True

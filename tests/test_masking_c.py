@@ -80,8 +80,8 @@ def test_the_written_c_computes_its_function_and_no_probes_learn_anything(record
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("boolean_to_arithmetic", "sealed(*fresh(m, 1))", "0"),
-        ("arithmetic_to_boolean", "out[b].s[s] = sealed(x", "out[b].s[0] = sealed(x"),
+        ("boolean_to_arithmetic", "value_barrier(*fresh(m, 1))", "0"),
+        ("arithmetic_to_boolean", "out[b].s[s] = value_barrier(x", "out[b].s[0] = value_barrier(x"),
     ],
 )
 def test_a_fault_in_the_written_c_is_caught(tmp_path, name, old, new):

@@ -117,7 +117,7 @@ DIRECT_TERM = r"(direct\[DIRECT_TERMS.*\n.*\n.*?\), UINT64_C\(0x\w{11})\w{5}"
         ("c", r"op_add\(v", "op_subtract(v", "masked exp is not the program"),
         ("c", DIRECT_TERM, r"\g<1>00000", "masked cosh has"),
         ("c", r"COSH_QUOTIENT \d+", "COSH_QUOTIENT 9", "COSH_QUOTIENT cannot be"),
-        ("c", "#define ROWS", "#define sealed(a) a\n#define ROWS", "fixed"),
+        ("c", "#define ROWS", "#define value_barrier(a) a\n#define ROWS", "fixed"),
         ("c", r"= \*random\+\+", "= 0", "fixed"),
         ("h", "SHARES 2", "SHARES 1", "fixed"),
     ],

@@ -14,7 +14,16 @@ pytestmark = TRACEABLE
 
 EVALUATION = ["exp", "sech_trial", "sampler", "to_boolean", "to_arithmetic"]
 BLISS = ["sampler", "commitment", "response", "exp_trial", "sech_trial", "key_refresh"]
-MLDSA = ["key_and_seed", "expand_mask", "matrix", "high_bits", "z", "r0", "key_sampler"]
+MLDSA = [
+    "key_and_seed",
+    "expand_mask",
+    "expand_masks",
+    "matrix",
+    "high_bits",
+    "z",
+    "r0",
+    "key_sampler",
+]
 QTESLA = ["key", "uniform", "product", "rounding", "rejection", "well_rounded", "key_sampler"]
 PAPER = {
     "shift_mod": dilithium.shift_mod(1, 2 * Q),

@@ -106,7 +106,9 @@ def test_lone_headers_compile_together_and_twice_with_no_warning(tmp_path, kind,
         )
     if shutil.which("clang"):  # which then defines no __GNUC__, as MSVC does not
         command = ["clang", "--target=x86_64-windows-msvc", "-ffreestanding", tmp_path / "b.c"]
-        seen = subprocess.check_output([*command, "-U__clang__", "-E"], text=True).partition("one_")[2]
+        seen = subprocess.check_output([*command, "-U__clang__", "-E"], text=True).partition(
+            "one_"
+        )[2]
         assert not re.search(r"__(attribute|asm|int128|builtin|extension)|#pragma", seen)
         subprocess.run([*command, "-fsyntax-only", "-Wall", "-Wpedantic", "-Werror"], check=True)
 

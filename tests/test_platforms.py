@@ -81,7 +81,7 @@ def test_firmware_builds_the_library_and_checks_without_a_system(tmp_path):
     assert not (copy / "signer").exists()
     subprocess.run([*make, "check"], check=True)
     unit = copy / "src/masked2.c"
-    unit.write_text(unit.read_text().replace("KEY_BLOCKS = 4", "KEY_BLOCKS = 3"))
+    unit.write_text(unit.read_text().replace("KEY_SUMMANDS = 1024", "KEY_SUMMANDS = 768"))
     assert (
         "masked at order 2"
         in subprocess.run([*make, "check"], capture_output=True, text=True).stderr

@@ -132,7 +132,7 @@ def test_signers_are_constant_time(tmp_path, name, cc, level, path):
 @pytest.mark.parametrize(
     ("name", "file", "old", "new"),
     [
-        ("mldsa44", "sign.c", "is_publicly_zero(reaches(", "!(reaches("),
+        ("mldsa44", "sign_fast.h", "is_publicly_zero(subtract_cs2(", "!(subtract_cs2("),
         pytest.param(
             "qtesla1", "numbers.h", "GALACTICS_DECLASSIFY(&value, sizeof value);", "", marks=long
         ),

@@ -90,6 +90,7 @@ class Tracer:
     def __init__(self, harness, scratch, *flags, libraries=()):
         common = f"-I{ROOT}/c_runtime/common"
         reserved = ["-DTRACING", "-ffixed-r14", "-ffixed-r15", "-mpopcnt", "-fPIC"]
+        reserved.append("-DGALACTICS_NO_AVX512")  # which only unmasked code uses
         assembly = subprocess.check_output(
             ["gcc", "-O2", "-S", *reserved, *flags, common, ROOT / "tests/c" / harness, "-o", "-"],
             text=True,

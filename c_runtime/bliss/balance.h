@@ -17,7 +17,7 @@ static void add_autocorrelation(poly *t, const poly *s)
     }
     ntt(&w.values, s);
     ntt_centred(&w.adjoint_values, &w.adjoint);
-    product(&w.adjoint, &w.values, &w.adjoint_values);
+    multiply_ntts(&w.adjoint, &w.values, &w.adjoint_values);
     for (size_t i = 0; i < N; i++) {
         t->at[i] = (int16_t)(t->at[i] + centre(w.adjoint.at[i], Q));
     }

@@ -37,9 +37,7 @@ INLINE uint32_t put_symbol(uint32_t state, const symbol *s, uint8_t **end)
     return state + s->start + quotient * ((1U << SLOT_BITS) - s->frequency);
 }
 
-/* Returns the length. The signature must be within the verifier's bounds, which also keep it within
- * SIGNATURE_BYTES. */
-INLINE size_t encode(uint8_t *out, const signature *s)
+INLINE void encode_body(uint8_t *out, size_t *length, const signature *s)
 {
     uint8_t words[4 * N + 2];
     uint8_t indices[((KAPPA + 7) >> 3) * LOG_N];
@@ -58,8 +56,14 @@ INLINE size_t encode(uint8_t *out, const signature *s)
     store32(out + STATES_AT, one);
     store32(out + STATES_AT + 4, two);
     memcpy(out + WORDS_AT, first, size);
-    return WORDS_AT + size;
+    *length = WORDS_AT + size;
 }
+
+FOR_EACH_CPU(encode, (uint8_t *out, size_t *length, const signature *s), (out, length, s))
+
+/* Requires a signature within the verifier's bounds, which also keep it within SIGNATURE_BYTES. */
+SHARED(encode, FOR_THIS_CPU(encode), (uint8_t *out, size_t *length, const signature *s),
+       (out, length, s))
 
 INLINE int get_symbol(uint32_t *state, const symbol *symbols, const uint8_t *slots,
                       const uint8_t **next)
@@ -74,8 +78,7 @@ INLINE int get_symbol(uint32_t *state, const symbol *symbols, const uint8_t *slo
     return slots[slot];
 }
 
-/* Returns whether `in` is an encoding. */
-INLINE int decode(signature *s, const uint8_t *in, size_t size)
+INLINE int decodes(signature *s, const uint8_t *in, size_t size)
 {
     uint8_t words[4 * N + 2] = {0}; /* room for the most that 2N symbols can read */
     uint8_t indices[((KAPPA + 7) >> 3) * LOG_N] = {0};
@@ -104,5 +107,17 @@ INLINE int decode(signature *s, const uint8_t *in, size_t size)
     }
     return one == FLOOR && two == FLOOR && (size_t)(next - words) == size - WORDS_AT;
 }
+
+INLINE void decode_body(int *is_encoding, signature *s, const uint8_t *in, size_t size)
+{
+    *is_encoding = decodes(s, in, size);
+}
+
+FOR_EACH_CPU(decode, (int *is_encoding, signature *s, const uint8_t *in, size_t size),
+             (is_encoding, s, in, size))
+
+/* Takes any bytes. `s` has a meaning only if they are an encoding. */
+SHARED(decode, FOR_THIS_CPU(decode),
+       (int *is_encoding, signature *s, const uint8_t *in, size_t size), (is_encoding, s, in, size))
 
 #endif

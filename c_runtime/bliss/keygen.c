@@ -3,7 +3,6 @@
 #include "balance.h"
 #include "chacha.h"
 #include "challenge.h"
-#include "entropy.h"
 #include "keys.h"
 
 /* D1 entries of +-1 and D2 of +-2. Each place takes a size with its share of what is left. */
@@ -60,9 +59,4 @@ int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
     return status;
 }
 
-#ifndef GALACTICS_NO_OS
-int SIGNER(keypair)(uint8_t *pk, uint8_t *sk)
-{
-    RETURN_WITH_SEED(SIGNER(keypair_from_seed)(pk, sk, seed));
-}
-#endif
+#include "system_keypair.h"

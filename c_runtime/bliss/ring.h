@@ -18,15 +18,18 @@ INLINE int16_t high_half(int16_t a, int16_t b)
     return (int16_t)(((int32_t)a * b) >> 16);
 }
 
+/* Montgomery multiplication: a b / 2^16 mod q. Requires |a b| < 2^14 q. Gives a size below 3q/4. */
 INLINE int16_t montgomery(int16_t a, int16_t b)
 {
+    ASSERT_RANGE(a * b, -(Q << 14), Q << 14);
     const int16_t multiple = (int16_t)((int16_t)(a * b) * Q_INVERSE);
     return (int16_t)(high_half(a, b) - high_half(multiple, Q));
 }
 
-/* From (-m, m) to [0, m). */
+/* From [-m, m) to [0, m). */
 INLINE int16_t lift(int16_t a, int16_t m)
 {
+    ASSERT_RANGE(a, -m, m - 1);
     return (int16_t)(a + ((a >> 15) & m));
 }
 
@@ -37,8 +40,8 @@ INLINE int16_t centre(int16_t a, int16_t m)
     return (int16_t)(lifted - (((int16_t)(((m - 1) >> 1) - lifted) >> 15) & m));
 }
 
-static inline void forward_layer(int16_t *restrict out, const int16_t *restrict in,
-                                 const int16_t *restrict roots)
+static inline void forward_layer_portable(int16_t *restrict out, const int16_t *restrict in,
+                                          const int16_t *restrict roots)
 {
     for (size_t i = 0; i < HALF_N; i++) {
         const int16_t a = montgomery(in[i], MONTGOMERY_ONE);
@@ -48,8 +51,8 @@ static inline void forward_layer(int16_t *restrict out, const int16_t *restrict 
     }
 }
 
-static inline void inverse_layer(int16_t *restrict out, const int16_t *restrict in,
-                                 const int16_t *restrict roots, int16_t scale)
+static inline void inverse_layer_portable(int16_t *restrict out, const int16_t *restrict in,
+                                          const int16_t *restrict roots, int16_t scale)
 {
     for (size_t i = 0; i < HALF_N; i++) {
         out[i] = montgomery((int16_t)(in[2 * i] + in[2 * i + 1]), scale);
@@ -101,34 +104,38 @@ VECTOR void inverse_layer_avx2(int16_t *out, const int16_t *in, const int16_t *r
 }
 #endif
 
-/* Values at the roots of X^N + 1, below 3q/2 in size. `out` is not `in`. */
-static inline void ntt(poly *out, const poly *in)
+static inline void ntt_layers(poly *out, const poly *in)
 {
     poly other;
     const int16_t *from = in->at;
     for (int layer = 0; layer < LOG_N; layer++) {
         int16_t *to = (LOG_N - layer) & 1 ? out->at : other.at;
-        AVX2(forward_layer_avx2(to, from, forward_roots[layer]))
-        forward_layer(to, from, forward_roots[layer]);
+        FOR_THIS_CPU(forward_layer)(to, from, forward_roots[layer]);
         from = to;
     }
     wipe(&other, sizeof other);
 }
 
-/* Undoes `ntt` and the 2^-16 of one Montgomery product. Sizes are below 3q/4, before and after. */
-static inline void inverse_ntt(poly *out, const poly *in)
+/* The NTT: values at the roots of X^N + 1. Takes any coefficients, and gives |value| < 3q/2. `out`
+ * is not `in`. */
+SHARED(ntt, ntt_layers, (poly * out, const poly *in), (out, in))
+
+static inline void inverse_layers(poly *out, const poly *in)
 {
     poly other;
     const int16_t *from = in->at;
     for (int layer = LOG_N - 1; layer >= 0; layer--) {
         int16_t *to = layer & 1 ? other.at : out->at;
         const int16_t scale = layer == 0 ? INVERSE_SCALE : MONTGOMERY_ONE;
-        AVX2(inverse_layer_avx2(to, from, inverse_roots[layer], scale))
-        inverse_layer(to, from, inverse_roots[layer], scale);
+        FOR_THIS_CPU(inverse_layer)(to, from, inverse_roots[layer], scale);
         from = to;
     }
     wipe(&other, sizeof other);
 }
+
+/* Undoes `ntt` and the 2^-16 of one Montgomery product. Requires sizes below 3q/4, and gives such.
+ */
+SHARED(inverse_ntt, inverse_layers, (poly * out, const poly *in), (out, in))
 
 /* A transform with centred values, which may be the second operand of `pointwise`. */
 INLINE void ntt_centred(poly *restrict out, const poly *restrict in)
@@ -139,6 +146,7 @@ INLINE void ntt_centred(poly *restrict out, const poly *restrict in)
     }
 }
 
+/* Requires |a| < 3q/2 and |centred| < q/2. Gives the products over 2^16, below 3q/4 in size. */
 INLINE void pointwise(poly *restrict out, const poly *restrict a, const poly *restrict centred)
 {
     for (size_t i = 0; i < N; i++) {
@@ -147,7 +155,7 @@ INLINE void pointwise(poly *restrict out, const poly *restrict a, const poly *re
 }
 
 /* The product, in (-q, q), of two polynomials that are given by their transforms. */
-INLINE void product(poly *out, const poly *a, const poly *centred)
+INLINE void multiply_ntts(poly *out, const poly *a, const poly *centred)
 {
     poly values;
     pointwise(&values, a, centred);
@@ -176,7 +184,7 @@ static inline uint32_t quotient(poly *a, const poly *top, const poly *bottom)
             w.base.at[i] = montgomery(w.base.at[i], w.base.at[i]);
         }
     }
-    product(a, &w.inverse, top);
+    multiply_ntts(a, &w.inverse, top);
     for (size_t i = 0; i < N; i++) {
         a->at[i] = lift(a->at[i], Q);
     }

@@ -4,7 +4,6 @@
 #include "chacha.h"
 #include "challenge.h"
 #include "coding.h"
-#include "entropy.h"
 
 /* The transforms of a_q, s1 and s2. */
 typedef struct {
@@ -79,7 +78,7 @@ INLINE uint32_t try_once(attempt *t, const signing_key *key, const uint8_t *dige
         t->z[1].at[i] = (int16_t)t->samples[N + i];
     }
     ntt(&t->values, &t->z[0]);
-    product(&t->u, &t->values, &key->a);
+    multiply_ntts(&t->u, &t->values, &key->a);
     for (size_t i = 0; i < N; i++) {
         t->u.at[i] = commit(t->u.at[i], t->z[1].at[i]);
         t->w.at[i] = high_bits(t->u.at[i]);
@@ -95,7 +94,7 @@ INLINE uint32_t try_once(attempt *t, const signing_key *key, const uint8_t *dige
     uint32_t inner = 0;
     ntt(&t->values, &t->c);
     for (size_t k = 0; k < 2; k++) {
-        product(&t->sc[k], &t->values, &key->s[k]);
+        multiply_ntts(&t->sc[k], &t->values, &key->s[k]);
         for (size_t i = 0; i < N; i++) {
             const int16_t sc = centre(t->sc[k].at[i], Q);
             const int16_t z = (int16_t)(t->z[k].at[i] + ((sc ^ flip) - flip));
@@ -133,8 +132,8 @@ static void sort_public(int16_t indices[KAPPA])
     }
 }
 
-INLINE int sign_portable(uint8_t *sig, size_t *siglen, const uint8_t *digest, const uint8_t *sk,
-                         chacha *generator)
+INLINE int sign_body(uint8_t *sig, size_t *siglen, const uint8_t *digest, const uint8_t *sk,
+                     chacha *generator)
 {
     signing_key key;
     attempt t;
@@ -147,7 +146,7 @@ INLINE int sign_portable(uint8_t *sig, size_t *siglen, const uint8_t *digest, co
         } else if (declassified(keep)) { /* its probability does not depend on the key */
             GALACTICS_DECLASSIFY(&t.result, sizeof t.result); /* the signature */
             sort_public(t.result.indices);
-            *siglen = encode(sig, &t.result);
+            encode(sig, siglen, &t.result);
             status = 0;
         }
     }
@@ -156,11 +155,17 @@ INLINE int sign_portable(uint8_t *sig, size_t *siglen, const uint8_t *digest, co
     return status;
 }
 
+static int sign_portable(uint8_t *sig, size_t *siglen, const uint8_t *digest, const uint8_t *sk,
+                         chacha *generator)
+{
+    return sign_body(sig, siglen, digest, sk, generator);
+}
+
 #ifdef GALACTICS_HAS_AVX2
 VECTOR int sign_avx2(uint8_t *sig, size_t *siglen, const uint8_t *digest, const uint8_t *sk,
                      chacha *generator)
 {
-    return sign_portable(sig, siglen, digest, sk, generator);
+    return sign_body(sig, siglen, digest, sk, generator);
 }
 #endif
 
@@ -173,24 +178,15 @@ int SIGNER(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *m, 
         uint8_t key[CHACHA_KEY_BYTES];
         chacha generator;
     } w;
-    int status;
     *siglen = 0;
     hash(w.input, DIGEST_BYTES, FOR_MESSAGE, m, mlen);
     memcpy(w.input + DIGEST_BYTES, sk + SECRET_AT, SEED_BYTES);
     memcpy(w.input + DIGEST_BYTES + SEED_BYTES, seed, SEED_BYTES);
     hash(w.key, sizeof w.key, FOR_SIGNING, w.input, sizeof w.input);
     chacha_init(&w.generator, w.key);
-    AVX2(status = sign_avx2(sig, siglen, w.input, sk, &w.generator))
-    status = sign_portable(sig, siglen, w.input, sk, &w.generator);
+    const int status = FOR_THIS_CPU(sign)(sig, siglen, w.input, sk, &w.generator);
     wipe(&w, sizeof w);
     return status;
 }
 
-#ifndef GALACTICS_NO_OS
-int SIGNER(signature)(uint8_t *sig, size_t *siglen, const uint8_t *m, size_t mlen,
-                      const uint8_t *sk)
-{
-    *siglen = 0;
-    RETURN_WITH_SEED(SIGNER(signature_from_seed)(sig, siglen, m, mlen, sk, seed));
-}
-#endif
+#include "system_signature.h"

@@ -3,8 +3,7 @@
 #include "challenge.h"
 #include "coding.h"
 
-INLINE int verify_portable(const uint8_t *sig, size_t siglen, const uint8_t *digest,
-                           const uint8_t *pk)
+INLINE int verify_body(const uint8_t *sig, size_t siglen, const uint8_t *digest, const uint8_t *pk)
 {
     signature s;
     poly a, values, w;
@@ -13,7 +12,9 @@ INLINE int verify_portable(const uint8_t *sig, size_t siglen, const uint8_t *dig
     if (!load_public_key(&a, pk)) {
         return GALACTICS_BAD_KEY;
     }
-    if (!decode(&s, sig, siglen) || !is_short(&s.z1, &s.z2)) {
+    int is_encoding;
+    decode(&is_encoding, &s, sig, siglen);
+    if (!is_encoding || !is_short(&s.z1, &s.z2)) {
         return GALACTICS_INVALID;
     }
     for (size_t k = 0; k < KAPPA; k++) {
@@ -21,7 +22,7 @@ INLINE int verify_portable(const uint8_t *sig, size_t siglen, const uint8_t *dig
     }
     /* w = high bits of (zeta a1 z1 + zeta q c) + z2 mod p, where zeta q = q as zeta is odd. */
     ntt(&values, &s.z1);
-    product(&w, &values, &a);
+    multiply_ntts(&w, &values, &a);
     for (size_t i = 0; i < N; i++) {
         const int16_t high = high_bits(commit(w.at[i], (int16_t)(Q * c.at[i])));
         w.at[i] = lift((int16_t)(high - P + lift(s.z2.at[i], P)), P);
@@ -35,10 +36,16 @@ INLINE int verify_portable(const uint8_t *sig, size_t siglen, const uint8_t *dig
     return 0;
 }
 
+static int verify_portable(const uint8_t *sig, size_t siglen, const uint8_t *digest,
+                           const uint8_t *pk)
+{
+    return verify_body(sig, siglen, digest, pk);
+}
+
 #ifdef GALACTICS_HAS_AVX2
 VECTOR int verify_avx2(const uint8_t *sig, size_t siglen, const uint8_t *digest, const uint8_t *pk)
 {
-    return verify_portable(sig, siglen, digest, pk);
+    return verify_body(sig, siglen, digest, pk);
 }
 #endif
 
@@ -46,9 +53,6 @@ int SIGNER(verify)(const uint8_t *sig, size_t siglen, const uint8_t *m, size_t m
                    const uint8_t *pk)
 {
     uint8_t digest[DIGEST_BYTES];
-    int status;
     hash(digest, sizeof digest, FOR_MESSAGE, m, mlen);
-    AVX2(status = verify_avx2(sig, siglen, digest, pk))
-    status = verify_portable(sig, siglen, digest, pk);
-    return status;
+    return FOR_THIS_CPU(verify)(sig, siglen, digest, pk);
 }

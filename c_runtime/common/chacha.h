@@ -64,10 +64,10 @@ static inline void chacha_batch_portable(uint8_t *out, const uint32_t state[16])
 #ifdef GALACTICS_HAS_AVX2
 typedef uint32_t chacha_lanes __attribute__((vector_size(32), aligned(1), may_alias));
 
-/* Rotations by whole bytes are one shuffle. */
-VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n)
+/* Without an instruction that rotates, a rotation by whole bytes is one shuffle. */
+VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n, int can_rotate)
 {
-    if (n & 7) {
+    if (can_rotate || n & 7) {
         return a << n | a >> (32 - n);
     }
     const chacha_lanes words = {0, 1, 2, 3, 0, 1, 2, 3};
@@ -77,18 +77,19 @@ VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n)
 
 /* One add-xor-rotate step of all four quarter rounds. Rows are shifted by `diagonal` columns each.
  */
-VECTOR_INLINE void chacha_step(chacha_lanes *x, int sum, int term, int mixed, int n, int diagonal)
+VECTOR_INLINE void chacha_step(chacha_lanes *x, int sum, int term, int mixed, int n, int diagonal,
+                               int can_rotate)
 {
     UNROLL
     for (int column = 0; column < 4; column++) {
         chacha_lanes *a = &x[4 * sum + ((column + sum * diagonal) & 3)];
         chacha_lanes *d = &x[4 * mixed + ((column + mixed * diagonal) & 3)];
         *a += x[4 * term + ((column + term * diagonal) & 3)];
-        *d = chacha_rotate(*d ^ *a, n);
+        *d = chacha_rotate(*d ^ *a, n, can_rotate);
     }
 }
 
-VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
+VECTOR_INLINE void chacha_blocks(uint8_t *out, const uint32_t state[16], int can_rotate)
 {
     const chacha_lanes zero = {0};
     const chacha_lanes steps = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -102,10 +103,10 @@ VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
 
         UNROLL
         for (int diagonal = 0; diagonal < 2; diagonal++) {
-            chacha_step(x, 0, 1, 3, 16, diagonal);
-            chacha_step(x, 2, 3, 1, 12, diagonal);
-            chacha_step(x, 0, 1, 3, 8, diagonal);
-            chacha_step(x, 2, 3, 1, 7, diagonal);
+            chacha_step(x, 0, 1, 3, 16, diagonal, can_rotate);
+            chacha_step(x, 2, 3, 1, 12, diagonal, can_rotate);
+            chacha_step(x, 0, 1, 3, 8, diagonal, can_rotate);
+            chacha_step(x, 2, 3, 1, 7, diagonal, can_rotate);
         }
     }
     UNROLL
@@ -113,12 +114,26 @@ VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
         *(chacha_lanes *)(out + 32 * w) = x[w] + state[w] + (w == 12 ? steps : zero);
     }
 }
+
+VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
+{
+    chacha_blocks(out, state, 0);
+}
 #endif
+
+#ifdef GALACTICS_HAS_AVX512
+VECTOR_512 void chacha_batch_avx512(uint8_t *out, const uint32_t state[16])
+{
+    chacha_blocks(out, state, 1);
+}
+#endif
+
+SHARED(chacha_blocks_at, WIDEST(chacha_batch), (uint8_t *out, const uint32_t state[16]),
+       (out, state))
 
 static inline void chacha_batch(uint8_t *out, uint32_t state[16])
 {
-    AVX2(chacha_batch_avx2(out, state))
-    chacha_batch_portable(out, state);
+    chacha_blocks_at(out, state);
     state[12] += CHACHA_LANES;
     state[13] += state[12] == 0;
 }

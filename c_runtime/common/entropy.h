@@ -38,12 +38,21 @@ static inline int entropy(uint8_t *out, size_t size)
     return ok;
 }
 
-/* The body of a function that returns `call`, in which `seed` is 32 fresh bytes. */
-#define RETURN_WITH_SEED(call)                                                                     \
-    uint8_t seed[32];                                                                              \
-    const int status = entropy(seed, sizeof seed) ? (call) : GALACTICS_NO_ENTROPY;                 \
-    wipe(seed, sizeof seed);                                                                       \
-    return status
+/* Wipes a seed that has served, and passes on the status of the call that it served. */
+static inline int after_seed(uint8_t seed[32], int status)
+{
+    wipe(seed, 32);
+    return status;
+}
+#endif
+
+/* The prefix of the functions that the including file defines. */
+#ifdef MASKED
+#define API MASKED
+#define SIGNING_KEY uint8_t /* which every signature rewrites */
+#else
+#define API SIGNER
+#define SIGNING_KEY const uint8_t
 #endif
 
 #endif

@@ -42,14 +42,13 @@ LANE_FUNCTION void NAMED(keccak_round)(LANE out[25], const LANE in[25], uint64_t
     out[0] ^= constant;
 }
 
-LANE_FUNCTION void NAMED(keccak_rounds)(LANE lanes[25])
+/* `other` is scratch. Where it lives in memory, the caller wipes it. */
+LANE_FUNCTION void NAMED(keccak_rounds)(LANE lanes[25], LANE other[25])
 {
-    LANE other[25];
     for (int round = 0; round < KECCAK_ROUNDS; round += 2) {
         NAMED(keccak_round)(other, lanes, keccak_constants[round]);
         NAMED(keccak_round)(lanes, other, keccak_constants[round + 1]);
     }
-    wipe(other, sizeof other);
 }
 
 #undef LANE

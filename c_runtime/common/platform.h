@@ -17,46 +17,113 @@
 #if defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline, unused))
 #define LOCAL static __attribute__((unused))
+#define APART static __attribute__((noinline, unused)) /* its stack is free again once it returns  \
+                                                        */
 #else
 #define INLINE static inline
 #define LOCAL static inline
+#define APART static
 #endif
 
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 32")
 #else
 #define UNROLL
 #endif
 
-/* AVX2(call) runs `call` in place of the statement that follows, where the processor allows. */
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(GALACTICS_PORTABLE)
+/* A build with GALACTICS_DEBUG checks the ranges that each function states. It branches on secrets.
+ */
+#ifdef GALACTICS_DEBUG
+#include <assert.h>
+#define ASSERT_RANGE(a, least, most)                                                               \
+    assert((int64_t)(least) <= (int64_t)(a) && (int64_t)(a) <= (int64_t)(most))
+#else
+#define ASSERT_RANGE(a, least, most) ((void)0)
+#endif
+
+/* FOR_THIS_CPU(name) is the function name_avx2 where the processor can run it, and otherwise
+ * name_portable. WIDEST(name) tries name_avx512 before those. All forms give the same results. */
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(GALACTICS_PORTABLE) &&                    \
+    !defined(GALACTICS_SMALL)
 #include <immintrin.h>
 #define GALACTICS_HAS_AVX2
 #define VECTOR static inline __attribute__((target("avx2,bmi,bmi2")))
 #define VECTOR_INLINE VECTOR __attribute__((always_inline))
-#define AVX2(call)                                                                                 \
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&                         \
-        __builtin_cpu_supports("bmi2")) {                                                          \
-        call;                                                                                      \
-    } else
-#define FOR_AVX2(name, body, parameters, arguments)                                                \
+#define ALIGNED __attribute__((aligned(32)))
+
+INLINE int has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+           __builtin_cpu_supports("bmi2");
+}
+
+#define FOR_THIS_CPU(name) (has_avx2() ? name##_avx2 : name##_portable)
+#define AVX2_FORM(name, parameters, arguments)                                                     \
     VECTOR void name##_avx2 parameters                                                             \
     {                                                                                              \
-        body arguments;                                                                            \
+        name##_body arguments;                                                                     \
     }
 #else
-#define AVX2(call)
-#define FOR_AVX2(name, body, parameters, arguments)
+#define ALIGNED
+#define FOR_THIS_CPU(name) name##_portable
+#define AVX2_FORM(name, parameters, arguments)
 #endif
 
-/* Defines `name`, which runs the INLINE function `body` as compiled for this processor. */
-#define DISPATCHED(name, body, parameters, arguments)                                              \
-    FOR_AVX2(name, body, parameters, arguments)                                                    \
+/* AVX-512 is used on 256-bit vectors, for its rotations, its three-way logic and its 32 registers.
+ */
+#if defined(GALACTICS_HAS_AVX2) && !defined(GALACTICS_NO_AVX512)
+#define GALACTICS_HAS_AVX512
+#define VECTOR_512 static inline __attribute__((target("avx2,bmi,bmi2,avx512f,avx512vl")))
+
+INLINE int has_avx512(void)
+{
+    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl");
+}
+
+#define WIDEST(name) (has_avx512() ? name##_avx512 : FOR_THIS_CPU(name))
+#else
+#define WIDEST(name) FOR_THIS_CPU(name)
+#endif
+
+/* Compiles the INLINE function name_body once for each processor, so that its loops are vectorised.
+ */
+#define FOR_EACH_CPU(name, parameters, arguments)                                                  \
+    AVX2_FORM(name, parameters, arguments) static inline void name##_portable parameters           \
+    {                                                                                              \
+        name##_body arguments;                                                                     \
+    }
+
+/* Defines `name`, which calls `function`. Each file that uses it gets a copy, with its tables. With
+ * GALACTICS_LINK_ONCE, which the Makefile and CMake set, there is one copy, and it is in shared.c.
+ */
+#ifdef GALACTICS_LINK_ONCE
+#include "params.h"
+#if defined(__GNUC__) && !defined(_WIN32)
+#define HIDDEN __attribute__((visibility("hidden")))
+#else
+#define HIDDEN
+#endif
+#ifdef GALACTICS_IN_SHARED_C
+#define LINKED(name, function, parameters, arguments)                                              \
+    HIDDEN void SIGNER(shared_##name) parameters                                                   \
+    {                                                                                              \
+        function arguments;                                                                        \
+    }
+#else
+#define LINKED(name, function, parameters, arguments) HIDDEN void SIGNER(shared_##name) parameters;
+#endif
+#define SHARED(name, function, parameters, arguments)                                              \
+    LINKED(name, function, parameters, arguments) INLINE void name parameters                      \
+    {                                                                                              \
+        SIGNER(shared_##name) arguments;                                                           \
+    }
+#else
+#define SHARED(name, function, parameters, arguments)                                              \
     LOCAL void name parameters                                                                     \
     {                                                                                              \
-        AVX2(name##_avx2 arguments)                                                                \
-        body arguments;                                                                            \
+        function arguments;                                                                        \
     }
+#endif
 
 /* Hides a value from the optimiser, which would otherwise turn masks back into branches. */
 static inline uint32_t opaque(uint32_t a)
@@ -73,6 +140,7 @@ static inline uint32_t opaque(uint32_t a)
 /* All ones if a < b, for operands below 2^31. */
 static inline uint32_t mask_below(uint32_t a, uint32_t b)
 {
+    ASSERT_RANGE(a | b, 0, INT32_MAX);
     return opaque(0 - ((a - b) >> 31));
 }
 

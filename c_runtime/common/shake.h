@@ -29,22 +29,59 @@ static const uint64_t keccak_constants[KECCAK_ROUNDS] = {
 #define NAMED(name) name##_x1
 #include "keccak_round.h"
 
-/* And-not and rotate instructions come with AVX2. */
-DISPATCHED(keccak, keccak_rounds_x1, (uint64_t lanes[25]), (lanes))
-
-static inline void shake_absorb(shake *sponge, const uint8_t *in, size_t size)
+INLINE void keccak_body(uint64_t lanes[25])
 {
+    uint64_t other[25];
+    keccak_rounds_x1(lanes, other);
+    wipe(other, sizeof other);
+}
+
+/* And-not and rotate instructions come with AVX2. */
+FOR_EACH_CPU(keccak, (uint64_t lanes[25]), (lanes))
+
+#ifdef GALACTICS_HAS_AVX512
+typedef uint64_t lane_pair __attribute__((vector_size(16)));
+#define LANE lane_pair
+#define LANE_FUNCTION VECTOR_512 __attribute__((always_inline))
+#define NAMED(name) name##_x2
+#include "keccak_round.h"
+
+/* Half of each vector is idle, but the whole state stays in registers. */
+VECTOR_512 void keccak_avx512(uint64_t lanes[25])
+{
+    lane_pair state[25], other[25];
+    UNROLL
+    for (size_t i = 0; i < 25; i++) {
+        state[i] = (lane_pair){lanes[i], 0};
+    }
+    keccak_rounds_x2(state, other);
+    UNROLL
+    for (size_t i = 0; i < 25; i++) {
+        lanes[i] = state[i][0];
+    }
+}
+#endif
+
+/* Keccak-f[1600], algorithm 7 of FIPS 202. */
+SHARED(keccak, WIDEST(keccak), (uint64_t lanes[25]), (lanes))
+
+LOCAL void shake_absorb(shake *sponge, const uint8_t *in, size_t size)
+{
+    size_t at = sponge->position;
     for (size_t i = 0; i < size;) {
-        const size_t at = sponge->position;
-        const size_t step = (at & 7) == 0 && size - i >= 8 ? 8 : 1;
-        sponge->lanes[at >> 3] ^= step == 8 ? load64(in + i) : (uint64_t)in[i] << 8 * (at & 7);
-        i += step;
-        sponge->position += step;
-        if (sponge->position == SHAKE_RATE) {
+        for (; (at & 7) == 0 && at < SHAKE_RATE && size - i >= 8; at += 8, i += 8) {
+            sponge->lanes[at >> 3] ^= load64(in + i);
+        }
+        if (at < SHAKE_RATE && i < size) {
+            sponge->lanes[at >> 3] ^= (uint64_t)in[i++] << 8 * (at & 7);
+            at++;
+        }
+        if (at == SHAKE_RATE) {
             keccak(sponge->lanes);
-            sponge->position = 0;
+            at = 0;
         }
     }
+    sponge->position = at;
 }
 
 static inline void shake_finish(shake *sponge)
@@ -54,7 +91,7 @@ static inline void shake_finish(shake *sponge)
     sponge->position = SHAKE_RATE;
 }
 
-static inline void shake_squeeze(shake *sponge, uint8_t *out, size_t size)
+LOCAL void shake_squeeze(shake *sponge, uint8_t *out, size_t size)
 {
     size_t at = sponge->position;
     for (size_t i = 0; i < size;) {
@@ -75,8 +112,8 @@ static inline void shake_squeeze(shake *sponge, uint8_t *out, size_t size)
 }
 
 /* out = SHAKE256(a || b). */
-static inline void shake_pair(uint8_t *out, size_t size, const uint8_t *a, size_t a_size,
-                              const uint8_t *b, size_t b_size)
+LOCAL void shake_pair(uint8_t *out, size_t size, const uint8_t *a, size_t a_size, const uint8_t *b,
+                      size_t b_size)
 {
     shake sponge = {{0}, 0};
     shake_absorb(&sponge, a, a_size);

@@ -8,6 +8,9 @@
 
 #include "params.h"
 #include "platform.h"
+#ifdef HAS_EXTERNAL_MU
+#include "message.h"
+#endif
 
 #ifdef _WIN32
 #include <io.h>
@@ -26,6 +29,9 @@ static int fail(const char *subject, const char *cause)
 
 static int explain(int status, const char *key)
 {
+    if (status == BAD_INPUT) { /* which has been explained */
+        return status;
+    }
     if (status == GALACTICS_BAD_KEY) {
         return fail(key, "it is not a valid key of this kind and parameter set");
     }
@@ -56,6 +62,82 @@ static int load_key(const char *path, uint8_t *out, size_t expected)
     return status == 0 && size != expected ? explain(GALACTICS_BAD_KEY, path) : status;
 }
 
+#ifdef HAS_EXTERNAL_MU
+/* The file is hashed as it is read, so its size does not matter. */
+static int digest_file(uint8_t mu[DIGEST_BYTES], const uint8_t *tr, const char *path)
+{
+    static uint8_t piece[1 << 16];
+    const message empty = pure_message(NULL, 0, NULL, 0);
+    const int file = open(path, O_RDONLY | O_BINARY);
+    ssize_t got = file < 0 ? -1 : 1;
+    shake sponge;
+    start_mu(&sponge, tr, &empty);
+    while (got > 0) {
+        got = read(file, piece, sizeof piece);
+        shake_absorb(&sponge, piece, got > 0 ? (size_t)got : 0);
+    }
+    const int status = got < 0 ? fail(path, strerror(errno)) : 0;
+    finish_mu(mu, &sponge);
+    if (file >= 0) {
+        close(file);
+    }
+    return status;
+}
+
+/* These two return the library's status, or BAD_INPUT once they have said why. */
+static int verify_file(const uint8_t *sig, size_t siglen, const char *path, const uint8_t *pk)
+{
+    uint8_t tr[DIGEST_BYTES], mu[DIGEST_BYTES];
+    shake_pair(tr, sizeof tr, pk, PUBLIC_KEY_BYTES, NULL, 0);
+    return digest_file(mu, tr, path) ? BAD_INPUT : SIGNER(verify_mu)(sig, siglen, mu, pk);
+}
+
+#ifndef GALACTICS_NO_OS
+static int sign_file(uint8_t *sig, size_t *siglen, const char *path, const uint8_t *sk)
+{
+    uint8_t mu[DIGEST_BYTES];
+    return digest_file(mu, sk + TR_AT, path) ? BAD_INPUT
+                                             : SIGNER(signature_of_mu)(sig, siglen, mu, sk);
+}
+#endif
+#else
+/* These schemes take their message in one piece. Returns NULL once it has said why. */
+static uint8_t *whole_file(size_t *size, const char *path)
+{
+    uint8_t *m = malloc((size_t)MAX_MESSAGE + 1); /* only the pages that are read get used */
+    int status = m ? load(path, m, (size_t)MAX_MESSAGE + 1, size) : fail(path, "no memory");
+    if (status == 0 && *size > MAX_MESSAGE) {
+        status = fail(path, "it is larger than the limit of 1 GiB");
+    }
+    if (status != 0) {
+        free(m);
+        return NULL;
+    }
+    return m;
+}
+
+/* These two return the library's status, or BAD_INPUT once they have said why. */
+static int verify_file(const uint8_t *sig, size_t siglen, const char *path, const uint8_t *pk)
+{
+    size_t mlen = 0;
+    uint8_t *m = whole_file(&mlen, path);
+    const int status = m ? SIGNER(verify)(sig, siglen, m, mlen, pk) : BAD_INPUT;
+    free(m);
+    return status;
+}
+
+#ifndef GALACTICS_NO_OS
+static int sign_file(uint8_t *sig, size_t *siglen, const char *path, const uint8_t *sk)
+{
+    size_t mlen = 0;
+    uint8_t *m = whole_file(&mlen, path);
+    const int status = m ? SIGNER(signature)(sig, siglen, m, mlen, sk) : BAD_INPUT;
+    free(m);
+    return status;
+}
+#endif
+#endif
+
 #ifdef GALACTICS_NO_OS
 static int keygen(const char *public_path, const char *secret_path)
 {
@@ -63,10 +145,9 @@ static int keygen(const char *public_path, const char *secret_path)
     return fail(secret_path, "this program was built with GALACTICS_NO_OS, and has no randomness");
 }
 
-static int sign(const char *key_path, const uint8_t *m, size_t mlen, const char *sig_path)
+static int sign(const char *key_path, const char *path, const char *sig_path)
 {
-    (void)m;
-    (void)mlen;
+    (void)path;
     return keygen(key_path, sig_path);
 }
 #else
@@ -101,17 +182,17 @@ static int keygen(const char *public_path, const char *secret_path)
     return status;
 }
 
-static int sign(const char *key_path, const uint8_t *m, size_t mlen, const char *sig_path)
+static int sign(const char *key_path, const char *path, const char *sig_path)
 {
     uint8_t sk[SECRET_KEY_BYTES + 1];
     uint8_t sig[SIGNATURE_BYTES];
-    size_t siglen;
+    size_t siglen = 0;
     int status = load_key(key_path, sk, SECRET_KEY_BYTES);
     if (status == 0) {
 #ifdef HAS_CHECK_KEY
         status = SIGNER(check_key)(sk);
 #endif
-        status = status ? status : SIGNER(signature)(sig, &siglen, m, mlen, sk);
+        status = status ? status : sign_file(sig, &siglen, path, sk);
         status = status ? explain(status, key_path) : save(sig_path, sig, siglen, 0666);
     }
     wipe(sk, sizeof sk);
@@ -119,7 +200,7 @@ static int sign(const char *key_path, const uint8_t *m, size_t mlen, const char 
 }
 #endif
 
-static int verify(const char *key_path, const uint8_t *m, size_t mlen, const char *sig_path)
+static int verify(const char *key_path, const char *path, const char *sig_path)
 {
     uint8_t pk[PUBLIC_KEY_BYTES + 1];
     uint8_t sig[SIGNATURE_BYTES + 1];
@@ -127,26 +208,12 @@ static int verify(const char *key_path, const uint8_t *m, size_t mlen, const cha
     if (load_key(key_path, pk, PUBLIC_KEY_BYTES) || load(sig_path, sig, sizeof sig, &siglen)) {
         return BAD_INPUT;
     }
-    const int status = SIGNER(verify)(sig, siglen, m, mlen, pk);
-    if (status == GALACTICS_BAD_KEY) {
+    const int status = verify_file(sig, siglen, path, pk);
+    if (status == GALACTICS_BAD_KEY || status == BAD_INPUT) {
         return explain(status, key_path);
     }
     puts(status == 0 ? "valid" : "invalid");
     return status == 0 ? 0 : REFUSED;
-}
-
-static int on_file(int (*action)(const char *, const uint8_t *, size_t, const char *), char **paths)
-{
-    uint8_t *m = malloc((size_t)MAX_MESSAGE + 1); /* only the pages that are read get used */
-    size_t mlen = 0;
-    int status =
-        m ? load(paths[1], m, (size_t)MAX_MESSAGE + 1, &mlen) : fail(paths[1], "no memory");
-    if (status == 0) {
-        status = mlen > MAX_MESSAGE ? fail(paths[1], "it is larger than the limit of 1 GiB")
-                                    : action(paths[0], m, mlen, paths[2]);
-    }
-    free(m);
-    return status;
 }
 
 static void print(const char *label, const uint8_t *bytes, size_t size)
@@ -194,7 +261,7 @@ int main(int argc, char **argv)
         return keygen(argv[2], argv[3]);
     }
     if (argc == 5 && (strcmp(argv[1], "sign") == 0 || strcmp(argv[1], "verify") == 0)) {
-        return on_file(argv[1][0] == 's' ? sign : verify, argv + 2);
+        return (argv[1][0] == 's' ? sign : verify)(argv[2], argv[3], argv[4]);
     }
     if (argc == 2 && strcmp(argv[1], "known-answers") == 0) {
         return known_answers();

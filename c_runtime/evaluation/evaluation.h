@@ -16,7 +16,7 @@ static void evaluate(evaluator function, shared *out, shared *second, const shar
             for (size_t lane = 0; lane < count; lane++) {
                 const uint64_t share = x[done + lane].share[s];
                 for (size_t b = 0; b < 64; b++) {
-                    w.x[b].s[s] = sealed(w.x[b].s[s]) | (word)(share >> b & 1) << lane;
+                    w.x[b].s[s] = value_barrier(w.x[b].s[s]) | (word)(share >> b & 1) << lane;
                 }
             }
         }
@@ -42,16 +42,16 @@ static void evaluate_exp(workspace *w)
     clamp(w, EXP_LIMIT);
     masked_exp_core(w->x, w->second, w->scratch, &w->m);
     set(w->scratch, 64, (uint64_t)-63);
-    subtract(w->second, w->scratch, w->second, 64, &w->m);
+    sec_sub(w->second, w->scratch, w->second, 64, &w->m);
 }
 
 static void evaluate_cosh(workspace *w)
 {
-    negate_if(w->x, 64, w->x[63], &w->m);
+    sec_negate_if(w->x, 64, w->x[63], &w->m);
     clamp(w, COSH_LIMIT);
     masked_cosh_core(w->x, w->second, w->scratch, &w->m);
     set(w->scratch, 64, 63);
-    subtract(w->second, w->second, w->scratch, 64, &w->m);
+    sec_sub(w->second, w->second, w->scratch, 64, &w->m);
 }
 
 static void evaluate_exp_trial(workspace *w)
@@ -68,13 +68,13 @@ static void evaluate_sech_trial(workspace *w)
 
 static void evaluate_to_boolean(workspace *w)
 {
-    arithmetic_to_boolean(w->second, w->x, w->scratch, 64, &w->m);
+    a2b(w->second, w->x, w->scratch, 64, &w->m);
     memcpy(w->x, w->second, sizeof w->x);
 }
 
 static void evaluate_to_arithmetic(workspace *w)
 {
-    boolean_to_arithmetic(w->second, w->x, w->scratch, 64, &w->m);
+    b2a(w->second, w->x, w->scratch, 64, &w->m);
     memcpy(w->x, w->second, sizeof w->x);
 }
 
@@ -84,7 +84,7 @@ static bit signed_candidates(workspace *w)
     bit negative;
     set(w->x, 64, 0);
     const bit keep = candidates(w->x, &negative, &w->m);
-    negate_if(w->x, 64, negative, &w->m);
+    sec_negate_if(w->x, 64, negative, &w->m);
     wipe(&negative, sizeof negative);
     return keep;
 }

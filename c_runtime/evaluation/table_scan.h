@@ -16,7 +16,7 @@ static void scan(workspace *w, draw *d)
         bit beyond = public_bit(0);
         for (size_t at = 0; at < TABLE_BITS; at += 64) {
             const size_t width = TABLE_BITS - at < 64 ? TABLE_BITS - at : 64;
-            beyond = below_constant(d->u + at, width, tails[j][at / 64], beyond, &w->m);
+            beyond = sec_below(d->u + at, width, tails[j][at / 64], beyond, &w->m);
         }
         /* The entries fall, so a lane that is beyond this one holds `value`. An xor steps it on. */
         for (size_t b = 0; b < 64 && (value ^ (value + 1)) >> b; b++) {
@@ -25,7 +25,7 @@ static void scan(workspace *w, draw *d)
     }
     if (IS_SIGNED) {
         d->negative = random_bit(&w->m);
-        negate_if(w->x, 64, d->negative, &w->m);
+        sec_negate_if(w->x, 64, d->negative, &w->m);
     }
 }
 

@@ -22,7 +22,7 @@ static void take_lane(shared *out, const bit x[64], size_t lane)
     for (size_t s = 0; s < SHARES; s++) {
         uint64_t share = 0;
         for (size_t b = 0; b < 64; b++) {
-            share |= (uint64_t)(sealed(x[b].s[s]) >> lane & 1) << b;
+            share |= (uint64_t)(value_barrier(x[b].s[s]) >> lane & 1) << b;
         }
         out->share[s] = share;
     }

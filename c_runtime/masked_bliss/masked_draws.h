@@ -2,6 +2,7 @@
 #ifndef GALACTICS_DRAWS_H
 #define GALACTICS_DRAWS_H
 
+#define ONE_LANE /* the trials are on single values */
 #include "masked_values.h"
 #include "operations.h"
 
@@ -22,7 +23,7 @@ static bit converted_candidates(converted *out, masker *m)
     return keep;
 }
 
-static void masked_gaussian(sum *integers, sum *residues, size_t count, masker *m)
+static void masked_gaussian(summands *integers, summands *residues, size_t count, masker *m)
 {
     converted values;
     for (size_t done = 0; done < count;) {
@@ -39,10 +40,10 @@ static void masked_gaussian(sum *integers, sum *residues, size_t count, masker *
 }
 
 /* One of the trials on a signed 32-bit argument, in lane 0. */
-static bit masked_trial(sum argument, int is_sech, masker *m)
+static bit masked_trial(summands argument, int is_sech, masker *m)
 {
     bit x[64];
-    to_bits(x, &argument, 1, m);
+    a2b_lanes(x, &argument, 1, m);
     for (size_t b = 32; b < 64; b++) {
         x[b] = x[31];
     }

@@ -1,104 +1,80 @@
-/* The bytes of a masked BLISS key. SPDX-License-Identifier: 0BSD */
+/* A masked BLISS key holds the public key, and shares of s1 and s2 modulo 2^32.
+ * SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_MASKED_KEY_H
 #define GALACTICS_MASKED_KEY_H
 
-#include "epoch.h"
 #include "masked_values.h"
+#include "stored_key.h"
 
-enum { MASKED_KEY_V1 = 0x14, MASKED_KEY_V2 = 0x15 };
-/* A masked key is a header, the order, the public key, and then each share of s1 and s2 modulo
- * 2^32, with a checksum xor the epoch. Signing with a damaged key would not hide it. */
-enum {
-    MASKED_PUBLIC_AT = HEADER_BYTES + 1,
-    MASKED_SHARES_AT = MASKED_PUBLIC_AT + PUBLIC_KEY_BYTES,
-    SHARE_BYTES = 8 * N,
-    CHECKSUM_BYTES = 4,
-    SHARE_STRIDE = SHARE_BYTES + CHECKSUM_BYTES
-};
-
-/* H(public key || share), which both checks the share and stands for it in the masks' key. */
-typedef struct {
-    uint8_t checksum[CHECKSUM_BYTES], secret[SEED_BYTES];
-} share_digest;
-
-static void digest_share(share_digest *out, const uint8_t *msk, size_t s)
+/* H(public key || share): it both checks the share, and stands for it in the masks' key. */
+static void digest_share(uint8_t *out, size_t size, const uint8_t *msk, size_t s)
 {
-    const uint8_t *share = msk + MASKED_SHARES_AT + s * SHARE_STRIDE;
     uint8_t prefix[8] = PARAMETER_DIGEST;
     shake sponge = {{0}, 0};
     prefix[0] = FOR_CHECKSUM;
     shake_absorb(&sponge, prefix, sizeof prefix);
     if (msk[0] == MASKED_KEY_V2) {
-        shake_absorb(&sponge, msk + MASKED_PUBLIC_AT, PUBLIC_KEY_BYTES);
+        shake_absorb(&sponge, msk + PUBLIC_AT, PUBLIC_KEY_BYTES);
     }
-    shake_absorb(&sponge, share, SHARE_BYTES);
+    shake_absorb(&sponge, msk + SHARES_AT + s * SHARE_STRIDE, SEAL_AT);
     shake_finish(&sponge);
-    shake_squeeze(&sponge, out->checksum, sizeof out->checksum);
-    shake_squeeze(&sponge, out->secret, sizeof out->secret);
+    shake_squeeze(&sponge, out, size);
     wipe(&sponge, sizeof sponge);
 }
 
-static void refresh_key(sum secret[2 * N], masker *m)
+static uint64_t checksum(const uint8_t *msk, size_t s)
+{
+    uint8_t own[SEAL_BYTES], apart[SEAL_BYTES] = {0};
+    digest_share(own, sizeof own, msk, s);
+    if (msk[0] == MASKED_KEY_V1) { /* which hashed the public key on its own */
+        hash(apart, sizeof apart, FOR_CHECKSUM, msk + PUBLIC_AT, PUBLIC_KEY_BYTES);
+    }
+    return load32(own) ^ load32(apart);
+}
+
+static void refresh_key(summands secret[2 * N], masker *m)
 {
     for (size_t i = 0; i < 2 * (size_t)N; i++) {
-        secret[i] = sum_refresh(secret[i], WORDS, m);
+        secret[i] = refresh_summands(secret[i], WORDS, m);
     }
 }
 
 /* Stores fresh shares of s1 and s2. `before` is the epoch of the key that they replace, if any. */
-static void store_shares(uint8_t *msk, sum secret[2 * N], uint64_t before, masker *m)
+static void store_shares(uint8_t *msk, summands secret[2 * N], uint64_t before, masker *m)
 {
-    share_digest digest;
     refresh_key(secret, m);
-    const uint32_t epoch = (uint32_t)next_epoch(before, m);
-    put_header(msk, MASKED_KEY_V2);
-    msk[HEADER_BYTES] = SHARES - 1;
     for (size_t s = 0; s < SHARES; s++) {
-        uint8_t *share = msk + MASKED_SHARES_AT + s * SHARE_STRIDE;
-        for (size_t i = 0; i < 2 * (size_t)N; i++) {
-            store32(share + 4 * i, opaque(secret[i].s[s]));
+        for (size_t i = 0; i < KEY_SUMMANDS; i++) {
+            store_summand(msk, s, i, opaque(secret[i].s[s]));
         }
-        digest_share(&digest, msk, s);
-        store32(share + SHARE_BYTES, load32(digest.checksum) ^ epoch);
     }
-    wipe(&digest, sizeof digest);
+    seal_key(msk, before, m);
 }
 
-static void store_key(uint8_t *msk, const uint8_t *pk, sum secret[2 * N], masker *m)
+static void store_key(uint8_t *msk, const uint8_t *pk, summands secret[2 * N], masker *m)
 {
-    memcpy(msk + MASKED_PUBLIC_AT, pk, PUBLIC_KEY_BYTES);
+    memcpy(msk + PUBLIC_AT, pk, PUBLIC_KEY_BYTES);
     store_shares(msk, secret, 0, m);
 }
 
 typedef struct {
-    sum secret[2 * N];
+    summands secret[2 * N];
     poly a;
-    share_digest digests[SHARES];
-    uint64_t epochs[SHARES];
+    uint64_t epoch;
 } masked_key;
 
-/* Returns whether the key is well formed. */
+/* Returns whether the key is well formed. Signing with a damaged key would not hide it. */
 static int load_masked_key(masked_key *key, const uint8_t *msk)
 {
-    const int is_version_1 = has_header(msk, MASKED_KEY_V1);
-    uint8_t apart[CHECKSUM_BYTES] = {0};
-    if (!(is_version_1 || has_header(msk, MASKED_KEY_V2)) || msk[HEADER_BYTES] != SHARES - 1 ||
-        !load_public_key(&key->a, msk + MASKED_PUBLIC_AT)) {
+    if (!is_sealed(&key->epoch, msk) || !load_public_key(&key->a, msk + PUBLIC_AT)) {
         return 0;
     }
-    if (is_version_1) { /* which hashed the public key on its own */
-        hash(apart, sizeof apart, FOR_CHECKSUM, msk + MASKED_PUBLIC_AT, PUBLIC_KEY_BYTES);
-    }
     for (size_t s = 0; s < SHARES; s++) {
-        const uint8_t *share = msk + MASKED_SHARES_AT + s * SHARE_STRIDE;
-        for (size_t i = 0; i < 2 * (size_t)N; i++) {
-            key->secret[i].s[s] = opaque(load32(share + 4 * i));
+        for (size_t i = 0; i < KEY_SUMMANDS; i++) {
+            key->secret[i].s[s] = opaque(load_summand(msk, s, i));
         }
-        digest_share(&key->digests[s], msk, s);
-        key->epochs[s] =
-            load32(key->digests[s].checksum) ^ load32(apart) ^ load32(share + SHARE_BYTES);
     }
-    return epochs_agree(key->epochs, is_version_1);
+    return 1;
 }
 
 #endif

@@ -1,14 +1,10 @@
 /* Masked BLISS key generation, after figure 14 of the GALACTICS paper. docs/masking.md lists what
  * it makes public. SPDX-License-Identifier: 0BSD */
-#include "entropy.h"
 #include "masked_key.h"
-
-/* Widths: of a count up to N, of q plus a Gram entry, and of sums of KAPPA and KAPPA^2 of those. */
-enum { COUNT_BITS = LOG_N + 1, ENTRY_BITS = 15, ROW_SUM_BITS = 21, TOTAL_BITS = 27 };
 
 /* The unmasked method, which needs no permutation: each place takes a size with its share of what
  * is left. Lane 0 does the work, and its results are gathered LANES at a time. */
-static void masked_sparse(sum *integers, sum *residues, masker *m)
+static void masked_sparse(summands *integers, summands *residues, masker *m)
 {
     struct {
         bit left[2][COUNT_BITS], places[COUNT_BITS], step[COUNT_BITS];
@@ -23,10 +19,10 @@ static void masked_sparse(sum *integers, sum *residues, masker *m)
         for (size_t lane = 0; lane < LANES; lane++) {
             set_random(w.uniform, 32, m);
             set(w.places, COUNT_BITS, N - start - lane);
-            multiply(w.draw, w.uniform, 32, w.places, COUNT_BITS, m);
+            sec_mul(w.draw, w.uniform, 32, w.places, COUNT_BITS, m);
             for (size_t k = 0; k < 2; k++) { /* a one, and then a one or a two */
-                w.taken[k] = w.step[0] = subtract(NULL, w.draw + 32, w.left[k], COUNT_BITS, m);
-                subtract(w.left[k], w.left[k], w.step, COUNT_BITS, m);
+                w.taken[k] = w.step[0] = sec_sub(NULL, w.draw + 32, w.left[k], COUNT_BITS, m);
+                sec_sub(w.left[k], w.left[k], w.step, COUNT_BITS, m);
             }
             w.taken[1] = bit_xor(w.taken[1], w.taken[0]);
             for (size_t k = 0; k < 2; k++) {
@@ -44,18 +40,19 @@ static void masked_sparse(sum *integers, sum *residues, masker *m)
 }
 
 /* t[k] = q + <S, X^k S>. The second half mirrors the first. */
-static void masked_autocorrelation(sum t[N], const sum secret[2 * N], masker *m)
+static void masked_autocorrelation(summands t[N], const summands secret[2 * N], masker *m)
 {
-    t[HALF_N] = (sum){{Q}};
+    t[HALF_N] = (summands){{Q}};
     for (size_t k = 0; k < HALF_N; k++) {
-        t[k] = (sum){{Q}};
+        t[k] = (summands){{Q}};
         for (size_t i = 0; i < 2 * (size_t)N; i++) {
             const size_t j = (i & N) | ((i + k) & (N - 1));
-            const sum term = sum_multiply(secret[i], secret[j], WORDS, m);
-            t[k] = sum_add(t[k], sum_scale(term, j < i ? UINT32_MAX : 1, 0, WORDS), WORDS);
+            const summands term = sec_mult(secret[i], secret[j], WORDS, m);
+            t[k] =
+                add_summands(t[k], scale_summands(term, j < i ? UINT32_MAX : 1, 0, WORDS), WORDS);
         }
         if (k > 0) {
-            t[N - k] = sum_scale(t[k], UINT32_MAX, 2 * Q, WORDS);
+            t[N - k] = scale_summands(t[k], UINT32_MAX, 2 * Q, WORDS);
         }
     }
 }
@@ -64,7 +61,7 @@ static void masked_autocorrelation(sum t[N], const sum secret[2 * N], masker *m)
 static void masked_insert(bit top[KAPPA][TOTAL_BITS], bit *value, size_t width, masker *m)
 {
     for (size_t j = 0; j < KAPPA; j++) {
-        order(top[j], value, width, m);
+        sec_sort(top[j], value, width, m);
     }
 }
 
@@ -72,22 +69,22 @@ static void masked_total(bit *total, bit top[KAPPA][TOTAL_BITS], masker *m)
 {
     set(total, TOTAL_BITS, 0);
     for (size_t j = 0; j < KAPPA; j++) {
-        add(total, total, top[j], TOTAL_BITS, m);
+        sec_add(total, total, top[j], TOTAL_BITS, m);
     }
 }
 
 /* Whether N_kappa(S) < KEY_BOUND. Each lane has one row i < N / 2 of the Gram matrix, which holds
  * t[k] for k + i < N and t[N - k] for the other k. Row N - 1 - i has the same entries. */
-static bit masked_is_balanced(const sum secret[2 * N], masker *m)
+static bit masked_is_balanced(const summands secret[2 * N], masker *m)
 {
     struct {
-        sum t[N];
+        summands t[N];
         bit entries[N / LANES][32], top[KAPPA][TOTAL_BITS], rows[KAPPA][TOTAL_BITS];
         bit value[TOTAL_BITS], total[TOTAL_BITS];
     } w;
     masked_autocorrelation(w.t, secret, m);
     for (size_t column = 0; column < N / LANES; column++) {
-        to_bits(w.entries[column], w.t + column * LANES, LANES, m);
+        a2b_lanes(w.entries[column], w.t + column * LANES, LANES, m);
     }
     memset(w.rows, 0, sizeof w.rows);
     for (size_t start = 0; start < HALF_N; start += LANES) {
@@ -113,18 +110,18 @@ static bit masked_is_balanced(const sum secret[2 * N], masker *m)
     }
     masked_total(w.total, w.rows, m);
     const uint32_t limit = KEY_BOUND + KAPPA * KAPPA * Q;
-    const bit balanced = below_constant(w.total, TOTAL_BITS, limit, public_bit(0), m);
+    const bit balanced = sec_below(w.total, TOTAL_BITS, limit, public_bit(0), m);
     wipe(&w, sizeof w);
     return bit_where(balanced, 1);
 }
 
 /* Blinds each value of the transforms of s1 and s2 by one secret factor. For a candidate that is
  * kept, the results are a uniform unit and a_q times it. */
-static void masked_blind(poly blinded[2], const sum residues[2 * N], masker *m)
+static void masked_blind(poly blinded[2], const summands residues[2 * N], masker *m)
 {
     struct {
         poly shares[2][SHARES];
-        sum factor, value[2];
+        summands factor, value[2];
     } w;
     for (size_t s = 0; s < SHARES; s++) {
         share_transform(&w.shares[0][s], residues, s);
@@ -140,8 +137,8 @@ static void masked_blind(poly blinded[2], const sum residues[2 * N], masker *m)
             w.factor.s[s] = (uint32_t)uniform(MOD_Q, m);
         }
         for (size_t k = 0; k < 2; k++) {
-            const sum value = sum_multiply(w.value[k], w.factor, MOD_Q, m);
-            blinded[k].at[i] = centre((int16_t)sum_reveal(value, MOD_Q, m), Q);
+            const summands value = sec_mult(w.value[k], w.factor, MOD_Q, m);
+            blinded[k].at[i] = centre((int16_t)reveal_summands(value, MOD_Q, m), Q);
         }
     }
     wipe(&w, sizeof w);
@@ -152,7 +149,7 @@ int MASKED(keypair_from_seed)(uint8_t *pk, uint8_t *msk, const uint8_t *seed)
     struct {
         masker m;
         uint8_t key[CHACHA_KEY_BYTES];
-        sum secret[2 * N], residues[2 * N];
+        summands secret[2 * N], residues[2 * N];
         poly blinded[2], a;
     } w;
     int status = GALACTICS_GAVE_UP;
@@ -162,8 +159,8 @@ int MASKED(keypair_from_seed)(uint8_t *pk, uint8_t *msk, const uint8_t *seed)
         masked_sparse(w.secret, w.residues, &w.m);
         masked_sparse(w.secret + N, w.residues + N, &w.m);
         for (size_t i = N; i < 2 * (size_t)N; i++) {
-            w.secret[i] = sum_scale(w.secret[i], 2, i == N, WORDS);
-            w.residues[i] = sum_scale(w.residues[i], 2, i == N, MOD_2Q);
+            w.secret[i] = scale_summands(w.secret[i], 2, i == N, WORDS);
+            w.residues[i] = scale_summands(w.residues[i], 2, i == N, MOD_2Q);
         }
         /* A rejected candidate is thrown away, and says nothing about the next. */
         if (!reveal(masked_is_balanced(w.secret, &w.m), &w.m)) {
@@ -180,9 +177,4 @@ int MASKED(keypair_from_seed)(uint8_t *pk, uint8_t *msk, const uint8_t *seed)
     return status;
 }
 
-#ifndef GALACTICS_NO_OS
-int MASKED(keypair)(uint8_t *pk, uint8_t *msk)
-{
-    RETURN_WITH_SEED(MASKED(keypair_from_seed)(pk, msk, seed));
-}
-#endif
+#include "system_keypair.h"

@@ -1,13 +1,12 @@
 /* Masked BLISS signing, after figure 15 of the GALACTICS paper. docs/masking.md lists what it makes
  * public. SPDX-License-Identifier: 0BSD */
 #include "coding.h"
-#include "entropy.h"
 #include "masked_draws.h"
 #include "masked_key.h"
 
 typedef struct {
-    sum z[2 * N];
-    sum scratch[2 * N]; /* y modulo 2q, and then Sc */
+    summands z[2 * N];
+    summands scratch[2 * N]; /* y modulo 2q, and then Sc */
     poly values, share;
     poly w, c;        /* public */
     signature result; /* public */
@@ -16,10 +15,10 @@ typedef struct {
 /* u = zeta a1 y1 + y2 mod 2q is linear, so it is formed share by share. */
 static void masked_commitment(masked_attempt *t, const poly *a)
 {
-    sum *u = t->scratch + N;
+    summands *u = t->scratch + N;
     for (size_t s = 0; s < SHARES; s++) {
         share_transform(&t->values, t->scratch, s);
-        product(&t->share, &t->values, a);
+        multiply_ntts(&t->share, &t->values, a);
         for (size_t i = 0; i < N; i++) {
             u[i].s[s] = opaque((uint32_t)commit(t->share.at[i], (int16_t)opaque(u[i].s[s])));
         }
@@ -28,7 +27,7 @@ static void masked_commitment(masked_attempt *t, const poly *a)
 
 /* As c is public, Sc is a sum of rotations. A value's shares lie side by side, where one vector
  * load would take them all, so each share is first copied out on its own. */
-static void masked_product(sum *sc, const sum *secret, const int16_t indices[KAPPA])
+static void masked_product(summands *sc, const summands *secret, const int16_t indices[KAPPA])
 {
     struct {
         uint32_t share[2 * N], total[N]; /* the share times -1, and then itself */
@@ -53,7 +52,7 @@ static void masked_product(sum *sc, const sum *secret, const int16_t indices[KAP
 }
 
 /* 1 or -1. */
-static sum masked_coin(masker *m)
+static summands masked_coin(masker *m)
 {
     struct {
         bit one[SIGNED_BITS];
@@ -61,39 +60,40 @@ static sum masked_coin(masker *m)
     } w;
     set(w.one, SIGNED_BITS, 1);
     convert(&w.values, w.one, random_bit(m), m);
-    const sum coin = from_lane(w.values.integer, 32, 0);
+    const summands coin = from_lane(w.values.integer, 32, 0);
     wipe(&w, sizeof w);
     return coin;
 }
 
 /* From y to z = y +- Sc. The trials' arguments are K - |Sc|^2 and 2 <z, Sc>. */
-static void masked_response(masked_attempt *t, sum arguments[2], const sum *secret, masker *m)
+static void masked_response(masked_attempt *t, summands arguments[2], const summands *secret,
+                            masker *m)
 {
-    sum w[3] = {masked_coin(m), {{0}}, {{0}}};
-    sum *coin = &w[0], *norm = &w[1], *inner = &w[2];
+    summands w[3] = {masked_coin(m), {{0}}, {{0}}};
+    summands *coin = &w[0], *norm = &w[1], *inner = &w[2];
     masked_product(t->scratch, secret, t->result.indices);
     masked_product(t->scratch + N, secret + N, t->result.indices);
     for (size_t i = 0; i < 2 * (size_t)N; i++) {
-        const sum *sc = &t->scratch[i];
-        t->z[i] = sum_add(t->z[i], sum_multiply(*coin, *sc, WORDS, m), WORDS);
-        *norm = sum_add(*norm, sum_multiply(*sc, *sc, WORDS, m), WORDS);
-        *inner = sum_add(*inner, sum_multiply(t->z[i], *sc, WORDS, m), WORDS);
+        const summands *sc = &t->scratch[i];
+        t->z[i] = add_summands(t->z[i], sec_mult(*coin, *sc, WORDS, m), WORDS);
+        *norm = add_summands(*norm, sec_mult(*sc, *sc, WORDS, m), WORDS);
+        *inner = add_summands(*inner, sec_mult(t->z[i], *sc, WORDS, m), WORDS);
     }
-    arguments[0] = sum_scale(*norm, UINT32_MAX, KEY_BOUND, WORDS);
-    arguments[1] = sum_scale(*inner, 2, 0, WORDS);
+    arguments[0] = scale_summands(*norm, UINT32_MAX, KEY_BOUND, WORDS);
+    arguments[1] = scale_summands(*inner, 2, 0, WORDS);
     wipe(w, sizeof w);
 }
 
 /* One pass through steps 1 to 7. Returns whether to keep z. */
-static int masked_try_once(masked_attempt *t, const sum *secret, const poly *a,
+static int masked_try_once(masked_attempt *t, const summands *secret, const poly *a,
                            const uint8_t *digest, masker *m)
 {
-    sum arguments[2];
+    summands arguments[2];
     masked_gaussian(t->z, t->scratch, 2 * (size_t)N, m);
     masked_commitment(t, a);
     for (size_t i = 0; i < N; i++) {
         /* Public even for a rejected attempt, which is the paper's extra assumption. */
-        t->w.at[i] = high_bits((int16_t)sum_reveal(t->scratch[N + i], MOD_2Q, m));
+        t->w.at[i] = high_bits((int16_t)reveal_summands(t->scratch[N + i], MOD_2Q, m));
     }
     challenge(t->result.indices, &t->w, digest);
     indicator(&t->c, t->result.indices);
@@ -102,7 +102,7 @@ static int masked_try_once(masked_attempt *t, const sum *secret, const poly *a,
     const bit second = masked_trial(arguments[1], 1, m);
     wipe(arguments, sizeof arguments);
     /* Only the two together, in lane 0: that probability does not depend on the key. */
-    return (int)reveal(bit_where(bit_and(first, second, m), 1), m);
+    return (int)reveal(bit_where(sec_and(first, second, m), 1), m);
 }
 
 /* Step 8 needs no masks. Once z is kept it is independent of the key, and the compressed z2 is what
@@ -111,10 +111,10 @@ static int finish(masked_attempt *t, const poly *a, masker *m)
 {
     signature *s = &t->result;
     for (size_t i = 0; i < N; i++) {
-        s->z1.at[i] = (int16_t)sum_reveal(t->z[i], WORDS, m);
+        s->z1.at[i] = (int16_t)reveal_summands(t->z[i], WORDS, m);
     }
     ntt(&t->values, &s->z1);
-    product(&t->share, &t->values, a);
+    multiply_ntts(&t->share, &t->values, a);
     for (size_t i = 0; i < N; i++) {
         const int16_t high = high_bits(commit(t->share.at[i], (int16_t)(Q * t->c.at[i])));
         s->z2.at[i] = centre((int16_t)(t->w.at[i] - high), P);
@@ -129,8 +129,7 @@ static int finish(masked_attempt *t, const poly *a, masker *m)
 
 /* y comes from the masks' generator, and one known y gives the key away. So the generator's key
  * depends on the secret too, as in the unmasked signer: on a hash of each share on its own. */
-static void start_masks(masker *m, const uint8_t *digest, const uint8_t *seed,
-                        const masked_key *key)
+static void start_masks(masker *m, const uint8_t *digest, const uint8_t *seed, const uint8_t *msk)
 {
     struct {
         uint8_t input[DIGEST_BYTES + (1 + SHARES) * SEED_BYTES], key[CHACHA_KEY_BYTES];
@@ -138,7 +137,7 @@ static void start_masks(masker *m, const uint8_t *digest, const uint8_t *seed,
     memcpy(w.input, digest, DIGEST_BYTES);
     memcpy(w.input + DIGEST_BYTES, seed, SEED_BYTES);
     for (size_t s = 0; s < SHARES; s++) {
-        memcpy(w.input + DIGEST_BYTES + (1 + s) * SEED_BYTES, key->digests[s].secret, SEED_BYTES);
+        digest_share(w.input + DIGEST_BYTES + (1 + s) * SEED_BYTES, SEED_BYTES, msk, s);
     }
     hash(w.key, sizeof w.key, FOR_SIGNING, w.input, sizeof w.input);
     masker_init(m, w.key);
@@ -162,17 +161,17 @@ int MASKED(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *mes
         return status;
     }
     hash(w.digest, DIGEST_BYTES, FOR_MESSAGE, message, mlen);
-    start_masks(&w.m, w.digest, seed, &w.key);
+    start_masks(&w.m, w.digest, seed, msk);
     memset(w.t.result.indices, 0, sizeof w.t.result.indices);
     for (int tries = 0; tries < MASKED_TRIES && status != 0; tries++) {
         refresh_key(w.key.secret, &w.m);
         if (masked_try_once(&w.t, w.key.secret, &w.key.a, w.digest, &w.m) &&
             finish(&w.t, &w.key.a, &w.m)) {
-            *siglen = encode(sig, &w.t.result);
+            encode(sig, siglen, &w.t.result);
             status = 0;
         }
     }
-    store_shares(msk, w.key.secret, w.key.epochs[0], &w.m);
+    store_shares(msk, w.key.secret, w.key.epoch, &w.m);
     wipe(&w, sizeof w);
     return status;
 }
@@ -181,7 +180,7 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
 {
     struct {
         masker m;
-        sum secret[2 * N];
+        summands secret[2 * N];
         poly s[2], g;
     } w;
     const int status = SIGNER(check_key)(sk);
@@ -191,7 +190,7 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
         UNPACK(w.g.at, sk + G_AT, N, SMALL_FIELD);
         second_secret(&w.s[1], &w.g);
         for (size_t i = 0; i < 2 * (size_t)N; i++) {
-            w.secret[i] = (sum){{(uint32_t)w.s[i >> LOG_N].at[i & (N - 1)]}};
+            w.secret[i] = (summands){{(uint32_t)w.s[i >> LOG_N].at[i & (N - 1)]}};
         }
         store_key(msk, sk + HEADER_BYTES, w.secret, &w.m);
     }
@@ -199,15 +198,5 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
     return status;
 }
 
-#ifndef GALACTICS_NO_OS
-int MASKED(signature)(uint8_t *sig, size_t *siglen, const uint8_t *m, size_t mlen, uint8_t *msk)
-{
-    *siglen = 0;
-    RETURN_WITH_SEED(MASKED(signature_from_seed)(sig, siglen, m, mlen, msk, seed));
-}
-
-int MASKED(import)(uint8_t *msk, const uint8_t *sk)
-{
-    RETURN_WITH_SEED(MASKED(import_from_seed)(msk, sk, seed));
-}
-#endif
+#include "system_import.h"
+#include "system_signature.h"

@@ -10,8 +10,6 @@
 #define MOD_Q RING_OF(Q)
 #define MOD_2Q RING_OF(Q + Q)
 
-enum { SIGNED_BITS = 16, WIDE_BITS = Q_BITS + 1 };
-
 /* One value in each lane. */
 typedef struct {
     word integer[SHARES * 32];
@@ -19,10 +17,10 @@ typedef struct {
 } converted;
 
 /* Up to LANES numbers modulo 2^32, as one number of 32 bits. */
-static void to_bits(bit *out, const sum *values, size_t count, masker *m)
+static void a2b_lanes(bit *out, const summands *values, size_t count, masker *m)
 {
     struct {
-        word rows[SHARES * 32], random[TO_BOOLEAN_RANDOM];
+        word rows[SHARES * 32], random[A2B_RANDOM];
     } w;
     memset(w.rows, 0, sizeof w.rows);
     for (size_t s = 0; s < SHARES; s++) {
@@ -32,8 +30,8 @@ static void to_bits(bit *out, const sum *values, size_t count, masker *m)
             }
         }
     }
-    uniform_words(w.random, TO_BOOLEAN_RANDOM, &m->generator);
-    TO_BOOLEAN(w.rows, w.rows, w.random);
+    uniform_words(w.random, A2B_RANDOM, &m->generator);
+    A2B(w.rows, w.rows, w.random);
     from_rows(out, w.rows, 32);
     wipe(&w, sizeof w);
 }
@@ -43,32 +41,32 @@ static void convert(converted *out, bit magnitude[SIGNED_BITS], bit negative, ma
 {
     struct {
         bit x[32], modulus[WIDE_BITS];
-        word masks[(SHARES - 1) * 32], random[TO_WORDS_RANDOM + TO_RESIDUES_RANDOM];
+        word masks[(SHARES - 1) * 32], random[B2A_WORDS_RANDOM + B2A_RESIDUES_RANDOM];
     } w;
-    negate_if(magnitude, SIGNED_BITS, negative, m);
+    sec_negate_if(magnitude, SIGNED_BITS, negative, m);
     for (size_t b = 0; b < 32; b++) {
         w.x[b] = magnitude[b < SIGNED_BITS ? b : SIGNED_BITS - 1];
     }
     to_rows(out->integer, w.x, 32);
     uniform_words(w.masks, (size_t)(SHARES - 1) * 32, &m->generator);
-    uniform_words(w.random, TO_WORDS_RANDOM, &m->generator);
-    TO_WORDS(out->integer, out->integer, w.masks, w.random);
+    uniform_words(w.random, B2A_WORDS_RANDOM, &m->generator);
+    B2A_WORDS(out->integer, out->integer, w.masks, w.random);
 
     for (size_t b = 0; b < WIDE_BITS; b++) {
         w.modulus[b] = (2 * Q) >> b & 1 ? w.x[31] : public_bit(0);
     }
-    add(w.x, w.x, w.modulus, WIDE_BITS, m);
+    sec_add(w.x, w.x, w.modulus, WIDE_BITS, m);
     to_rows(out->residue, w.x, WIDE_BITS);
     for (size_t s = 0; s + 1 < SHARES; s++) {
         uniform_below(w.masks + s * WIDE_BITS, WIDE_BITS, 2 * (uint64_t)Q, &m->generator);
     }
-    uniform_words(w.random, TO_RESIDUES_RANDOM, &m->generator);
-    TO_RESIDUES(out->residue, out->residue, w.masks, w.random);
+    uniform_words(w.random, B2A_RESIDUES_RANDOM, &m->generator);
+    B2A_RESIDUES(out->residue, out->residue, w.masks, w.random);
     wipe(&w, sizeof w);
 }
 
 /* The transform modulo q of one share of a polynomial that is shared modulo 2q. */
-static void share_transform(poly *out, const sum *residues, size_t s)
+static void share_transform(poly *out, const summands *residues, size_t s)
 {
     poly share;
     for (size_t i = 0; i < N; i++) {

@@ -3,14 +3,15 @@
 #include "entropy.h"
 #include "masked_steps.h"
 
-static void masked_expand_small(block *out, const uint8_t *seed, size_t index, masker *m)
+/* Polynomial `index` of ExpandS, algorithm 33, from the shares of rho'. */
+static void masked_expand_s(block *out, const uint8_t *seed, size_t index, masker *m)
 {
     struct {
         shared_shake sponge;
         block values, keep;
     } w;
     uint32_t kept[N];
-    start_stream(&w.sponge, seed, index);
+    start_masked_stream(&w.sponge, seed, index);
     for (size_t done = 0; done < N;) {
         masked_small_candidates(&w.values, &w.keep, &w.sponge, m);
         /* Whether a nibble is thrown away says nothing about those that are kept. */
@@ -30,7 +31,7 @@ int MASKED(keypair_from_shares)(uint8_t *pk, uint8_t *msk, const uint8_t *xi, co
     struct {
         masker m;
         shared_shake sponge;
-        uint8_t bytes[SHARES * DIGEST_BYTES], sigma[SHARES * DIGEST_BYTES];
+        uint8_t bytes[SHARES * DIGEST_BYTES], rho_prime[SHARES * DIGEST_BYTES];
         block s1[L], s2, t[K];
     } w;
     start_masks(&w.m, "masks", seed);
@@ -44,30 +45,30 @@ int MASKED(keypair_from_shares)(uint8_t *pk, uint8_t *msk, const uint8_t *xi, co
         bit rho;
         masked_shake_squeeze(&w.sponge, w.bytes, 8, &w.m);
         for (size_t s = 0; s < SHARES; s++) {
-            rho.s[s] = sealed(load64(w.bytes + 8 * s));
+            rho.s[s] = value_barrier(load64(w.bytes + 8 * s));
         }
         store64(pk + i, reveal(rho, &w.m)); /* part of the public key */
     }
-    masked_shake_squeeze(&w.sponge, w.sigma, DIGEST_BYTES, &w.m);
+    masked_shake_squeeze(&w.sponge, w.rho_prime, DIGEST_BYTES, &w.m);
     masked_shake_squeeze(&w.sponge, w.bytes, SEED_BYTES, &w.m);
     for (size_t s = 0; s < SHARES; s++) {
         memcpy(msk + SHARES_AT + s * SHARE_STRIDE + BOOLEAN_AT, w.bytes + s * SEED_BYTES,
                SEED_BYTES);
     }
     for (size_t j = 0; j < L; j++) {
-        masked_expand_small(&w.s1[j], w.sigma, j, &w.m);
+        masked_expand_s(&w.s1[j], w.rho_prime, j, &w.m);
         store_block(msk, j, &w.s1[j], &w.m);
     }
-    expand_matrix(&a, pk);
+    expand_a(&a, pk);
     masked_matrix_product(w.t, &a, w.s1);
     for (size_t row = 0; row < K; row++) {
-        masked_expand_small(&w.s2, w.sigma, L + row, &w.m);
+        masked_expand_s(&w.s2, w.rho_prime, L + row, &w.m);
         store_block(msk, L + row, &w.s2, &w.m);
         for (size_t s = 0; s < SHARES; s++) {
-            accumulate(w.t[row].s[s].at, w.s2.s[s].at, 0);
+            FOR_THIS_CPU(accumulate)(w.t[row].s[s].at, w.s2.s[s].at, 0);
         }
         reveal_block(t.at, &w.t[row], &w.m); /* the security proof takes all of t as public */
-        store_rounded(pk, msk + MASKED_T0_AT, &t, row);
+        encode_t(pk, msk + MASKED_T0_AT, &t, row);
     }
     memcpy(msk + PUBLIC_AT, pk, SEED_BYTES);
     shake_pair(msk + MASKED_TR_AT, DIGEST_BYTES, pk, PUBLIC_KEY_BYTES, NULL, 0);
@@ -93,14 +94,14 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
     } w;
     uint32_t damage = 0;
     for (size_t j = 0; j < L + K; j++) {
-        damage |= load_small(&w.x.s[0], sk, j);
+        damage |= decode_s(&w.x.s[0], sk, j);
     }
     const int status = is_publicly_zero(damage) ? 0 : GALACTICS_BAD_KEY;
     if (status == 0) {
         start_masks(&w.m, "masks", seed);
         for (size_t j = 0; j < L + K; j++) {
             memset(&w.x, 0, sizeof w.x);
-            load_small(&w.x.s[0], sk, j);
+            decode_s(&w.x.s[0], sk, j);
             for (size_t i = 0; i < N; i++) {
                 w.x.s[0].at[i] = lift(w.x.s[0].at[i]);
             }
@@ -132,9 +133,6 @@ int MASKED(keypair)(uint8_t *pk, uint8_t *msk)
     wipe(&w, sizeof w);
     return status;
 }
-
-int MASKED(import)(uint8_t *msk, const uint8_t *sk)
-{
-    RETURN_WITH_SEED(MASKED(import_from_seed)(msk, sk, seed));
-}
 #endif
+
+#include "system_import.h"

@@ -1,6 +1,5 @@
 /* Masked qTESLA key generation. docs/masking.md lists what it makes public.
  * SPDX-License-Identifier: 0BSD */
-#include "entropy.h"
 #include "masked_steps.h"
 
 /* Draws s or e. Returns whether it passes its check. */
@@ -100,14 +99,5 @@ int MASKED(import_from_seed)(uint8_t *msk, const uint8_t *sk, const uint8_t *see
     return status;
 }
 
-#ifndef GALACTICS_NO_OS
-int MASKED(keypair)(uint8_t *pk, uint8_t *msk)
-{
-    RETURN_WITH_SEED(MASKED(keypair_from_seed)(pk, msk, seed));
-}
-
-int MASKED(import)(uint8_t *msk, const uint8_t *sk)
-{
-    RETURN_WITH_SEED(MASKED(import_from_seed)(msk, sk, seed));
-}
-#endif
+#include "system_import.h"
+#include "system_keypair.h"

@@ -1,6 +1,5 @@
 /* Masked qTESLA signing: algorithm 7 of the paper. docs/masking.md lists what it makes public.
  * SPDX-License-Identifier: 0BSD */
-#include "entropy.h"
 #include "masked_steps.h"
 
 typedef struct {
@@ -107,10 +106,4 @@ int MASKED(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *m, 
     return status;
 }
 
-#ifndef GALACTICS_NO_OS
-int MASKED(signature)(uint8_t *sig, size_t *siglen, const uint8_t *m, size_t mlen, uint8_t *msk)
-{
-    *siglen = 0;
-    RETURN_WITH_SEED(MASKED(signature_from_seed)(sig, siglen, m, mlen, msk, seed));
-}
-#endif
+#include "system_signature.h"

@@ -10,7 +10,7 @@
 typedef struct {
     uint32_t at[256];
 } slice;
-#include "stored_shares.h"
+#include "stored_blocks.h"
 
 enum { BLOCKS = N / BLOCK, TOTAL_BITS = LOG_N + SMALL_BITS };
 
@@ -47,7 +47,7 @@ static void reveal_poly(poly *out, const shared_poly *x, masker *m)
 static void masked_product(shared_poly *out, const toeplitz *a, const shared_poly *x)
 {
     for (size_t s = 0; s < SHARES; s++) {
-        product(&out->s[s], a, &x->s[s]);
+        toeplitz_multiply(&out->s[s], a, &x->s[s]);
     }
 }
 
@@ -64,7 +64,7 @@ static void masked_uniform(shared_poly *y, masker *m)
             w.x[Y_BITS] = w.x[Y_BITS - 1];
             set_part(&w.planes, w.x, Q_BITS, part);
         }
-        block_to_arithmetic(&w.planes, m);
+        b2a_block(&w.planes, m);
         put_block(y, &w.planes, index);
     }
     wipe(&w, sizeof w);
@@ -80,9 +80,9 @@ static void masked_round(block *u, const shared_poly *v, size_t index, masker *m
     }
     transpose_shares(u);
     for (size_t part = 0; part < PARTS; part++) {
-        part_to_boolean(x, u, part, m);
+        a2b_part(x, u, part, m);
         x[0] = bit_xor(x[Q_BITS - 1], x[Q_BITS - 2]);
-        x[1] = bit_and(x[Q_BITS - 1], x[Q_BITS - 2], m);
+        x[1] = sec_and(x[Q_BITS - 1], x[Q_BITS - 2], m);
         set_part(u, x, 2, part);
     }
     wipe(x, sizeof x);
@@ -90,7 +90,7 @@ static void masked_round(block *u, const shared_poly *v, size_t index, masker *m
 
 static bit is_below(const bit size[Q_BITS], uint32_t limit, masker *m)
 {
-    return below_constant(size, Q_BITS, limit, public_bit(0), m);
+    return sec_below(size, Q_BITS, limit, public_bit(0), m);
 }
 
 static bit is_short(const bit size[Q_BITS], masker *m)
@@ -112,9 +112,9 @@ static bit each_passes(block *x, int is_w, bit good, masker *m)
     bit size[Q_BITS];
     transpose_shares(x);
     for (size_t part = 0; part < PARTS; part++) {
-        part_to_boolean(size, x, part, m);
-        negate_if(size, Q_BITS, size[Q_BITS - 1], m);
-        good = bit_and(good, (is_w ? is_well_rounded : is_short)(size, m), m);
+        a2b_part(size, x, part, m);
+        sec_negate_if(size, Q_BITS, size[Q_BITS - 1], m);
+        good = sec_and(good, (is_w ? is_well_rounded : is_short)(size, m), m);
     }
     wipe(size, sizeof size);
     return good;
@@ -149,10 +149,10 @@ static void masked_candidates(block *values, bit sizes[PARTS][MAGNITUDE_BITS], b
         keep[part] = candidates(sizes[part], &w.negative, m);
         set(w.x, Q_BITS, 0);
         memcpy(w.x, sizes[part], sizeof *sizes);
-        negate_if(w.x, Q_BITS, w.negative, m);
+        sec_negate_if(w.x, Q_BITS, w.negative, m);
         set_part(values, w.x, Q_BITS, part);
     }
-    block_to_arithmetic(values, m);
+    b2a_block(values, m);
     wipe(&w, sizeof w);
 }
 
@@ -176,14 +176,14 @@ static void add_excess(bit total[TOTAL_BITS], const bit *thresholds, const bit *
     for (size_t b = 0; b < MAGNITUDE_BITS; b++) {
         excess[b] = bit_spread(sizes[b], lane);
     }
-    set_if(excess, SMALL_BITS, 0, subtract(excess, excess, thresholds, SMALL_BITS, m), m);
-    add(total, total, excess, TOTAL_BITS, m);
+    set_if(excess, SMALL_BITS, 0, sec_sub(excess, excess, thresholds, SMALL_BITS, m), m);
+    sec_add(total, total, excess, TOTAL_BITS, m);
     wipe(excess, sizeof excess);
 }
 
 static bit masked_is_too_heavy(const bit total[TOTAL_BITS], uint32_t bound, masker *m)
 {
-    return every_lane(bit_not(below_constant(total, TOTAL_BITS, bound + 1, public_bit(0), m)), m);
+    return every_lane(bit_not(sec_below(total, TOTAL_BITS, bound + 1, public_bit(0), m)), m);
 }
 
 #endif

@@ -1,13 +1,14 @@
 /* Shared values 256 at a time, between arrays of summands and bitsliced numbers, for a 64-bit word.
  *
  * The including file has `slice`, a struct of uint32_t at[256]; Q and Q_BITS; and the conversions
- * TO_BOOLEAN, on BOOLEAN_BITS bits, and TO_ARITHMETIC, modulo Q. SPDX-License-Identifier: 0BSD */
+ * A2B, on BOOLEAN_BITS bits, and B2A, modulo Q. SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_BLOCKS_H
 #define GALACTICS_BLOCKS_H
 
 #include "summands.h"
+#include "transposition.h"
 
-enum { BLOCK = 256, COLUMNS = BLOCK / 32, PARTS = BLOCK / LANES };
+enum { BLOCK = 32 * COLUMNS, PARTS = BLOCK / LANES };
 
 #define MOD_Q RING_OF(Q)
 
@@ -15,27 +16,6 @@ enum { BLOCK = 256, COLUMNS = BLOCK / 32, PARTS = BLOCK / LANES };
 typedef struct {
     slice s[SHARES];
 } block;
-
-/* Transposes eight 32 by 32 matrices of bits, one in each column. It is its own inverse. */
-INLINE void transpose_body(uint32_t *a)
-{
-    uint32_t low = 0xffff;
-    UNROLL
-    for (unsigned step = 16; step > 0; step >>= 1, low ^= low << step) {
-        UNROLL
-        for (size_t pair = 0; pair < 16; pair++) {
-            uint32_t *first = a + COLUMNS * (2 * pair - (pair & (step - 1)));
-            uint32_t *second = first + COLUMNS * (size_t)step;
-            for (size_t column = 0; column < COLUMNS; column++) {
-                const uint32_t change = (first[column] >> step ^ second[column]) & low;
-                first[column] ^= change << step;
-                second[column] ^= change;
-            }
-        }
-    }
-}
-
-DISPATCHED(transpose, transpose_body, (uint32_t *a), (a))
 
 LOCAL void transpose_shares(block *x)
 {
@@ -81,24 +61,24 @@ INLINE void scatter(block *planes, const word *rows, size_t width, size_t part)
     }
 }
 
-/* From planes of summands modulo 2^BOOLEAN_BITS. */
-LOCAL void part_to_boolean(bit x[BOOLEAN_BITS], const block *planes, size_t part, masker *m)
+/* A2B: from planes of summands modulo 2^BOOLEAN_BITS. */
+LOCAL void a2b_part(bit x[BOOLEAN_BITS], const block *planes, size_t part, masker *m)
 {
     struct {
-        word rows[SHARES * BOOLEAN_BITS], random[TO_BOOLEAN_RANDOM];
+        word rows[SHARES * BOOLEAN_BITS], random[A2B_RANDOM];
     } w;
     gather(w.rows, planes, BOOLEAN_BITS, part);
-    uniform_words(w.random, TO_BOOLEAN_RANDOM, &m->generator);
-    TO_BOOLEAN(w.rows, w.rows, w.random);
+    uniform_words(w.random, A2B_RANDOM, &m->generator);
+    A2B(w.rows, w.rows, w.random);
     from_rows(x, w.rows, BOOLEAN_BITS);
     wipe(&w, sizeof w);
 }
 
-/* From planes of Boolean shares of values below Q, to their summands. */
-LOCAL void block_to_arithmetic(block *x, masker *m)
+/* B2A: from planes of Boolean shares of values below Q, to their summands. */
+LOCAL void b2a_block(block *x, masker *m)
 {
     struct {
-        word rows[SHARES * Q_BITS], masks[(SHARES - 1) * Q_BITS], random[TO_ARITHMETIC_RANDOM];
+        word rows[SHARES * Q_BITS], masks[(SHARES - 1) * Q_BITS], random[B2A_RANDOM];
     } w;
     for (size_t part = 0; part < PARTS; part++) {
         gather(w.rows, x, Q_BITS, part);
@@ -109,8 +89,8 @@ LOCAL void block_to_arithmetic(block *x, masker *m)
                 uniform_words(w.masks + s * Q_BITS, Q_BITS, &m->generator);
             }
         }
-        uniform_words(w.random, TO_ARITHMETIC_RANDOM, &m->generator);
-        TO_ARITHMETIC(w.rows, w.rows, w.masks, w.random);
+        uniform_words(w.random, B2A_RANDOM, &m->generator);
+        B2A(w.rows, w.rows, w.masks, w.random);
         scatter(x, w.rows, Q_BITS, part);
     }
     transpose_shares(x);
@@ -122,7 +102,7 @@ LOCAL void set_part(block *planes, const bit *x, size_t width, size_t part)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t b = 0; b < 32; b++) {
-            set_plane(planes->s[s].at, b, part, b < width ? sealed(x[b].s[s]) : 0);
+            set_plane(planes->s[s].at, b, part, b < width ? value_barrier(x[b].s[s]) : 0);
         }
     }
 }
@@ -131,7 +111,7 @@ LOCAL void get_part(bit *x, const block *planes, size_t width, size_t part)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t b = 0; b < width; b++) {
-            x[b].s[s] = sealed(plane(planes->s[s].at, b, part));
+            x[b].s[s] = value_barrier(plane(planes->s[s].at, b, part));
         }
     }
 }
@@ -154,18 +134,14 @@ LOCAL void reveal_planes(uint32_t out[BLOCK], const block *planes, size_t width,
 LOCAL bit every_lane(bit a, masker *m)
 {
     for (unsigned step = LANES / 2; step > 0; step >>= 1) {
-        bit upper;
-        for (size_t s = 0; s < SHARES; s++) {
-            upper.s[s] = sealed(a.s[s] >> step);
-        }
-        a = bit_and(a, upper, m);
+        a = sec_and(a, bit_shifted(a, step), m);
     }
     return bit_where(a, 1);
 }
 
-INLINE sum value_at(const block *x, size_t i)
+INLINE summands value_at(const block *x, size_t i)
 {
-    sum a;
+    summands a;
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
         a.s[s] = opaque(x->s[s].at[i]);
@@ -173,7 +149,7 @@ INLINE sum value_at(const block *x, size_t i)
     return a;
 }
 
-INLINE void set_value(block *x, size_t i, sum a)
+INLINE void set_value(block *x, size_t i, summands a)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
@@ -185,14 +161,14 @@ INLINE void set_value(block *x, size_t i, sum a)
 LOCAL void refresh_block(block *x, masker *m)
 {
     for (size_t i = 0; i < BLOCK; i++) {
-        set_value(x, i, sum_refresh(value_at(x, i), MOD_Q, m));
+        set_value(x, i, refresh_summands(value_at(x, i), MOD_Q, m));
     }
 }
 
 LOCAL void reveal_block(uint32_t out[BLOCK], const block *x, masker *m)
 {
     for (size_t i = 0; i < BLOCK; i++) {
-        out[i] = sum_reveal(value_at(x, i), MOD_Q, m);
+        out[i] = reveal_summands(value_at(x, i), MOD_Q, m);
     }
 }
 

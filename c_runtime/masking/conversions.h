@@ -11,29 +11,29 @@ LOCAL void isolate(bit *out, const bit *x, size_t width, size_t s)
 {
     set(out, width, 0);
     for (size_t b = 0; b < width; b++) {
-        out[b].s[s] = sealed(x[b].s[s]);
+        out[b].s[s] = value_barrier(x[b].s[s]);
     }
 }
 
 /* A2B: the summands are added up on Boolean shares. */
-LOCAL void arithmetic_to_boolean(bit *out, const bit *x, bit *scratch, size_t width, masker *m)
+LOCAL void a2b(bit *out, const bit *x, bit *scratch, size_t width, masker *m)
 {
     isolate(out, x, width, 0);
     for (size_t s = 1; s < SHARES; s++) {
         isolate(scratch, x, width, s);
-        add(out, out, scratch, width, m);
+        sec_add(out, out, scratch, width, m);
     }
 }
 
 /* B2A: every summand but the first is a mask, and the first is x less their sum. Overwrites x. */
-LOCAL void boolean_to_arithmetic(bit *out, bit *x, bit *scratch, size_t width, masker *m)
+LOCAL void b2a(bit *out, bit *x, bit *scratch, size_t width, masker *m)
 {
     for (size_t s = 1; s < SHARES; s++) {
         for (size_t b = 0; b < width; b++) {
-            out[b].s[s] = sealed(*fresh(m, 1));
+            out[b].s[s] = value_barrier(*fresh(m, 1));
         }
         isolate(scratch, out, width, s);
-        subtract(x, x, scratch, width, m);
+        sec_sub(x, x, scratch, width, m);
     }
     for (size_t b = 0; b < width; b++) {
         out[b].s[0] = recombine(x[b], m);

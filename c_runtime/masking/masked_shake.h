@@ -10,7 +10,7 @@ typedef struct {
     shake s[SHARES];
 } shared_shake;
 
-INLINE void masked_rounds(shared_shake *sponge, masker *m)
+INLINE void masked_keccak_body(shared_shake *sponge, masker *m)
 {
     uint64_t moved[SHARES][25];
     for (size_t round = 0; round < KECCAK_ROUNDS; round++) {
@@ -30,14 +30,14 @@ INLINE void masked_rounds(shared_shake *sponge, masker *m)
                 word next[SHARES], after[SHARES];
                 UNROLL
                 for (size_t s = 0; s < SHARES; s++) {
-                    next[s] = sealed(moved[s][row + keccak_mod5[x + 1]]);
-                    after[s] = sealed(moved[s][row + keccak_mod5[x + 2]]);
+                    next[s] = value_barrier(moved[s][row + keccak_mod5[x + 1]]);
+                    after[s] = value_barrier(moved[s][row + keccak_mod5[x + 2]]);
                 }
                 next[0] = ~next[0];
                 GADGET_NAME(and1)(next, next, after, random);
                 UNROLL
                 for (size_t s = 0; s < SHARES; s++) {
-                    sponge->s[s].lanes[row + x] = sealed(moved[s][row + x] ^ next[s]);
+                    sponge->s[s].lanes[row + x] = value_barrier(moved[s][row + x] ^ next[s]);
                 }
             }
         }
@@ -46,7 +46,7 @@ INLINE void masked_rounds(shared_shake *sponge, masker *m)
     wipe(moved, sizeof moved);
 }
 
-DISPATCHED(masked_keccak, masked_rounds, (shared_shake * sponge, masker *m), (sponge, m))
+FOR_EACH_CPU(masked_keccak, (shared_shake * sponge, masker *m), (sponge, m))
 
 /* Absorbs a secret, as SHARES strings of `size` bytes, and then a public tail. The two together are
  * shorter than a block. */
@@ -67,7 +67,7 @@ LOCAL void masked_shake_squeeze(shared_shake *sponge, uint8_t *out, size_t size,
     for (size_t done = 0; done < size;) {
         size_t at = sponge->s[0].position;
         if (at == SHAKE_RATE) {
-            masked_keccak(sponge, m);
+            FOR_THIS_CPU(masked_keccak)(sponge, m);
             at = 0;
         }
         const size_t step = size - done < SHAKE_RATE - at ? size - done : SHAKE_RATE - at;
@@ -85,7 +85,7 @@ LOCAL void refresh_bytes(uint8_t *shares, size_t stride, size_t size, masker *m)
     bit x;
     for (size_t i = 0; i < size; i += 8) {
         for (size_t s = 0; s < SHARES; s++) {
-            x.s[s] = sealed(load64(shares + s * stride + i));
+            x.s[s] = value_barrier(load64(shares + s * stride + i));
         }
         GADGET_NAME(refresh1)(x.s, x.s, fresh(m, PAIRS));
         for (size_t s = 0; s < SHARES; s++) {

@@ -2,7 +2,7 @@
  *
  * The including file defines SHARES and GADGET_NAME, and has the gadgets and1, refresh1,
  * unmask and full_adder at that order. A bit's shares lie side by side, so every loop passes each
- * one through `sealed`: a compiler would otherwise take several in one vector.
+ * one through `value_barrier`: a compiler would otherwise take several in one vector.
  * SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_NUMBERS_H
 #define GALACTICS_NUMBERS_H
@@ -40,6 +40,7 @@ static inline void masker_init(masker *m, const uint8_t key[CHACHA_KEY_BYTES])
 /* Up to POOL fresh words. */
 INLINE const word *fresh(masker *m, size_t count)
 {
+    ASSERT_RANGE(count, 0, POOL);
     if (POOL - m->used < count) {
         uniform_words(m->pool, POOL, &m->generator);
         m->used = 0;
@@ -60,7 +61,7 @@ INLINE bit random_bit(masker *m)
     bit result;
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        result.s[s] = sealed(drawn[s]);
+        result.s[s] = value_barrier(drawn[s]);
     }
     GALACTICS_STEER(result.s);
     return result;
@@ -76,7 +77,7 @@ INLINE bit bit_xor(bit a, bit b)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        a.s[s] = sealed(a.s[s] ^ b.s[s]);
+        a.s[s] = value_barrier(a.s[s] ^ b.s[s]);
     }
     return a;
 }
@@ -86,7 +87,7 @@ INLINE bit bit_where(bit a, word lanes)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        a.s[s] = sealed(a.s[s] & lanes);
+        a.s[s] = value_barrier(a.s[s] & lanes);
     }
     return a;
 }
@@ -96,20 +97,31 @@ INLINE bit bit_spread(bit a, size_t lane)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        a.s[s] = sealed(0 - (a.s[s] >> lane & 1));
+        a.s[s] = value_barrier(0 - (a.s[s] >> lane & 1));
     }
     return a;
 }
 
-INLINE bit bit_and(bit a, bit b, masker *m)
+/* Each lane takes the bit of the one so many above it. */
+INLINE bit bit_shifted(bit a, size_t lanes)
+{
+    UNROLL
+    for (size_t s = 0; s < SHARES; s++) {
+        a.s[s] = value_barrier(a.s[s] >> lanes);
+    }
+    return a;
+}
+
+/* SecAnd, by the PINI1 gadget. */
+INLINE bit sec_and(bit a, bit b, masker *m)
 {
     GADGET_NAME(and1)(a.s, a.s, b.s, fresh(m, PAIRS));
     return a;
 }
 
-INLINE bit bit_or(bit a, bit b, masker *m)
+INLINE bit sec_or(bit a, bit b, masker *m)
 {
-    return bit_not(bit_and(bit_not(a), bit_not(b), m));
+    return bit_not(sec_and(bit_not(a), bit_not(b), m));
 }
 
 /* Only for a bit that is public, or that something else masks. */
@@ -129,14 +141,14 @@ LOCAL word reveal(bit a, masker *m)
 }
 
 /* Returns the sum bit, and updates the carry. */
-INLINE bit full_add(bit a, bit b, bit *carry, masker *m)
+INLINE bit sec_full_add(bit a, bit b, bit *carry, masker *m)
 {
     word both[2 * SHARES];
     GADGET_NAME(full_adder)(both, a.s, b.s, carry->s, fresh(m, PAIRS));
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
-        a.s[s] = sealed(both[2 * s]);
-        carry->s[s] = sealed(both[2 * s + 1]);
+        a.s[s] = value_barrier(both[2 * s]);
+        carry->s[s] = value_barrier(both[2 * s + 1]);
     }
     return a;
 }
@@ -152,7 +164,7 @@ LOCAL void set(bit *out, size_t width, uint64_t value)
 LOCAL void set_if(bit *x, size_t width, uint64_t value, bit chosen, masker *m)
 {
     for (size_t b = 0; b < width; b++) {
-        x[b] = value >> b & 1 ? bit_or(x[b], chosen, m) : bit_and(x[b], bit_not(chosen), m);
+        x[b] = value >> b & 1 ? sec_or(x[b], chosen, m) : sec_and(x[b], bit_not(chosen), m);
     }
 }
 
@@ -168,7 +180,7 @@ LOCAL void to_rows(word *rows, const bit *x, size_t width)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t b = 0; b < width; b++) {
-            rows[s * width + b] = sealed(x[b].s[s]);
+            rows[s * width + b] = value_barrier(x[b].s[s]);
         }
     }
 }
@@ -177,26 +189,26 @@ LOCAL void from_rows(bit *x, const word *rows, size_t width)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t b = 0; b < width; b++) {
-            x[b].s[s] = sealed(rows[s * width + b]);
+            x[b].s[s] = value_barrier(rows[s * width + b]);
         }
     }
 }
 
-/* Modulo 2^width. `out` may be an operand. */
-LOCAL void add(bit *out, const bit *x, const bit *y, size_t width, masker *m)
+/* SecAdd: x + y modulo 2^width, by ripple carries. `out` may be an operand. */
+LOCAL void sec_add(bit *out, const bit *x, const bit *y, size_t width, masker *m)
 {
     bit carry = public_bit(0);
     for (size_t b = 0; b < width; b++) {
-        out[b] = full_add(x[b], y[b], &carry, m);
+        out[b] = sec_full_add(x[b], y[b], &carry, m);
     }
 }
 
-/* Returns whether x < y. `out` may be an operand, or NULL. */
-LOCAL bit subtract(bit *out, const bit *x, const bit *y, size_t width, masker *m)
+/* x - y modulo 2^width. Returns whether x < y. `out` may be an operand, or NULL. */
+LOCAL bit sec_sub(bit *out, const bit *x, const bit *y, size_t width, masker *m)
 {
     bit carry = public_bit(~(word)0);
     for (size_t b = 0; b < width; b++) {
-        const bit difference = full_add(x[b], bit_not(y[b]), &carry, m);
+        const bit difference = sec_full_add(x[b], bit_not(y[b]), &carry, m);
         if (out) {
             out[b] = difference;
         }
@@ -205,50 +217,50 @@ LOCAL bit subtract(bit *out, const bit *x, const bit *y, size_t width, masker *m
 }
 
 /* Whether x < limit, given `below`, the answer for the bits beneath these. */
-LOCAL bit below_constant(const bit *x, size_t width, uint64_t limit, bit below, masker *m)
+LOCAL bit sec_below(const bit *x, size_t width, uint64_t limit, bit below, masker *m)
 {
     for (size_t b = 0; b < width; b++) {
-        below = limit >> b & 1 ? bit_or(bit_not(x[b]), below, m) : bit_and(bit_not(x[b]), below, m);
+        below = limit >> b & 1 ? sec_or(bit_not(x[b]), below, m) : sec_and(bit_not(x[b]), below, m);
     }
     return below;
 }
 
-LOCAL bit any(const bit *x, size_t width, masker *m)
+LOCAL bit sec_any(const bit *x, size_t width, masker *m)
 {
-    return bit_not(below_constant(x, width, 0, public_bit(~(word)0), m));
+    return bit_not(sec_below(x, width, 0, public_bit(~(word)0), m));
 }
 
 /* x_width + y_width bits. `out` is not an operand. */
-LOCAL void multiply(bit *out, const bit *x, size_t x_width, const bit *y, size_t y_width, masker *m)
+LOCAL void sec_mul(bit *out, const bit *x, size_t x_width, const bit *y, size_t y_width, masker *m)
 {
     set(out, x_width + y_width, 0);
     for (size_t j = 0; j < y_width; j++) {
         bit carry = public_bit(0);
         for (size_t i = 0; i < x_width; i++) {
-            const bit term = bit_and(x[i], y[j], m);
-            out[i + j] = j == 0 ? term : full_add(out[i + j], term, &carry, m);
+            const bit term = sec_and(x[i], y[j], m);
+            out[i + j] = j == 0 ? term : sec_full_add(out[i + j], term, &carry, m);
         }
         out[x_width + j] = carry;
     }
 }
 
 /* x becomes -x modulo 2^width, where `negative` is set. */
-LOCAL void negate_if(bit *x, size_t width, bit negative, masker *m)
+LOCAL void sec_negate_if(bit *x, size_t width, bit negative, masker *m)
 {
     bit carry = negative;
     for (size_t b = 0; b < width; b++) {
         const bit flipped = bit_xor(x[b], negative);
         x[b] = bit_xor(flipped, carry);
-        carry = bit_and(flipped, carry, m);
+        carry = sec_and(flipped, carry, m);
     }
 }
 
 /* Puts the larger in `high` and the smaller in `low`. */
-LOCAL void order(bit *high, bit *low, size_t width, masker *m)
+LOCAL void sec_sort(bit *high, bit *low, size_t width, masker *m)
 {
-    const bit swap = subtract(NULL, high, low, width, m);
+    const bit swap = sec_sub(NULL, high, low, width, m);
     for (size_t b = 0; b < width; b++) {
-        const bit change = bit_and(bit_xor(high[b], low[b]), swap, m);
+        const bit change = sec_and(bit_xor(high[b], low[b]), swap, m);
         high[b] = bit_xor(high[b], change);
         low[b] = bit_xor(low[b], change);
     }

@@ -18,13 +18,14 @@ typedef struct {
                      ? (UINT64_C(1) << 32) / (uint64_t)(m) + ((uint64_t)(m) >> 32 != 0)            \
                      : 0})
 
-/* For -modulus <= a < modulus. */
+/* From -modulus <= a < modulus to 0 <= a < modulus. */
 INLINE word lifted(word a, ring r)
 {
     if (r.inverse == 0) {
-        return sealed(a & (word)(r.modulus - 1));
+        return value_barrier(a & (word)(r.modulus - 1));
     }
-    return sealed(a + ((word)r.modulus & sealed(0 - (a >> (8 * sizeof a - 1)))));
+    ASSERT_RANGE((word)(a + r.modulus), 0, 2 * r.modulus - 1);
+    return value_barrier(a + ((word)r.modulus & value_barrier(0 - (a >> (8 * sizeof a - 1)))));
 }
 
 /* By Barrett's method. Unless the modulus is a power of two, it and a are below 2^32. */
@@ -50,7 +51,7 @@ INLINE word ring_multiply(word a, word b, ring r)
 
 INLINE word ring_negate_if(word a, word negative, ring r)
 {
-    return lifted((a ^ sealed(0 - negative)) + negative, r);
+    return lifted((a ^ value_barrier(0 - negative)) + negative, r);
 }
 
 #endif

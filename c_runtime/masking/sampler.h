@@ -23,9 +23,8 @@ static bit candidates(bit magnitude[MAGNITUDE_BITS], bit *negative, masker *m)
     set_random(w.high, 63, m);
     for (size_t j = 0; j < ROWS; j++) {
         const bit none = public_bit(0);
-        bit beyond =
-            tails[j][1] ? below_constant(w.low, TAIL_LOW_BITS, tails[j][1], none, m) : none;
-        beyond = below_constant(w.high, 63, tails[j][0], beyond, m);
+        bit beyond = tails[j][1] ? sec_below(w.low, TAIL_LOW_BITS, tails[j][1], none, m) : none;
+        beyond = sec_below(w.high, 63, tails[j][0], beyond, m);
         for (size_t b = 0; b < ROW_BITS; b++) { /* steps the row from j to j + 1 */
             row[b] = (j ^ (j + 1)) >> b & 1 ? bit_xor(row[b], beyond) : row[b];
         }
@@ -34,14 +33,14 @@ static bit candidates(bit magnitude[MAGNITUDE_BITS], bit *negative, masker *m)
     memcpy(w.other, magnitude, MAGNITUDE_BITS * sizeof(bit));
     w.other[OFFSET_BITS] = public_bit(0);
     memcpy(w.other + OFFSET_BITS + 1, row, ROW_BITS * sizeof(bit));
-    multiply(w.x, w.other, MAGNITUDE_BITS + 1, magnitude, OFFSET_BITS, m);
+    sec_mul(w.x, w.other, MAGNITUDE_BITS + 1, magnitude, OFFSET_BITS, m);
 
     *negative = random_bit(m);
-    bit keep = bit_or(any(magnitude, MAGNITUDE_BITS, m), bit_not(*negative), m);
+    bit keep = sec_or(sec_any(magnitude, MAGNITUDE_BITS, m), bit_not(*negative), m);
     for (size_t b = 0; b < FACTORS; b++) {
         set_random(w.high, FACTOR_BITS, m);
-        const bit passes = below_constant(w.high, FACTOR_BITS, factors[b], public_bit(0), m);
-        keep = bit_and(keep, bit_or(passes, bit_not(w.x[b]), m), m);
+        const bit passes = sec_below(w.high, FACTOR_BITS, factors[b], public_bit(0), m);
+        keep = sec_and(keep, sec_or(passes, bit_not(w.x[b]), m), m);
     }
     wipe(&w, sizeof w);
     return keep;

@@ -8,7 +8,7 @@
 
 typedef struct {
     uint32_t s[SHARES];
-} sum;
+} summands;
 
 #define WORDS RING_OF(UINT64_C(1) << 32)
 
@@ -23,7 +23,7 @@ INLINE word uniform(ring r, masker *m)
     }
 }
 
-INLINE sum sum_add(sum a, sum b, ring r)
+INLINE summands add_summands(summands a, summands b, ring r)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
@@ -33,7 +33,7 @@ INLINE sum sum_add(sum a, sum b, ring r)
 }
 
 /* factor * a + offset, for public numbers. */
-INLINE sum sum_scale(sum a, uint32_t factor, uint32_t offset, ring r)
+INLINE summands scale_summands(summands a, uint32_t factor, uint32_t offset, ring r)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
@@ -43,7 +43,7 @@ INLINE sum sum_scale(sum a, uint32_t factor, uint32_t offset, ring r)
 }
 
 /* What a gadget on integers takes: a number's shares, and a mask for each pair of them. */
-INLINE void widen(word x[SHARES], const sum *a)
+INLINE void widen(word x[SHARES], const summands *a)
 {
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
@@ -59,9 +59,9 @@ INLINE void draw_pairs(word random[PAIRS], ring r, masker *m)
     }
 }
 
-INLINE sum narrowed(const word x[SHARES])
+INLINE summands narrowed(const word x[SHARES])
 {
-    sum a;
+    summands a;
     UNROLL
     for (size_t s = 0; s < SHARES; s++) {
         a.s[s] = opaque((uint32_t)x[s]);
@@ -69,7 +69,8 @@ INLINE sum narrowed(const word x[SHARES])
     return a;
 }
 
-INLINE sum sum_refresh(sum a, ring r, masker *m)
+/* RefreshMasks, with a mask for each pair of shares. Requires summands below the modulus. */
+INLINE summands refresh_summands(summands a, ring r, masker *m)
 {
     word x[SHARES], random[PAIRS];
     widen(x, &a);
@@ -78,7 +79,8 @@ INLINE sum sum_refresh(sum a, ring r, masker *m)
     return narrowed(x);
 }
 
-INLINE sum sum_multiply(sum a, sum b, ring r, masker *m)
+/* SecMult, by PINI1 in the ring. Requires summands below its modulus, and gives such. */
+INLINE summands sec_mult(summands a, summands b, ring r, masker *m)
 {
     word x[SHARES], y[SHARES], random[PAIRS];
     widen(x, &a);
@@ -89,7 +91,7 @@ INLINE sum sum_multiply(sum a, sum b, ring r, masker *m)
 }
 
 /* Makes a number public. The caller says why that is safe. */
-INLINE uint32_t sum_reveal(sum a, ring r, masker *m)
+INLINE uint32_t reveal_summands(summands a, ring r, masker *m)
 {
     word value, x[SHARES], random[PAIRS];
     widen(x, &a);
@@ -100,9 +102,9 @@ INLINE uint32_t sum_reveal(sum a, ring r, masker *m)
 }
 
 /* Lane `lane` of a conversion gadget's output. */
-INLINE sum from_lane(const word *rows, size_t width, size_t lane)
+INLINE summands from_lane(const word *rows, size_t width, size_t lane)
 {
-    sum a;
+    summands a;
     for (size_t s = 0; s < SHARES; s++) {
         uint32_t share = 0;
         for (size_t b = 0; b < width; b++) {

@@ -29,7 +29,7 @@ typedef GALACTICS_WORD word;
 
 /* Every gate passes through this. A compiler that could see through it might simplify
  * (~a & r) ^ (a & (b ^ r)) to (a & b) ^ r, and so form the product that masking must hide. */
-WORD_FUNCTION word sealed(word a)
+WORD_FUNCTION word value_barrier(word a)
 {
 #if defined(__GNUC__)
     __asm__("" : WORD_REGISTER(a));

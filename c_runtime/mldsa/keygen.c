@@ -1,70 +1,73 @@
-/* ML-DSA key generation: algorithm 6 of FIPS 204. SPDX-License-Identifier: 0BSD */
-#include "entropy.h"
-#include "steps.h"
+/* ML-DSA.KeyGen and ML-DSA.KeyGen_internal: algorithms 1 and 6 of FIPS 204.
+ * SPDX-License-Identifier: 0BSD */
+#include "sampling.h"
 
-static void expand_small(poly *out, const uint8_t seed[DIGEST_BYTES], size_t index)
+/* t becomes t + s2. Requires 0 <= t < q and |s2| <= ETA, and gives 0 <= t < q. */
+INLINE void add_s2(poly *restrict t, const poly *restrict s2)
 {
-    const uint8_t counter[2] = {(uint8_t)index, 0};
-    shake sponge = {{0}, 0};
-    uint8_t bytes[8];
-    shake_absorb(&sponge, seed, DIGEST_BYTES);
-    shake_absorb(&sponge, counter, sizeof counter);
-    shake_finish(&sponge);
-    for (size_t done = 0; done < N;) {
-        shake_squeeze(&sponge, bytes, sizeof bytes);
-        for (size_t k = 0; k < 2 * sizeof bytes && done < N; k++) {
-            uint32_t nibble = bytes[k >> 1] >> 4 * (k & 1) & 15;
-            /* Whether a nibble is thrown away says nothing about those that are kept. */
-            const int kept = declassified(mask_below(nibble, NIBBLE_LIMIT) & 1);
-            for (uint32_t multiple = SMALL_VALUES; multiple < NIBBLE_LIMIT;
-                 multiple += SMALL_VALUES) {
-                nibble -= SMALL_VALUES & ~mask_below(nibble, SMALL_VALUES);
-            }
-            out->at[done] = ETA - nibble;
-            done += (size_t)kept;
-        }
+    assert_coefficients(s2, -ETA, ETA);
+    for (size_t i = 0; i < N; i++) {
+        t->at[i] = lift(centre(t->at[i] + s2->at[i]));
     }
-    wipe(&sponge, sizeof sponge);
-    wipe(bytes, sizeof bytes);
 }
 
-int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
+/* Lines 3 to 6: s1, s2, and t = A s1 + s2, each packed into its place. rho is in pk. */
+#ifdef GALACTICS_SMALL
+INLINE void make_t_body(uint8_t *pk, uint8_t *sk, const uint8_t *rho_prime)
 {
-    const uint8_t shape[2] = {K, L};
+    poly w[2], *s = &w[0], *t = &w[1];
+    for (size_t j = 0; j < L + K; j++) {
+        expand_s(s, rho_prime, j);
+        bit_pack(sk + SMALL_AT + j * SMALL_BYTES, s, SMALL_FIELD);
+        if (j >= L) { /* s1 is whole by now */
+            multiply_packed_row(t, pk, j - L, sk + SMALL_AT, SMALL_FIELD, s);
+            decode_s(s, sk, j);
+            add_s2(t, s);
+            encode_t(pk, sk + T0_AT, t, j - L);
+        }
+    }
+    wipe(w, sizeof w);
+}
+#else
+INLINE void make_t_body(uint8_t *pk, uint8_t *sk, const uint8_t *rho_prime)
+{
     matrix a;
     struct {
-        uint8_t rho_sigma_k[2 * SEED_BYTES + DIGEST_BYTES];
         poly s[L + K], t;
     } w;
-    shake_pair(w.rho_sigma_k, sizeof w.rho_sigma_k, seed, SEED_BYTES, shape, sizeof shape);
-    GALACTICS_DECLASSIFY(w.rho_sigma_k, SEED_BYTES);
-    expand_matrix(&a, w.rho_sigma_k);
+    expand_a(&a, pk);
+    expand_s(w.s, rho_prime);
     for (size_t j = 0; j < L + K; j++) {
-        expand_small(&w.s[j], w.rho_sigma_k + SEED_BYTES, j);
-        PACK(sk + SMALL_AT + j * SMALL_BYTES, w.s[j].at, N, SMALL_FIELD);
+        bit_pack(sk + SMALL_AT + j * SMALL_BYTES, &w.s[j], SMALL_FIELD);
     }
     for (size_t j = 0; j < L; j++) {
         ntt(&w.s[j], &w.s[j]);
     }
     for (size_t row = 0; row < K; row++) {
-        product(&w.t, a.at + row * L, w.s, L);
-        for (size_t i = 0; i < N; i++) {
-            w.t.at[i] = lift(centre(w.t.at[i] + w.s[L + row].at[i]));
-        }
-        store_rounded(pk, sk + T0_AT, &w.t, row);
+        multiply_row(&w.t, &a, row, w.s, NULL);
+        add_s2(&w.t, &w.s[L + row]);
+        encode_t(pk, sk + T0_AT, &w.t, row);
     }
-    memcpy(pk, w.rho_sigma_k, SEED_BYTES);
+    wipe(&w, sizeof w);
+}
+#endif
+
+FOR_EACH_CPU(make_t, (uint8_t *pk, uint8_t *sk, const uint8_t *rho_prime), (pk, sk, rho_prime))
+
+int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
+{
+    const uint8_t shape[2] = {K, L};
+    uint8_t seeds[2 * SEED_BYTES + DIGEST_BYTES]; /* rho, rho' and K */
+    shake_pair(seeds, sizeof seeds, seed, SEED_BYTES, shape, sizeof shape);
+    GALACTICS_DECLASSIFY(seeds, SEED_BYTES); /* part of the public key */
+    memcpy(pk, seeds, SEED_BYTES);
+    FOR_THIS_CPU(make_t)(pk, sk, seeds + SEED_BYTES);
     GALACTICS_DECLASSIFY(pk, PUBLIC_KEY_BYTES);
     memcpy(sk, pk, SEED_BYTES);
-    memcpy(sk + K_AT, w.rho_sigma_k + SEED_BYTES + DIGEST_BYTES, SEED_BYTES);
+    memcpy(sk + K_AT, seeds + SEED_BYTES + DIGEST_BYTES, SEED_BYTES);
     shake_pair(sk + TR_AT, DIGEST_BYTES, pk, PUBLIC_KEY_BYTES, NULL, 0);
-    wipe(&w, sizeof w);
+    wipe(seeds, sizeof seeds);
     return 0;
 }
 
-#ifndef GALACTICS_NO_OS
-int SIGNER(keypair)(uint8_t *pk, uint8_t *sk)
-{
-    RETURN_WITH_SEED(SIGNER(keypair_from_seed)(pk, sk, seed));
-}
-#endif
+#include "system_keypair.h"

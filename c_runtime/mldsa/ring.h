@@ -1,5 +1,6 @@
-/* Polynomials modulo X^256 + 1 and q. A coefficient is a 32-bit word, read as signed where it may
- * be negative, so that nothing here can overflow. SPDX-License-Identifier: 0BSD */
+/* Polynomials modulo X^256 + 1 and q, and their NTT: section 7.5 of FIPS 204. A coefficient is a
+ * 32-bit word, read as signed where it may be negative, so that nothing here can overflow.
+ * SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_MLDSA_RING_H
 #define GALACTICS_MLDSA_RING_H
 
@@ -7,24 +8,48 @@
 #include "platform.h"
 
 typedef struct {
-    uint32_t at[N];
+    uint32_t at[N] ALIGNED;
 } poly;
+
+/* Each of the eight layers adds less than 5q / 4 to a coefficient. */
+enum { NTT_BOUND = 11 * Q };
+
+/* In a debug build, checks that least <= coefficient <= most. */
+INLINE void assert_coefficients(const poly *a, int32_t least, int32_t most)
+{
+#ifdef GALACTICS_DEBUG
+    for (size_t i = 0; i < N; i++) {
+        ASSERT_RANGE((int32_t)a->at[i], least, most);
+    }
+#endif
+    (void)a, (void)least, (void)most;
+}
 
 INLINE uint32_t sign_mask(uint32_t a)
 {
     return 0 - (a >> 31);
 }
 
-/* From -q <= a < q to 0 <= a < q. */
+/* a mod q. Requires -q <= a < q. Gives 0 <= a < q. */
 INLINE uint32_t lift(uint32_t a)
 {
+    ASSERT_RANGE((int32_t)a, -Q, Q - 1);
     return a + (Q & sign_mask(a));
 }
 
-/* From -q / 2 < a < 3q / 2 to |a| < q / 2. */
+/* The standard's a mod+- q. Requires -q / 2 < a < 3q / 2. Gives |a| < q / 2. */
 INLINE uint32_t centre(uint32_t a)
 {
+    ASSERT_RANGE((int32_t)a, -(Q / 2), Q + Q / 2);
     return a - (Q & sign_mask((Q >> 1) - a));
+}
+
+/* a mod q. Requires -q <= a < 2q. Gives 0 <= a < q. */
+INLINE uint32_t reduce_near(uint32_t a)
+{
+    const uint32_t lower = a - (Q & opaque(sign_mask(Q - 1 - a)));
+    ASSERT_RANGE((int32_t)a, -Q, 2 * Q - 1);
+    return lower + (Q & opaque(sign_mask(lower)));
 }
 
 INLINE uint32_t high_word(uint32_t a, uint32_t b)
@@ -32,52 +57,64 @@ INLINE uint32_t high_word(uint32_t a, uint32_t b)
     return (uint32_t)((uint64_t)((int64_t)(int32_t)a * (int32_t)b) >> 32);
 }
 
-/* a * root, between -q / 4 and 5q / 4, where `scaled` is root * 2^32 / q. */
-INLINE uint32_t times_root(uint32_t a, uint32_t root, uint32_t scaled)
+/* Shoup's multiplication by root[0], where root[1] is that times 2^32 / q. Takes any a. Gives a
+ * residue between -q / 4 and 5q / 4. */
+INLINE uint32_t times_root(uint32_t a, const int32_t root[2])
 {
-    return a * root - high_word(a, scaled) * Q;
+    return a * (uint32_t)root[0] - high_word(a, (uint32_t)root[1]) * Q;
 }
 
-/* Every layer pairs i with i + 128 and interleaves the results, which needs no shuffle that depends
- * on the layer. After eight of them, the order is that of FIPS 204. */
-static inline void forward_portable(poly *restrict out, const poly *restrict in, size_t layer)
+/* MontgomeryReduce, algorithm 49: a / 2^32 mod q. Gives a size of at most |a| / 2^32 + q / 2. */
+INLINE uint32_t montgomery_reduce(uint64_t a)
 {
-    const int32_t (*roots)[HALF_N] = forward_roots[layer];
-    for (size_t i = 0; i < HALF_N; i++) {
-        const uint32_t t = times_root(in->at[HALF_N + i], roots[0][i], roots[1][i]);
-        out->at[2 * i] = in->at[i] + t;
-        out->at[2 * i + 1] = in->at[i] - t;
-    }
+    return (uint32_t)(a >> 32) - high_word((uint32_t)a * Q_INVERSE, Q);
 }
 
-static inline void inverse_portable(poly *restrict out, const poly *restrict in, size_t layer)
+INLINE uint64_t signed_product(uint32_t a, uint32_t b)
 {
-    const int32_t (*roots)[HALF_N] = inverse_roots[layer];
-    for (size_t i = 0; i < HALF_N; i++) {
-        out->at[i] = in->at[2 * i] + in->at[2 * i + 1];
-        out->at[HALF_N + i] =
-            times_root(in->at[2 * i] - in->at[2 * i + 1], roots[0][i], roots[1][i]);
-    }
+    return (uint64_t)((int64_t)(int32_t)a * (int32_t)b);
 }
 
-/* The sum of a[j] b[j], over 2^32, by Montgomery's method. */
-static inline void pointwise_portable(poly *out, const poly *a, const poly *b, size_t count)
+static inline void ntt_portable(poly *out, const poly *in)
 {
-    for (size_t i = 0; i < N; i++) {
-        uint64_t total = 0;
-        for (size_t j = 0; j < count; j++) {
-            total += (uint64_t)((int64_t)(int32_t)a[j].at[i] * (int32_t)b[j].at[i]);
+    size_t m = 1;
+    for (size_t len = N / 2; len > 0; len >>= 1, in = out) {
+        for (size_t start = 0; start < N; start += 2 * len, m++) {
+            for (size_t j = start; j < start + len; j++) {
+                const uint32_t a = in->at[j], t = times_root(in->at[j + len], forward_roots[m]);
+                out->at[j] = a + t;
+                out->at[j + len] = a - t;
+            }
         }
-        out->at[i] = (uint32_t)(total >> 32) - high_word((uint32_t)total * Q_INVERSE, Q);
     }
 }
 
-static inline void scale_portable(poly *a)
+/* Sums start below 2^23 and double in each layer, so eight layers fit without a reduction. */
+static inline void inverse_ntt_portable(poly *a)
+{
+    for (size_t len = 1, first = N / 2; len < N; len <<= 1, first >>= 1) {
+        for (size_t start = 0, m = first; start < N; start += 2 * len, m++) {
+            for (size_t j = start; j < start + len; j++) {
+                const uint32_t x = a->at[j], y = a->at[j + len];
+                a->at[j] = x + y;
+                a->at[j + len] = times_root(x - y, inverse_roots[m]);
+            }
+        }
+    }
+    for (size_t i = 0; i < N; i++) {
+        a->at[i] = reduce_near(times_root(a->at[i], inverse_roots[0]));
+    }
+}
+
+static inline void multiply_ntt_portable(poly *out, const poly *a, const poly *b, size_t count,
+                                         const poly *pair)
 {
     for (size_t i = 0; i < N; i++) {
-        const uint32_t scaled = times_root(a->at[i], FINAL_FACTOR, FINAL_SCALED);
-        const uint32_t lower = scaled - (Q & opaque(sign_mask(Q - 1 - scaled)));
-        a->at[i] = lower + (Q & opaque(sign_mask(lower)));
+        uint64_t total = pair ? signed_product(pair[0].at[i], pair[1].at[i]) : 0;
+        for (size_t j = 0; j < count; j++) {
+            total += signed_product(a[j].at[i], b[j].at[i]);
+        }
+        out->at[i] = montgomery_reduce(total);
     }
 }
 
@@ -85,33 +122,32 @@ static inline void scale_portable(poly *a)
 #include "ring_avx2.h"
 #endif
 
-/* For |in| <= q. The result is below 12q in size. `out` may be `in`. */
-LOCAL void ntt(poly *out, const poly *in)
+static inline void checked_ntt(poly *out, const poly *in)
 {
-    poly other;
-    for (size_t layer = 0; layer < LOG_N; layer++, in = layer & 1 ? &other : out) {
-        poly *next = layer & 1 ? out : &other;
-        AVX2(forward_avx2(next, in, layer))
-        forward_portable(next, in, layer);
-    }
-    wipe(&other, sizeof other);
+    assert_coefficients(in, -Q, Q);
+    FOR_THIS_CPU(ntt)(out, in);
+    assert_coefficients(out, -NTT_BOUND, NTT_BOUND);
 }
 
-/* The sum of a[j] b[j] for j < count, from transforms to coefficients in [0, q). With more
- * than one term, each a[j] is below q. The sums then start below 2^23, and double in each layer. */
-LOCAL void product(poly *out, const poly *a, const poly *b, size_t count)
+static inline void checked_inverse_ntt(poly *a)
 {
-    poly other;
-    AVX2(pointwise_avx2(out, a, b, count))
-    pointwise_portable(out, a, b, count);
-    for (size_t layer = LOG_N; layer-- > 0;) {
-        poly *from = layer & 1 ? out : &other, *to = layer & 1 ? &other : out;
-        AVX2(inverse_avx2(to, from, layer))
-        inverse_portable(to, from, layer);
-    }
-    AVX2(scale_avx2(out))
-    scale_portable(out);
-    wipe(&other, sizeof other);
+    assert_coefficients(a, -Q, Q);
+    FOR_THIS_CPU(inverse_ntt)(a);
+    assert_coefficients(a, 0, Q - 1);
 }
+
+/* NTT, algorithm 41. Requires |in| <= q. Gives |out| <= NTT_BOUND. `out` may be `in`. */
+SHARED(ntt, checked_ntt, (poly * out, const poly *in), (out, in))
+
+/* NTT^-1, algorithm 42, times the 2^32 that `multiply_ntt` takes off. Requires |a| <= q. Gives
+ * 0 <= a < q. */
+SHARED(inverse_ntt, checked_inverse_ntt, (poly * a), (a))
+
+/* MultiplyNTT and AddNTT, algorithms 45 and 44: the sum of a[j] b[j] for j < count, and of
+ * pair[0] pair[1] unless that is NULL, over 2^32. Requires a count of 0 or L, 0 <= a < q, and the
+ * others within NTT_BOUND. Gives |out| < q. */
+SHARED(multiply_ntt, FOR_THIS_CPU(multiply_ntt),
+       (poly * out, const poly *a, const poly *b, size_t count, const poly *pair),
+       (out, a, b, count, pair))
 
 #endif

@@ -1,7 +1,6 @@
 /* qTESLA key generation: algorithm 1 of "An Efficient and Provable Masked Implementation of
  * qTESLA", by Gerard and Rossi. SPDX-License-Identifier: 0BSD */
 #include "chacha.h"
-#include "entropy.h"
 #include "steps.h"
 
 int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
@@ -25,7 +24,7 @@ int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
         put_header(pk, PUBLIC_KEY_V1);
         memcpy(pk + HEADER_BYTES, w.seeds, SEED_BYTES);
         expand_a(&a, pk + HEADER_BYTES);
-        product(&w.t, &a, &w.secret[0]);
+        toeplitz_multiply(&w.t, &a, &w.secret[0]);
         combine(w.t.at, w.t.at, w.secret[1].at, 0, N);
         PACK(pk + HEADER_BYTES + SEED_BYTES, w.t.at, N, T_FIELD);
         GALACTICS_DECLASSIFY(pk, PUBLIC_KEY_BYTES);
@@ -39,9 +38,4 @@ int SIGNER(keypair_from_seed)(uint8_t *pk, uint8_t *sk, const uint8_t *seed)
     return found == 2 ? 0 : GALACTICS_GAVE_UP;
 }
 
-#ifndef GALACTICS_NO_OS
-int SIGNER(keypair)(uint8_t *pk, uint8_t *sk)
-{
-    RETURN_WITH_SEED(SIGNER(keypair_from_seed)(pk, sk, seed));
-}
-#endif
+#include "system_keypair.h"

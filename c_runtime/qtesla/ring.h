@@ -38,9 +38,12 @@ INLINE void combine_body(uint32_t *out, const uint32_t *a, const uint32_t *b, ui
     }
 }
 
-DISPATCHED(combine, combine_body,
-           (uint32_t *out, const uint32_t *a, const uint32_t *b, uint32_t negative, size_t count),
-           (out, a, b, negative, count))
+FOR_EACH_CPU(combine,
+             (uint32_t *out, const uint32_t *a, const uint32_t *b, uint32_t negative, size_t count),
+             (out, a, b, negative, count))
+SHARED(combine, FOR_THIS_CPU(combine),
+       (uint32_t *out, const uint32_t *a, const uint32_t *b, uint32_t negative, size_t count),
+       (out, a, b, negative, count))
 
 static inline void leaf_portable(uint32_t *restrict out, const uint32_t *t, const uint32_t *v)
 {
@@ -78,8 +81,7 @@ LOCAL void toeplitz_product(uint32_t *out, const uint32_t *t, const uint32_t *v,
                             uint32_t *scratch)
 {
     if (size == LEAF) {
-        AVX2(leaf_avx2(out, t, v))
-        leaf_portable(out, t, v);
+        FOR_THIS_CPU(leaf)(out, t, v);
         return;
     }
     const size_t half = size >> 1;
@@ -93,7 +95,7 @@ LOCAL void toeplitz_product(uint32_t *out, const uint32_t *t, const uint32_t *v,
     }
 }
 
-LOCAL void product(poly *out, const toeplitz *a, const poly *b)
+LOCAL void toeplitz_multiply(poly *out, const toeplitz *a, const poly *b)
 {
     uint32_t scratch[3 * N];
     toeplitz_product(out->at, a->at, b->at, N, scratch);

@@ -1,6 +1,5 @@
 /* qTESLA signing: algorithm 2 of the paper. SPDX-License-Identifier: 0BSD */
 #include "chacha.h"
-#include "entropy.h"
 #include "steps.h"
 
 typedef struct {
@@ -27,7 +26,7 @@ static int try_once(signing *w)
     sparse c;
     chacha_fill(&w->generator, w->bytes, sizeof w->bytes);
     UNPACK(w->z.at, w->bytes, N, Z_FIELD);
-    product(&w->w, &w->a, &w->z);
+    toeplitz_multiply(&w->w, &w->a, &w->z);
     round_high(&w->u, &w->w);
     commit(w->seed, w->digest, &w->u);
     challenge(&c, w->seed);
@@ -57,11 +56,4 @@ int SIGNER(signature_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *m, 
     return status;
 }
 
-#ifndef GALACTICS_NO_OS
-int SIGNER(signature)(uint8_t *sig, size_t *siglen, const uint8_t *m, size_t mlen,
-                      const uint8_t *sk)
-{
-    *siglen = 0;
-    RETURN_WITH_SEED(SIGNER(signature_from_seed)(sig, siglen, m, mlen, sk, seed));
-}
-#endif
+#include "system_signature.h"

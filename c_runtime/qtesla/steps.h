@@ -161,8 +161,9 @@ INLINE void weigh_body(uint32_t *heavy, const uint32_t *x, uint32_t bound)
     *heavy = (bound - total) >> 31;
 }
 
-DISPATCHED(weigh, weigh_body, (uint32_t *heavy, const uint32_t *x, uint32_t bound),
-           (heavy, x, bound))
+FOR_EACH_CPU(weigh, (uint32_t *heavy, const uint32_t *x, uint32_t bound), (heavy, x, bound))
+SHARED(weigh, FOR_THIS_CPU(weigh), (uint32_t *heavy, const uint32_t *x, uint32_t bound),
+       (heavy, x, bound))
 
 LOCAL uint32_t is_too_heavy(const uint32_t x[N], uint32_t bound)
 {
@@ -195,7 +196,7 @@ LOCAL int load_secret_key(toeplitz secret[2], toeplitz *a, const uint8_t *sk)
     }
     expand_a(a, sk + HEADER_BYTES);
     memcpy(&t[1], secret[0].at + N, sizeof *t);
-    product(&t[0], a, &t[1]);
+    toeplitz_multiply(&t[0], a, &t[1]);
     UNPACK(t[1].at, sk + HEADER_BYTES + SEED_BYTES, N, T_FIELD);
     for (size_t i = 0; i < N; i++) {
         damage |= (t[0].at[i] + secret[1].at[N + i] - t[1].at[i]) & (Q - 1);

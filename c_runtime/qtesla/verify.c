@@ -20,7 +20,7 @@ int SIGNER(verify)(const uint8_t *sig, size_t siglen, const uint8_t *m, size_t m
         return GALACTICS_INVALID;
     }
     expand_a(&a, pk + HEADER_BYTES);
-    product(&w, &a, &z);
+    toeplitz_multiply(&w, &a, &z);
     UNPACK(a.at + N, pk + HEADER_BYTES + SEED_BYTES, N, T_FIELD);
     mirror(&a);
     challenge(&c, sig + HEADER_BYTES);

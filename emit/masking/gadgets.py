@@ -37,7 +37,7 @@ def to_boolean(order: int, modulus: int, dropped: int = 0) -> Circuit:
     """floor(x / 2^dropped)."""
     b = Builder(order)
     result = arithmetic.to_boolean(b.shares("x", "arithmetic", modulus), modulus)[dropped:]
-    name = f"to_boolean_mod{modulus}" + f"_drop{dropped}" * bool(dropped)
+    name = f"a2b_mod{modulus}" + f"_drop{dropped}" * bool(dropped)
     return b.circuit(name, "boolean", (modulus - 1 >> dropped) + 1, result)
 
 
@@ -46,7 +46,7 @@ def to_arithmetic(order: int, modulus: int) -> Circuit:
     result = arithmetic.to_arithmetic(
         b.boolean("x", modulus), b.shares("masks", "mask", modulus), modulus
     )
-    return b.circuit(f"to_arithmetic_mod{modulus}", "arithmetic", modulus, result)
+    return b.circuit(f"b2a_mod{modulus}", "arithmetic", modulus, result)
 
 
 def on_one_bit(order: int) -> list[Circuit]:
@@ -54,6 +54,6 @@ def on_one_bit(order: int) -> list[Circuit]:
     return [conjunction(order, 1), refresh(order, 1), unmasking(order), full_adder(order)]
 
 
-def header(circuits: Sequence[Circuit]) -> str:
-    """C for any word that c_runtime/masking/word.h defines."""
-    return render("masking/gadgets.h.j2", circuits=circuits, mark=MARK)
+def header(circuits: Sequence[Circuit], wide: bool = False) -> str:
+    """C for any word that c_runtime/masking/word.h defines, or for that of wide_word.h."""
+    return render("masking/gadgets.h.j2", circuits=circuits, wide=wide, mark=MARK)

@@ -14,8 +14,9 @@ def masked_unit(
     """The scheme's C calls each conversion by its key."""
     distinct = {circuit.name: circuit for circuit in conversions.values()}
     bitsliced = gadgets.header([*gadgets.on_one_bit(order), *distinct.values()])
+    wide = gadgets.header([gadgets.conjunction(order, 1)], wide=True)
     values = {"order": order, "conversions": conversions, "macros": macros}
     return {
-        f"src/gadgets{order}.h": f"{bitsliced}\n{rings.header(rings.basic(order))}",
+        f"src/gadgets{order}.h": f"{bitsliced}\n{wide}\n{rings.header(rings.basic(order))}",
         f"src/masked{order}.c": render("signer/masked.c.j2", mark=MARK, **values),
     }

@@ -3,22 +3,22 @@
 import hashlib
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property, partial
 
 import gmpy2
 
-from galactics.core.bliss import TAIL, BlissSpec
+from galactics.core.bliss import MAX_KAPPA, MAX_Q_BITS, TAIL, BlissSpec
 from galactics.core.errors import BadInput
 from galactics.core.numeric import to_fraction, working
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.units import masked_unit
 from galactics.emit.schemes.coding import RECIPROCAL_BITS, Alphabet
-from galactics.emit.schemes.scheme import Scheme
+from galactics.emit.schemes.scheme import Scheme, stored_bytes, stored_shares
 
 _MAX_TRIES = 20_000
 _KEY_HEADER, _SEED = 2, 32
 _MONTGOMERY = 1 << 16
+_MASKED_KEY_V1 = 0x14
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,17 @@ class BlissConstants:
             "RECIPROCAL_BITS": RECIPROCAL_BITS,
         }
 
-    @property
+    @cached_property
     def sizes(self) -> dict[str, int]:
         n = self.spec.n
         public = _KEY_HEADER + n // 8 * self.spec.q.bit_length()
         secret = _KEY_HEADER + public + _SEED + n // 4 * self._small_bits
         return {"PUBLICKEYBYTES": public, "SECRETKEYBYTES": secret, "BYTES": self._longest()}
 
-    def masked_key_bytes(self, order: int) -> int:
-        return _KEY_HEADER + 1 + self.sizes["PUBLICKEYBYTES"] + (8 * self.spec.n + 4) * (order + 1)
+    @property
+    def stored_key(self) -> dict[str, int]:
+        public = self.sizes["PUBLICKEYBYTES"]
+        return stored_shares(_MASKED_KEY_V1, public, 2 * self.spec.n, 0, seal=4)
 
     @property
     def digest(self) -> bytes:
@@ -86,12 +88,12 @@ class BlissConstants:
     def alphabets(self) -> dict[str, Alphabet]:
         """For the high part of z1, and for z2 rounded at random to a multiple of 2^d."""
         spec, low = self.spec, self._low_bits
-        z1 = [Fraction(0)] * ((spec.b_infinity + self._z1_bias >> low) + 1)
-        z2 = [Fraction(0)] * (2 * self._z2_bias + 1)
+        z1 = [gmpy2.mpq()] * ((spec.b_infinity + self._z1_bias >> low) + 1)
+        z2 = [gmpy2.mpq()] * (2 * self._z2_bias + 1)
         reach = math.ceil(TAIL * spec.sigma_float)
         with working(128):
             rate = gmpy2.mpfr(1 / (2 * spec.gaussian().sigma_value ** 2))
-            weights = {z: to_fraction(gmpy2.exp(-rate * z * z)) for z in range(-reach, reach + 1)}
+            weights = {z: gmpy2.mpq(gmpy2.exp(-rate * z * z)) for z in range(-reach, reach + 1)}
         for z, weight in weights.items():
             if abs(z) <= spec.b_infinity:
                 z1[z + self._z1_bias >> low] += weight
@@ -99,7 +101,8 @@ class BlissConstants:
             for value, share in ((below, spec.step - part), (below + 1, part)):
                 if abs(value) <= self._z2_bias:
                     z2[value + self._z2_bias] += weight * share
-        return {"z1": Alphabet.of(z1), "z2": Alphabet.of(z2)}
+        exact = {"z1": map(to_fraction, z1), "z2": map(to_fraction, z2)}
+        return {name: Alphabet.of(list(each)) for name, each in exact.items()}
 
     def _longest(self) -> int:
         """For any price, cost <= price * B2^2 + the sum over symbols of cost - price * square."""
@@ -167,8 +170,8 @@ def scheme(spec: BlissSpec) -> Scheme:
         spec=spec,
         sizes=constants.sizes,
         macros=constants.macros,
-        masked_unit=partial(_masked_unit, spec),
-        masked_key_bytes=constants.masked_key_bytes,
+        masked_unit=partial(_masked_unit, constants),
+        masked_key_bytes=partial(stored_bytes, constants.stored_key),
         tables=constants,
         sampler=spec.gaussian("avx2", prefix="galactics_"),
         masked_trials=True,
@@ -176,13 +179,26 @@ def scheme(spec: BlissSpec) -> Scheme:
     )
 
 
-def _masked_unit(spec: BlissSpec, order: int) -> dict[str, str]:
+def _masked_unit(constants: BlissConstants, order: int) -> dict[str, str]:
+    spec = constants.spec
     if spec.n < 128:
         raise BadInput("masking needs n of at least 128")
     conversions = {
-        "TO_BOOLEAN": gadgets.to_boolean(order, 2**32),
-        "TO_WORDS": gadgets.to_arithmetic(order, 2**32),
-        "TO_RESIDUES": gadgets.to_arithmetic(order, 2 * spec.q),
+        "A2B": gadgets.to_boolean(order, 2**32),
+        "B2A_WORDS": gadgets.to_arithmetic(order, 2**32),
+        "B2A_RESIDUES": gadgets.to_arithmetic(order, 2 * spec.q),
     }
-    # A valid key runs out of attempts with probability exp(-60).
-    return masked_unit(order, conversions, {"MASKED_TRIES": math.ceil(60 * spec.repetitions)})
+    # These hold for every parameter set. A width decides how many masks are drawn, and so which key
+    # a seed gives: it must not shrink for a set that could do with less.
+    entry, terms = MAX_Q_BITS + 1, MAX_KAPPA.bit_length()
+    macros = {
+        "COUNT_BITS": spec.n.bit_length(),  # a count up to n
+        "ENTRY_BITS": entry,  # q plus an entry of the Gram matrix
+        "ROW_SUM_BITS": entry + terms,  # a sum of kappa of those
+        "TOTAL_BITS": entry + 2 * terms,  # and of kappa such sums
+        "SIGNED_BITS": MAX_Q_BITS + 2,  # a value below 2q in size, with its sign
+        "WIDE_BITS": (2 * spec.q).bit_length(),
+        "SET_TAG": constants.digest[1],
+        "MASKED_TRIES": math.ceil(60 * spec.repetitions),  # all fail with probability exp(-60)
+    }
+    return masked_unit(order, conversions, macros | constants.stored_key)

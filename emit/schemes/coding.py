@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import accumulate
 
 SLOTS = 1 << 12
@@ -38,7 +39,7 @@ class Alphabet:
     def slots(self) -> list[int]:
         return [k for k, frequency in enumerate(self.frequencies) for _ in range(frequency)]
 
-    @property
+    @cached_property
     def costs(self) -> list[float]:
         """The most bits that each symbol adds."""
         return [math.log2(SLOTS / frequency) + WASTE for frequency in self.frequencies]

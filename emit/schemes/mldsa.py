@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from galactics.core.named import NamedSpec
 from galactics.emit.masking import gadgets
@@ -59,7 +60,7 @@ def scheme(spec: NamedSpec) -> Scheme:
         "SECRETKEYBYTES": 128 + N // 8 * (p.rows + p.columns) * macros["SMALL_BITS"] + t0,
         "BYTES": p.strength // 4 + N // 8 * p.columns * macros["Z_BITS"] + p.omega + p.rows,
     }
-    layout = stored_shares(_MASKED_KEY_V1, 96 + t0, p.rows + p.columns, 32)
+    layout = stored_shares(_MASKED_KEY_V1, 96 + t0, N * (p.rows + p.columns), 32)
     return Scheme(
         family="mldsa",
         title=spec.preset.upper(),
@@ -70,7 +71,7 @@ def scheme(spec: NamedSpec) -> Scheme:
         macros=macros,
         masked_unit=partial(_masked_unit, p, layout),
         masked_key_bytes=partial(stored_bytes, layout),
-        tables={"forward": _roots(1), "inverse": _roots(-1)},
+        tables=_tables(p),
         answers_digest=_ANSWERS[spec.preset],
     )
 
@@ -78,16 +79,16 @@ def scheme(spec: NamedSpec) -> Scheme:
 def _macros(p: Parameters) -> dict[str, int]:
     alpha, values = 2 * p.gamma2, 2 * p.eta + 1
     shift = (alpha & -alpha).bit_length() - 1
-    final = _with_quotient(2**32 * pow(N, -1, Q))
     return {
-        **{"Q": Q, "Q_BITS": Q.bit_length(), "N": N, "HALF_N": N // 2, "LOG_N": 8},
-        **{"Q_INVERSE": pow(Q, -1, 2**32), "FINAL_FACTOR": final[0], "FINAL_SCALED": final[1]},
+        **{"Q": Q, "Q_BITS": Q.bit_length(), "N": N},
+        **{"Q_INVERSE": pow(Q, -1, 2**32), "MONTGOMERY_ONE": _with_quotient(2**32)[0]},
         **{"K": p.rows, "L": p.columns, "ETA": p.eta, "TAU": p.tau, "BETA": p.beta},
         **{"GAMMA1": p.gamma1, "GAMMA2": p.gamma2, "OMEGA": p.omega},
         **{"SET_TAG": 10 * p.rows + p.columns, "CHALLENGE_BYTES": p.strength // 4},
         **{"DROPPED_BITS": DROPPED_BITS, "T1_BITS": Q.bit_length() - DROPPED_BITS},
         **{"Z_BITS": p.gamma1.bit_length(), "W1_BITS": (p.high_values - 1).bit_length()},
         **{"SMALL_BITS": (2 * p.eta).bit_length(), "SMALL_VALUES": values},
+        "SMALL_RECIPROCAL": 256 // values + 1,
         **{"NIBBLE_LIMIT": 16 // values * values, "HIGH_VALUES": p.high_values},
         **{"ALPHA_SHIFT": shift, "RECIPROCAL_BITS": _RECIPROCAL_BITS},
         "ALPHA_RECIPROCAL": 2**_RECIPROCAL_BITS // (alpha >> shift) + 1,
@@ -99,21 +100,32 @@ def _with_quotient(value: int) -> tuple[int, int]:
     return root, (root * 2**33 // Q + 1) // 2
 
 
-def _roots(sign: int) -> list[list[tuple[int, ...]]]:
-    """For each layer, the root of each butterfly, and then those times 2^32 / q."""
-    zetas = [pow(ZETA, sign * int(f"{k:08b}"[::-1], 2), Q) for k in range(N)]
+def _tables(p: Parameters) -> dict[str, Any]:
+    """Appendix B of the standard has the zetas. Their inverses leave entry 0 free for the final
+    factor, and one more entry holds that times the last layer's root."""
+    forward = [pow(ZETA, int(f"{k:08b}"[::-1], 2), Q) for k in range(N)]
+    inverse, final = [pow(zeta, -1, Q) for zeta in forward], 2**32 * pow(N, -1, Q)
+    roots = {"forward": forward, "inverse": [final, *inverse[1:], final * inverse[1]]}
+    pairs = {name: list(map(_with_quotient, each)) for name, each in roots.items()}
+    lanes = {name: [_lanes(each, k) for k in range(N // 16)] for name, each in pairs.items()}
+    return {"roots": pairs, "lanes": lanes, "short_bits": 8 if p.beta < 128 else 16}
+
+
+def _lanes(roots: list[tuple[int, int]], pair: int) -> list[list[int]]:
+    """For the last three layers of one pair of vectors, in the order that `part_lanes` leaves."""
+    layers = (0, 0, 0, 0, 1, 1, 1, 1), (0, 0, 1, 1, 2, 2, 3, 3), (0, 2, 1, 3, 4, 6, 5, 7)
     return [
-        list(zip(*(_with_quotient(zetas[2**k + i % 2**k]) for i in range(N // 2)), strict=True))
-        for k in range(8)
+        [roots[(16 + pair << step + 1) + k][part] for part in (1, 0) for k in order]
+        for step, order in enumerate(layers)
     ]
 
 
 def _masked_unit(p: Parameters, layout: dict[str, int], order: int) -> dict[str, str]:
     width = Q.bit_length() + 1 + order.bit_length()
     conversions = {
-        "TO_ARITHMETIC": gadgets.to_arithmetic(order, Q),
-        "TO_BOOLEAN": gadgets.to_boolean(order, 2**width),
-        "TO_HIGH_BITS": gadgets.to_boolean(order, p.high_values << HIGH_SHIFT, HIGH_SHIFT),
+        "B2A": gadgets.to_arithmetic(order, Q),
+        "A2B": gadgets.to_boolean(order, 2**width),
+        "A2B_HIGH_BITS": gadgets.to_boolean(order, p.high_values << HIGH_SHIFT, HIGH_SHIFT),
     }
     macros = {
         **{"BOOLEAN_BITS": width, "BOUND_SLACK": 2 ** order.bit_length(), "HIGH_SHIFT": HIGH_SHIFT},

@@ -42,7 +42,7 @@ def scheme(spec: NamedSpec) -> Scheme:
         **{"Y_BITS": p.q_bits - 1, "SMALL_BITS": _SMALL_BITS, "SET_TAG": p.tag},
         **{"WEIGHT": p.weight, "E_BOUND": p.e_bound, "S_BOUND": p.s_bound},
     }
-    layout = stored_shares(_MASKED_KEY_V1, body, 2 * p.n // 256, 0)
+    layout = stored_shares(_MASKED_KEY_V1, body, 2 * p.n, 0)
     sampler = {"name": f"galactics_{spec.name}", "sigma": p.sigma, "target": "avx2"}
     sampler["sampler"] = "original"  # through which a seed gives its key
     return Scheme(
@@ -65,8 +65,8 @@ def scheme(spec: NamedSpec) -> Scheme:
 
 def _masked_unit(p: Parameters, layout: dict[str, int], order: int) -> dict[str, str]:
     conversions = {
-        "TO_ARITHMETIC": gadgets.to_arithmetic(order, 2**p.q_bits),
-        "TO_BOOLEAN": gadgets.to_boolean(order, 2**p.q_bits),
+        "B2A": gadgets.to_arithmetic(order, 2**p.q_bits),
+        "A2B": gadgets.to_boolean(order, 2**p.q_bits),
     }
     macros = {"BOOLEAN_BITS": p.q_bits} | layout
     return masked_unit(order, conversions, macros)

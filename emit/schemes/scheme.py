@@ -31,14 +31,16 @@ class Scheme:
     notes: tuple[str, ...] = ()
 
 
-def stored_shares(kind: int, public: int, blocks: int, boolean: int) -> dict[str, int]:
-    """The macros of c_runtime/masking/stored_shares.h."""
+def stored_shares(
+    kind: int, public: int, summands: int, boolean: int, seal: int = 8
+) -> dict[str, int]:
+    """The macros of c_runtime/masking/stored_key.h."""
     return {
         **{"MASKED_KEY_V1": kind, "MASKED_PUBLIC_BYTES": public},
-        **{"KEY_BLOCKS": blocks, "BOOLEAN_BYTES": boolean},
+        **{"KEY_SUMMANDS": summands, "BOOLEAN_BYTES": boolean, "SEAL_BYTES": seal},
     }
 
 
 def stored_bytes(layout: Mapping[str, int], order: int) -> int:
-    share = 4 * 256 * layout["KEY_BLOCKS"] + layout["BOOLEAN_BYTES"] + 8
+    share = 4 * layout["KEY_SUMMANDS"] + layout["BOOLEAN_BYTES"] + layout["SEAL_BYTES"]
     return 3 + layout["MASKED_PUBLIC_BYTES"] + (order + 1) * share

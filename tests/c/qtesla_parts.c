@@ -14,7 +14,7 @@ static void share(shared_poly *x, const poly *values)
         masker_init(&m, seed);
     }
     for (size_t i = 0; i < N; i++) {
-        const sum shares = sum_refresh((sum){{values->at[i]}}, MOD_Q, &m);
+        const summands shares = refresh_summands((summands){{values->at[i]}}, MOD_Q, &m);
         for (size_t s = 0; s < SHARES; s++) {
             x->s[s].at[i] = shares.s[s];
         }

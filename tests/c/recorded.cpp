@@ -57,7 +57,7 @@ word operator>>(word a, size_t /*lane*/)
     return a;
 }
 
-word sealed(word a)
+word value_barrier(word a)
 {
     return a;
 }
@@ -99,26 +99,26 @@ int main(int /*argc*/, char **argv)
     }
     set(out, 16, 0);
     if (name == "add") {
-        add(out, x, y, width, &m);
+        sec_add(out, x, y, width, &m);
     } else if (name == "subtract") {
-        out[width] = subtract(out, x, y, width, &m);
+        out[width] = sec_sub(out, x, y, width, &m);
     } else if (name == "multiply") {
-        multiply(out, x, width, y, width, &m);
+        sec_mul(out, x, width, y, width, &m);
     } else if (name == "below_constant") {
-        out[0] = below_constant(x, width, 2, public_bit(0), &m);
+        out[0] = sec_below(x, width, 2, public_bit(0), &m);
     } else if (name == "any") {
-        out[0] = any(x, width, &m);
+        out[0] = sec_any(x, width, &m);
     } else if (name == "arithmetic_to_boolean") {
-        arithmetic_to_boolean(out, x, scratch, width, &m);
+        a2b(out, x, scratch, width, &m);
     } else if (name == "boolean_to_arithmetic") {
-        boolean_to_arithmetic(out, x, scratch, width, &m);
+        b2a(out, x, scratch, width, &m);
     } else {
         if (name == "negate_if") {
-            negate_if(x, width, y[0], &m);
+            sec_negate_if(x, width, y[0], &m);
         } else if (name == "set_if") {
             set_if(x, width, 1, y[0], &m);
         } else {
-            order(x, y, width, &m);
+            sec_sort(x, y, width, &m);
         }
         memcpy(out, x, width * sizeof *x);
     }

@@ -5,12 +5,12 @@
 
 masker m;
 masked_attempt t;
-sum secret[2 * N], arguments[2];
+summands secret[2 * N], arguments[2];
 poly a;
 converted values;
 bit result;
 
-UNTRACED void untraced_share(sum *out, size_t count, uint32_t modulus)
+UNTRACED void untraced_share(summands *out, size_t count, uint32_t modulus)
 {
     for (size_t i = 0; i < count; i++) {
         uint8_t value;
@@ -18,7 +18,7 @@ UNTRACED void untraced_share(sum *out, size_t count, uint32_t modulus)
         untraced_secret(&value, 1);
         untraced_masks(NULL, (uint8_t *)&mask, sizeof mask);
         mask = modulus ? mask % modulus : mask;
-        out[i] = (sum){{modulus ? (value + modulus - mask) % modulus : value - mask, mask}};
+        out[i] = (summands){{modulus ? (value + modulus - mask) % modulus : value - mask, mask}};
     }
 }
 
@@ -42,8 +42,8 @@ STAGE(exp_trial, untraced_inputs(), result = masked_trial(secret[0], 0, &m))
 STAGE(sech_trial, untraced_inputs(), result = masked_trial(secret[0], 1, &m))
 STAGE(key_refresh, untraced_inputs(), refresh_key(secret, &m))
 STAGE(key_sampler, untraced_inputs(), masked_sparse(secret, t.scratch, &m))
-STAGE(ring_gadgets, untraced_inputs(), arguments[0] = sum_multiply(secret[0], secret[0], WORDS, &m);
-      arguments[1] = sum_refresh(sum_multiply(t.scratch[0], t.scratch[0], MOD_2Q, &m), MOD_2Q, &m))
+STAGE(ring_gadgets, untraced_inputs(), arguments[0] = sec_mult(secret[0], secret[0], WORDS, &m);
+      arguments[1] = refresh_summands(sec_mult(t.scratch[0], t.scratch[0], MOD_2Q, &m), MOD_2Q, &m))
 
 /* Steps that work share by share, with one share varying and the other zero. */
 UNTRACED void untraced_one_share(size_t s)
@@ -52,7 +52,7 @@ UNTRACED void untraced_one_share(size_t s)
     for (size_t i = 0; i < 2 * (size_t)N; i++) {
         uint8_t value;
         untraced_secret(&value, 1);
-        secret[i] = t.scratch[i] = (sum){{0}};
+        secret[i] = t.scratch[i] = (summands){{0}};
         secret[i].s[s] = t.scratch[i].s[s] = value;
     }
 }
@@ -64,5 +64,5 @@ SHARE_BY_SHARE(product, masked_product(t.z, secret, t.result.indices))
 SHARE_BY_SHARE(commitment, masked_commitment(&t, &a))
 SHARE_BY_SHARE(
     scaling, for (size_t i = 0; i < N; i++) {
-        t.z[i] = sum_add(secret[i], sum_scale(secret[N + i], 3, 1, WORDS), WORDS);
+        t.z[i] = add_summands(secret[i], scale_summands(secret[N + i], 3, 1, WORDS), WORDS);
     })

@@ -6,6 +6,7 @@
 
 masked_signing w;
 uint8_t msk[SHARES_AT + SHARES * SHARE_STRIDE];
+uint8_t mu[DIGEST_BYTES];
 bit result;
 
 UNTRACED void untraced_inputs(void)
@@ -34,22 +35,24 @@ UNTRACED void untraced_inputs(void)
         }
         memcpy(share + BOOLEAN_AT, w.secret.seed + s * DIGEST_BYTES, SEED_BYTES);
     }
-    if (w.t.c.at[0] == 0) {
-        expand_matrix(&w.a, w.mu);
-        challenge(&w.t.c, w.mu);
+    if (w.t.c_hat.at[0] == 0) {
+        expand_a(&w.a, mu);
+        sample_in_ball(&w.t.c, mu);
+        challenge_ntt(&w.t.c_hat, &w.t.c, 0);
     }
     w.secret.m.used = POOL;
 }
 
 #define M (&w.secret.m)
 #define X w.secret.responses
-STAGE(key_and_seed, untraced_inputs(), masked_begin(&w, msk, NULL))
-STAGE(expand_mask, untraced_inputs(), masked_expand_mask(X, w.secret.seed, 0, M))
+STAGE(key_and_seed, untraced_inputs(), masked_begin(&w, msk, mu, NULL))
+STAGE(expand_mask, untraced_inputs(), masked_expand_mask(X, 1, w.secret.seed, 0, M))
+STAGE(expand_masks, untraced_inputs(), masked_expand_mask(X, 2, w.secret.seed, 0, M))
 STAGE(matrix, untraced_inputs(), masked_matrix_product(X + L, &w.a, X))
 STAGE(high_bits, untraced_inputs(), masked_high_bits(&w.secret.w1, X, M))
-STAGE(z, untraced_inputs(), result = masked_response(X, &w.t.c, w.secret.s_hat, 1, M))
-STAGE(r0, untraced_inputs(), result = masked_response(X, &w.t.c, w.secret.s_hat, 0, M))
-STAGE(key_sampler, untraced_inputs(), start_stream(&w.secret.sponge, w.secret.seed, 0);
+STAGE(z, untraced_inputs(), result = masked_response(X, &w.t.c_hat, w.secret.s_hat, 1, M))
+STAGE(r0, untraced_inputs(), result = masked_response(X, &w.t.c_hat, w.secret.s_hat, 0, M))
+STAGE(key_sampler, untraced_inputs(), start_masked_stream(&w.secret.sponge, w.secret.seed, 0);
       masked_small_candidates(X, X + 1, &w.secret.sponge, M))
 
 #ifdef PAPER

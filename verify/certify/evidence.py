@@ -232,7 +232,8 @@ class Judge:
         if subject is None or (last - first >= EXHAUSTED_INPUTS and not self.campaign.exhaust):
             return
         entry["methods"].append(EXHAUSTED)
-        subjects = {"exhaustion": subject}
+        # The scalar function does not need the vector code, which is most of the time to compile.
+        subjects = {"exhaustion": replace(subject, flags=("-DGALACTICS_PORTABLE",))}
         if self.lanes and self._has_avx2():
             subjects["avx2_exhaustion"] = replace(
                 subject, symbol=f"{subject.symbol}_batch", batch=True

@@ -7,13 +7,13 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from importlib import resources
 from pathlib import Path
 
 from galactics.core.schema import read_text
 from galactics.templates import render
-from galactics.verify.running.compiler import CompileError, run_compiler
+from galactics.verify.running.compiler import CompileError, compiler, run_compiler
 from galactics.verify.running.subject import Subject
 
 # Unrolling lets the compiler discharge most checks on table reads.
@@ -68,13 +68,12 @@ def build(subject: Subject, translate: Translate | None = None) -> Executable:
     with tempfile.TemporaryDirectory(prefix="galactics-") as name:
         folder = Path(name)
         harness = (resources.files(__package__) / "harness.c").read_text()
-        (folder / "harness.c").write_text(harness)
         (folder / "subject.c").write_text(render("check/subject.c.j2", subject=subject))
         units = [(subject.language.replace("rust", "c"), [*_front(subject), "subject.c"])]
         units += [(language, ["-x", language, *flags]) for language, flags in subject.other_units]
         text = harness + run_compiler(["--version"], folder)
         text += "".join(run_compiler(["-E", "-P", *flags], folder, each) for each, flags in units)
-        run_compiler(["-O2", "-ffp-contract=off", "-c", "harness.c"], folder)
+        (folder / "harness.o").write_bytes(_harness_object(harness, tuple(compiler())))
         if subject.language == "rust":
             library = _crate(subject, folder)
             built = _link(folder, units, [library, "-lpthread", "-ldl"], text, [], True)
@@ -89,6 +88,14 @@ def build(subject: Subject, translate: Translate | None = None) -> Executable:
             return link(_UNDEFINED + ["-fsanitize=address"] * needed, True)
         except CompileError:
             return link(_TRAPS, False)
+
+
+@cache
+def _harness_object(source: str, _command: tuple[str, ...]) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="galactics-") as name:
+        Path(name, "harness.c").write_text(source)
+        run_compiler(["-O2", "-ffp-contract=off", "-c", "harness.c"], Path(name))
+        return Path(name, "harness.o").read_bytes()
 
 
 def _crate(subject: Subject, folder: Path) -> str:

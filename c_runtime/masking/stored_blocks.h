@@ -1,0 +1,51 @@
+/* The shares of a stored ML-DSA or qTESLA key, a block at a time. SPDX-License-Identifier: 0BSD */
+#ifndef GALACTICS_STORED_BLOCKS_H
+#define GALACTICS_STORED_BLOCKS_H
+
+#include "blocks.h"
+#include "stored_key.h"
+
+enum { KEY_BLOCKS = KEY_SUMMANDS / BLOCK };
+
+/* FNV-1a on 32-bit words, over the public part and one share. It is there for accidents: a change
+ * to any one word changes it. */
+static uint64_t checksum(const uint8_t *msk, size_t s)
+{
+    uint64_t total = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < MASKED_PUBLIC_BYTES; i += 4) {
+        total = (total ^ load32(msk + PUBLIC_AT + i)) * UINT64_C(0x100000001b3);
+    }
+    for (size_t i = 0; i < SEAL_AT; i += 4) {
+        total = (total ^ load32(msk + SHARES_AT + s * SHARE_STRIDE + i)) * UINT64_C(0x100000001b3);
+    }
+    return total;
+}
+
+/* Refreshes a block, and stores it. */
+LOCAL void store_block(uint8_t *msk, size_t index, block *x, masker *m)
+{
+    refresh_block(x, m);
+    for (size_t s = 0; s < SHARES; s++) {
+        for (size_t i = 0; i < BLOCK; i++) {
+            store_summand(msk, s, index * BLOCK + i, x->s[s].at[i]);
+        }
+    }
+}
+
+LOCAL void load_block(block *x, const uint8_t *msk, size_t index)
+{
+    for (size_t s = 0; s < SHARES; s++) {
+        for (size_t i = 0; i < BLOCK; i++) {
+            x->s[s].at[i] = load_summand(msk, s, index * BLOCK + i);
+        }
+    }
+}
+
+/* Loads a block, and leaves other shares of it in the key. */
+LOCAL void renew_block(block *x, uint8_t *msk, size_t index, masker *m)
+{
+    load_block(x, msk, index);
+    store_block(msk, index, x, m);
+}
+
+#endif

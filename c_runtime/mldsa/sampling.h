@@ -1,0 +1,100 @@
+/* Pseudorandom sampling: section 7.3 of FIPS 204. With GALACTICS_SMALL each stream is used as it
+ * comes, and otherwise four are drawn at once. SPDX-License-Identifier: 0BSD */
+#ifndef GALACTICS_MLDSA_SAMPLING_H
+#define GALACTICS_MLDSA_SAMPLING_H
+
+#include "encoding.h"
+#include "shake_four.h"
+
+/* c is the sum of (-1)^negative[k] X^position[k]. */
+typedef struct {
+    uint8_t position[TAU], negative[TAU];
+} challenge;
+
+/* SampleInBall, algorithm 29. Its seed is public, even for an attempt that is then rejected. */
+APART void sample_in_ball(challenge *c, const uint8_t c_tilde[CHALLENGE_BYTES])
+{
+    struct {
+        shake sponge;
+        uint8_t signs[8], j, term_at[N]; /* 1 + k, where term k has this position */
+    } w;
+    memset(&w, 0, sizeof w);
+    shake_absorb(&w.sponge, c_tilde, CHALLENGE_BYTES);
+    shake_finish(&w.sponge);
+    shake_squeeze(&w.sponge, w.signs, sizeof w.signs);
+    for (size_t k = 0, i = N - TAU; i < N; k++, i++) {
+        do {
+            shake_squeeze(&w.sponge, &w.j, 1);
+        } while (w.j > i);
+        w.term_at[i] = w.term_at[w.j];
+        c->position[w.term_at[i] ? w.term_at[i] - 1U : k] = (uint8_t)i;
+        w.term_at[w.j] = (uint8_t)(1 + k);
+        c->position[k] = w.j;
+        c->negative[k] = w.signs[k >> 3] >> (k & 7) & 1;
+    }
+    wipe(&w, sizeof w);
+}
+
+/* NTT(c), or NTT(-c). */
+INLINE void challenge_ntt(poly *out, const challenge *c, unsigned negated)
+{
+    memset(out, 0, sizeof *out);
+    for (size_t k = 0; k < TAU; k++) {
+        out->at[c->position[k]] = 1 - 2 * (uint32_t)(c->negative[k] ^ negated);
+    }
+    ntt(out, out);
+}
+
+/* Adds c v to `out`, or subtracts it, as a sum of rotations and with no reduction. */
+LOCAL void add_challenge_product(poly *restrict out, const challenge *c, const poly *restrict v,
+                                 unsigned negated)
+{
+    for (size_t k = 0; k < TAU; k++) {
+        const size_t shift = c->position[k];
+        const uint32_t sign = 1 - 2 * (uint32_t)(c->negative[k] ^ negated);
+        for (size_t i = 0; i < shift; i++) { /* X^256 is -1 */
+            out->at[i] -= sign * v->at[N - shift + i];
+        }
+        for (size_t i = shift; i < N; i++) {
+            out->at[i] += sign * v->at[i - shift];
+        }
+    }
+}
+
+/* CoeffFromThreeBytes, algorithm 14, before its test against q. */
+INLINE uint32_t coeff_from_three_bytes(const uint8_t *b)
+{
+    return (b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16) & ((1U << Q_BITS) - 1);
+}
+
+/* The loop of RejBoundedPoly, algorithm 31, on some bytes of its stream. Takes and returns the
+ * number of coefficients that are done, each within ETA. */
+INLINE size_t rej_bounded_poly(poly *s, size_t done, const uint8_t *bytes, size_t size)
+{
+    for (size_t k = 0; k < 2 * size && done < N; k++) {
+        /* CoeffFromHalfByte, algorithm 15, with a product in place of its remainder. */
+        const uint32_t b = bytes[k >> 1] >> 4 * (k & 1) & 15;
+        s->at[done] = ETA - b + SMALL_VALUES * (b * SMALL_RECIPROCAL >> 8);
+        /* Whether a half byte is thrown away says nothing about those that are kept. */
+        done += (size_t)declassified((b - NIBBLE_LIMIT) >> 31);
+    }
+    return done;
+}
+
+/* H(seed || index), with the index in two bytes. */
+INLINE void start_stream(shake *sponge, const uint8_t seed[DIGEST_BYTES], size_t index)
+{
+    const uint8_t counter[2] = {(uint8_t)index, (uint8_t)(index >> 8)};
+    memset(sponge, 0, sizeof *sponge);
+    shake_absorb(sponge, seed, DIGEST_BYTES);
+    shake_absorb(sponge, counter, sizeof counter);
+    shake_finish(sponge);
+}
+
+#ifdef GALACTICS_SMALL
+#include "sampling_small.h"
+#else
+#include "sampling_four.h"
+#endif
+
+#endif

@@ -1,0 +1,129 @@
+/* ExpandA, ExpandS and ExpandMask, on four streams at once. SPDX-License-Identifier: 0BSD */
+
+enum { ENTRIES = K * L, MASK_BLOCKS = (Z_BYTES + SHAKE_RATE - 1) / SHAKE_RATE };
+
+/* The transform of A, row by row, with 0 <= coefficient < q. */
+typedef struct {
+    poly at[ENTRIES];
+} matrix;
+
+/* The loop of RejNTTPoly, algorithm 30, on some bytes of its stream, all of which are public. Takes
+ * and returns the number of coefficients that are done. */
+static inline size_t rej_ntt_poly_portable(poly *a, size_t done, const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at < size && done < N; at += 3) {
+        a->at[done] = coeff_from_three_bytes(bytes + at);
+        done += a->at[done] < Q;
+    }
+    return done;
+}
+
+#ifdef GALACTICS_HAS_AVX2
+/* Only one candidate in a thousand is rejected, so eight in a row nearly always pass. The size is a
+ * multiple of 24. */
+VECTOR size_t rej_ntt_poly_avx2(poly *a, size_t done, const uint8_t *bytes, size_t size)
+{
+    const __m256i order = _mm256_setr_epi32(0x020100, 0x050403, 0x080706, 0x0b0a09, 0x060504,
+                                            0x090807, 0x0c0b0a, 0x0f0e0d);
+    for (size_t at = 0; at < size && done < N; at += 24) {
+        const __m256i both =
+            _mm256_loadu2_m128i((const __m128i *)(bytes + at + 8), (const __m128i *)(bytes + at));
+        const __m256i values =
+            _mm256_shuffle_epi8(both, order) & _mm256_set1_epi32((1 << Q_BITS) - 1);
+        const __m256i rejected = _mm256_cmpgt_epi32(values, _mm256_set1_epi32(Q - 1));
+        if (done + 8 <= N && _mm256_movemask_epi8(rejected) == 0) {
+            store_eight(a->at + done, values);
+            done += 8;
+        } else {
+            done = rej_ntt_poly_portable(a, done, bytes + at, 24);
+        }
+    }
+    return done;
+}
+#endif
+
+static inline void expand_entries(matrix *a, const uint8_t rho[SEED_BYTES])
+{
+    for (size_t first = 0, row = 0, column = 0; first < ENTRIES; first += WAYS) {
+        shake_four sponge;
+        uint8_t blocks[WAYS][SHAKE128_RATE];
+        uint16_t counters[WAYS];
+        size_t done[WAYS] = {0};
+        for (size_t way = 0; way < WAYS; way++) {
+            counters[way] = (uint16_t)(row << 8 | column);
+            column = column + 1 == L ? 0 : column + 1;
+            row += column == 0;
+        }
+        shake_four_start(&sponge, SHAKE128_RATE, rho, SEED_BYTES, counters);
+        for (size_t missing = 1; missing;) {
+            shake_four_block(&sponge, (uint8_t *)blocks, sizeof *blocks);
+            missing = 0;
+            for (size_t way = 0; way < WAYS && first + way < ENTRIES; way++) {
+                done[way] = FOR_THIS_CPU(rej_ntt_poly)(&a->at[first + way], done[way], blocks[way],
+                                                       SHAKE128_RATE);
+                missing |= N - done[way];
+            }
+        }
+    }
+}
+
+/* ExpandA, algorithm 32. */
+SHARED(expand_a, expand_entries, (matrix * a, const uint8_t rho[SEED_BYTES]), (a, rho))
+
+/* One row of A v. Requires NTT(v). Gives 0 <= w < q. `pair` is as for `multiply_ntt`. */
+INLINE void multiply_row(poly *w, const matrix *a, size_t row, const poly v_hat[L],
+                         const poly *pair)
+{
+    multiply_ntt(w, a->at + row * L, v_hat, L, pair);
+    inverse_ntt(w);
+}
+
+/* H(seed || index), for four indices from `first` on. */
+INLINE void start_four_streams(shake_four *sponge, const uint8_t seed[DIGEST_BYTES], size_t first)
+{
+    const uint16_t counters[WAYS] = {(uint16_t)first, (uint16_t)(first + 1), (uint16_t)(first + 2),
+                                     (uint16_t)(first + 3)};
+    shake_four_start(sponge, SHAKE_RATE, seed, DIGEST_BYTES, counters);
+}
+
+/* ExpandS, algorithm 33: s1 and then s2. */
+INLINE void expand_s(poly s[L + K], const uint8_t rho_prime[DIGEST_BYTES])
+{
+    struct {
+        shake_four sponge;
+        uint8_t blocks[WAYS][SHAKE_RATE];
+    } w;
+    for (size_t first = 0; first < L + K; first += WAYS) {
+        size_t done[WAYS] = {0};
+        start_four_streams(&w.sponge, rho_prime, first);
+        for (size_t missing = 1; missing;) {
+            shake_four_block(&w.sponge, (uint8_t *)w.blocks, sizeof *w.blocks);
+            missing = 0;
+            for (size_t way = 0; way < WAYS && first + way < L + K; way++) {
+                done[way] = rej_bounded_poly(&s[first + way], done[way], w.blocks[way], SHAKE_RATE);
+                missing |= N - done[way];
+            }
+        }
+    }
+    wipe(&w, sizeof w);
+}
+
+typedef struct {
+    shake_four sponge;
+    uint8_t bytes[WAYS][MASK_BLOCKS * SHAKE_RATE];
+} mask_streams;
+
+/* ExpandMask, algorithm 34: polynomial `index` of all the y that one signature draws. They must be
+ * asked for in order. Gives -GAMMA1 < y <= GAMMA1. */
+INLINE void expand_mask(poly *y, mask_streams *streams, const uint8_t rho_second[DIGEST_BYTES],
+                        size_t index)
+{
+    if ((index & (WAYS - 1)) == 0) {
+        start_four_streams(&streams->sponge, rho_second, index);
+        for (size_t block = 0; block < MASK_BLOCKS; block++) {
+            shake_four_block(&streams->sponge, (uint8_t *)streams->bytes + block * SHAKE_RATE,
+                             sizeof *streams->bytes);
+        }
+    }
+    bit_unpack(y, streams->bytes[index & (WAYS - 1)], Z_FIELD);
+}

@@ -1,0 +1,102 @@
+/* The loop of ML-DSA.Sign_internal, with the matrix and the key kept in memory. Line numbers are
+ * those of algorithm 7 of FIPS 204. SPDX-License-Identifier: 0BSD */
+
+/* -s, s and -s. Each X^k s, and each -X^k s, is then a run of N entries. */
+typedef struct {
+    short_word at[3 * N] ALIGNED;
+} rotations;
+
+typedef struct {
+    rotations s[L + K];
+    poly z[L], y_hat[L], w[K], scratch[2];
+    mask_streams streams;
+    shake sponge;
+    challenge c;
+    uint8_t c_tilde[CHALLENGE_BYTES], hints[OMEGA + K];
+} signing;
+
+/* c s, as a sum of rotations. c is public. As |c s| <= BETA, the sums fit a `short_word`, and a
+ * vector holds so many of those that this is faster than the NTT. */
+INLINE void multiply_by_challenge(poly *restrict out, const challenge *c, const rotations *s)
+{
+    enum { RUN = 256 / sizeof(short_word) }; /* what eight vectors hold */
+    for (size_t start = 0; start < N; start += RUN) {
+        short_word total[RUN] = {0};
+        for (size_t k = 0; k < TAU; k++) {
+            const short_word *rotated =
+                s->at + start + N * (size_t)(1 + c->negative[k]) - c->position[k];
+            for (size_t i = 0; i < RUN; i++) {
+                total[i] = (short_word)(total[i] + rotated[i]);
+            }
+        }
+        for (size_t i = 0; i < RUN; i++) {
+            out->at[start + i] = (uint32_t)(int32_t)total[i];
+        }
+        wipe(total, sizeof total);
+    }
+}
+
+/* Lines 11 to 23. Returns whether z and r0 are within their bounds. Which polynomial is not is made
+ * public. z goes first: once it has passed, the verdict on r0 is one that the public key gives too.
+ */
+INLINE int try_once(signing *w, const matrix *a, const uint8_t *mu, const uint8_t *rho_second,
+                    size_t kappa)
+{
+    poly *term = w->scratch;
+    for (size_t j = 0; j < L; j++) {
+        expand_mask(&w->z[j], &w->streams, rho_second, kappa + j);
+        ntt(&w->y_hat[j], &w->z[j]);
+    }
+    start_commitment(&w->sponge, mu);
+    for (size_t row = 0; row < K; row++) {
+        multiply_row(&w->w[row], a, row, w->y_hat, NULL);
+        high_bits_of(term, &w->w[row]);
+        absorb_w1(&w->sponge, term);
+    }
+    finish_commitment(w->c_tilde, &w->sponge);
+    sample_in_ball(&w->c, w->c_tilde);
+    for (size_t j = 0; j < L; j++) {
+        multiply_by_challenge(term, &w->c, &w->s[j]);
+        for (size_t i = 0; i < N; i++) {
+            w->z[j].at[i] += term->at[i];
+        }
+        if (!is_publicly_zero(norm_is_at_least(&w->z[j], GAMMA1 - BETA))) {
+            return 0;
+        }
+    }
+    for (size_t row = 0; row < K; row++) {
+        multiply_by_challenge(term, &w->c, &w->s[L + row]);
+        if (!is_publicly_zero(subtract_cs2(&w->w[row], term))) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+INLINE void sign_loop_body(int *status, uint8_t *sig, const uint8_t *sk, const uint8_t *mu,
+                           const uint8_t *rho_second)
+{
+    matrix a;
+    signing w;
+    uint32_t damage = 0;
+    for (size_t j = 0; j < L + K; j++) {
+        damage |= decode_s(w.scratch, sk, j);
+        for (size_t i = 0; i < N; i++) {
+            w.s[j].at[N + i] = (short_word)(int32_t)w.scratch->at[i];
+            w.s[j].at[i] = w.s[j].at[2 * (size_t)N + i] = (short_word)-w.s[j].at[N + i];
+        }
+    }
+    *status = is_publicly_zero(damage) ? GALACTICS_GAVE_UP : GALACTICS_BAD_KEY;
+    expand_a(&a, sk);
+    for (size_t attempt = 0; attempt < MAX_TRIES && *status == GALACTICS_GAVE_UP; attempt++) {
+        if (try_once(&w, &a, mu, rho_second, attempt * L) &&
+            make_hints(w.hints, &w.c, w.w, sk + T0_AT, w.scratch)) {
+            for (size_t j = 0; j < L; j++) {
+                bit_pack(sig + CHALLENGE_BYTES + j * Z_BYTES, &w.z[j], Z_FIELD);
+            }
+            sig_encode(sig, w.c_tilde, w.hints);
+            *status = 0;
+        }
+    }
+    wipe(&w, sizeof w);
+}
