@@ -118,6 +118,7 @@ campaign: build/tools $(LIBRARIES)
 # Needs cargo, Sollya, and the headers of MPFR.
 bench: build/tools all
 	$(BIN)/python bench/signers.py
+	$(BIN)/python bench/mldsa.py
 	$(BIN)/python bench/masked.py
 	$(BIN)/python bench/evaluation.py
 	$(BIN)/python bench/gadgets.py

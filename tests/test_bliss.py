@@ -225,10 +225,10 @@ def test_signing_needs_less_than_64_kb_of_stack(tmp_path, k):
         tmp_path / "stack",
         "-O2",
         "-pthread",
-        ROOT / "tests/c/bliss_stack.c",
-        *sources(folder(k), "keygen", "sign"),
+        ROOT / "tests/c/stack.c",
+        *sources(folder(k), "keygen", "sign", "verify"),
     )
-    assert 8000 < int(subprocess.check_output([program])) < 65536
+    assert 8000 < int(subprocess.check_output([program]).split()[1]) < 65536
 
 
 def test_own_parameters_give_a_folder_that_builds_and_signs_files(tmp_path):

@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import hashlib
 import random
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -10,14 +12,14 @@ import pytest
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric import mldsa
 from dilithium_py import ml_dsa
-from signers import MaskedSigner, Signer, folder
-from support import ROOT, compile_c
+from signers import MaskedSigner, Signer, folder, sources
+from support import ROOT, STRICT, compile_c
 
 import galactics
 from galactics.emit.schemes import mldsa as emitted
 
 SETS = [44, 65, 87]
-INVALID, BAD_KEY, BAD_CONTEXT = -1, -2, -5
+INVALID, BAD_KEY, BAD_CONTEXT, BAD_DIGEST = -1, -2, -5, -6
 Q = 8380417
 long = pytest.mark.campaign
 
@@ -227,3 +229,92 @@ def test_rounding_and_bounds_are_exact_at_their_edges(tmp_path, level, order):
             assert code.is_short((values % Q).astype(np.uint32).ctypes, is_z) == 1
             values[place] = rng.choice([bound, -bound, Q // 2])
             assert code.is_short((values % Q).astype(np.uint32).ctypes, is_z) == 0
+
+
+HASHES = "sha256 sha384 sha512 sha224 sha512_224 sha512_256 sha3_224 sha3_256 sha3_384 sha3_512"
+
+
+@pytest.mark.parametrize("order", [0, 1])
+@pytest.mark.parametrize("level", SETS)
+def test_external_mu_and_every_prehash_give_the_standards_signature(level, order):
+    ours, peer, rnd = Ours(level, order, 3), model(level), bytes(range(32))
+    (pk, sk), form = peer.key_derive((3).to_bytes(32, "little")), "_from_seed" * (not order)
+    digests = [hashlib.new(name, b"m").digest() for name in HASHES.split()]
+    digests += [hashlib.shake_128(b"m").digest(32), hashlib.shake_256(b"m").digest(64)]
+    for number, digest in list(enumerate(digests, 1))[order :: 1 if level == 44 else 5]:
+        prefixed = b"\1\3ctx" + bytes.fromhex("06096086480165030402") + bytes([number]) + digest
+        expected = peer._sign_internal(sk, prefixed, rnd)
+        said = digest, len(digest), number, b"ctx", 3
+        assert (
+            ours.signer.signed(f"signature_prehashed{form}", said[0], *said[2:], ours.key, rnd)
+            == expected
+        )
+        assert ours.plain.call("verify_prehashed", expected, len(expected), *said, pk) == 0
+        assert ours.verify(expected, digest, b"ctx") == INVALID
+    mu = hashlib.shake_256(hashlib.shake_256(pk).digest(64) + prefixed).digest(64)
+    signature, size = ctypes.create_string_buffer(len(expected)), ctypes.c_size_t()
+    arguments = signature, ctypes.byref(size), mu, ours.key
+    assert (ours.signer.call(f"signature_of_mu{form}", *arguments, rnd), signature.raw) == (
+        0,
+        expected,
+    )
+    assert ours.signer.call("signature_of_mu", *arguments, *[None] * order) == 0
+    verdicts = [ours.plain.call("verify_mu", signature, size, each, pk) for each in (mu, mu[::-1])]
+    assert (verdicts, signature.raw != expected) == ([0, INVALID], True)
+
+
+@pytest.mark.parametrize("order", [0, 1])
+def test_a_wrong_digest_an_unknown_hash_or_a_long_context_is_an_error(order):
+    ours, signature = Ours(44, order, 1), bytes(2420)
+    cases = [(31, 1, 0), (32, 3, 0), (32, 0, 0), (64, 13, 0), (32, 2**32 - 1, 0), (32, 1, 256)]
+    for (size, number, length), status in zip(cases, [BAD_DIGEST] * 5 + [BAD_CONTEXT], strict=True):
+        said = number, bytes(length), length
+        assert (
+            ours.signer.signed("signature_prehashed", bytes(size), *said, ours.key, *[None] * order)
+            == status
+        )
+        assert (
+            ours.plain.call("verify_prehashed", signature, 2420, bytes(size), size, *said, ours.pk)
+            == status
+        )
+
+
+@pytest.mark.parametrize(
+    ("level", "flags"),
+    [
+        (44, "-O2 -DGALACTICS_SMALL"),
+        (65, "-O1 -DGALACTICS_SMALL -DGALACTICS_DEBUG"),
+        (87, "-O1 -DGALACTICS_DEBUG -DGALACTICS_NO_AVX512"),
+        pytest.param(87, "-O2 -DGALACTICS_SMALL -DGALACTICS_DEBUG", marks=long),
+        pytest.param(65, "-O2 -DGALACTICS_PORTABLE -DGALACTICS_DEBUG", marks=long),
+    ],
+)
+def test_every_build_gives_the_same_bytes(tmp_path, level, flags):
+    files = sources(folder(f"mldsa{level}"), "keygen", "sign", "verify")
+    ours, other = Signer(f"mldsa{level}"), Signer(f"mldsa{level}")
+    other.library = ctypes.CDLL(
+        str(compile_c(tmp_path / "a.so", *STRICT, *flags.split(), "-shared", "-fPIC", *files))
+    )
+    for seed in range(60):
+        pk, sk = ours.keypair(seed)
+        signature = ours.sign(sk, b"m")
+        assert (other.keypair(seed), other.sign(sk, b"m")) == ((pk, sk), signature)
+        assert [other.verify(pk, message, signature) for message in (b"m", b"n")] == [0, INVALID]
+    assert other.sign(sk[:128] + b"\xff" + sk[129:], b"m") == BAD_KEY
+
+
+def test_the_small_build_fits_its_stack(tmp_path):
+    files = [ROOT / "tests/c/stack.c", *sources(folder("mldsa44"), "keygen", "sign", "verify")]
+    program = compile_c(tmp_path / "a", "-O2", "-DGALACTICS_SMALL", "-pthread", *files)
+    keygen, sign, verify = map(int, subprocess.check_output([program]).split())
+    assert (1000 < keygen <= 8000, 4000 < sign <= 10_000, 1000 < verify <= 8000) == (True,) * 3
+
+
+def test_the_tool_signs_a_file_that_does_not_fit_its_memory(tmp_path):
+    tool = folder("mldsa44") / "signer"
+    with (tmp_path / "file").open("wb") as file:
+        file.truncate(50_000_001)
+    script = f"ulimit -v 20000; {tool} keygen p s && {tool} sign s file g && {tool} verify p file g"
+    subprocess.run(["sh", "-c", script], cwd=tmp_path, check=True)
+    pk, message, signature = ((tmp_path / name).read_bytes() for name in ("p", "file", "g"))
+    mldsa.MLDSA44PublicKey.from_public_bytes(pk).verify(signature, message)

@@ -91,7 +91,7 @@ def test_firmware_builds_the_library_and_checks_without_a_system(tmp_path):
 def test_dispatch_tests_for_every_extension_that_vector_code_is_compiled_with():
     texts = [
         path.read_text()
-        for path in (ROOT / "c_runtime/common/platform.h", *(ROOT / "templates/c").glob("*"))
+        for path in (ROOT / "c_runtime/common/platform.h", *(ROOT / "templates/c").rglob("*.j2"))
     ]
     for text in (texts[0], "".join(texts[1:])):
         compiled = set(",".join(re.findall(r'target\("(.*?)"\)', text)).split(","))

@@ -116,6 +116,11 @@ ALL = [
     for level in "023s"
     for path in ("", "-DGALACTICS_PORTABLE")
 ] + [(name, "cc", "-O3", "") for name in ("mldsa65", "mldsa87", "qtesla3")]
+ALL += [
+    ("mldsa44", cc, level, "-DGALACTICS_SMALL")
+    for cc in ("cc", "clang")
+    for level in ("-O2", "-Os")
+]
 
 
 @needs("valgrind", "objdump")
@@ -161,3 +166,19 @@ def test_decoders_survive_fuzzing_and_accept_one_encoding(tmp_path, name, rounds
     files = [ROOT / "tests/c/signer_fuzz.c", *sources(folder(name), "keygen", "sign", "verify")]
     program = compile_c(tmp_path / "fuzz", *SANITIZED, *files)
     assert subprocess.run([program, str(rounds)]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["bliss1", "mldsa44", "qtesla1"])
+def test_every_stated_range_holds_in_a_debug_build(tmp_path, name):
+    assert (
+        subprocess.run([built(folder(name), tmp_path, "cc", "-DGALACTICS_DEBUG")]).returncode == 0
+    )
+
+
+def test_a_debug_build_catches_a_value_out_of_range(tmp_path):
+    copy = mutated(
+        "mldsa44", tmp_path, "keygen.c", "lift(centre(t->at[i] + s2->at[i]))", "t->at[i] + Q"
+    )
+    files = [ROOT / "tests/c/signer_secrets.c", *sources(copy, "keygen", "sign", "verify")]
+    program = compile_c(tmp_path / "a", "-DGALACTICS_DEBUG", "-DGALACTICS_PORTABLE", *files)
+    assert "power2round" in subprocess.run([program], capture_output=True, text=True).stderr

@@ -8,7 +8,12 @@
 
 #include "platform.h"
 
-enum { CHACHA_KEY_BYTES = 32, CHACHA_LANES = 8, CHACHA_BATCH = 512 };
+enum {
+    CHACHA_KEY_BYTES = 32,
+    CHACHA_LANES = 8,
+    CHACHA_BATCH_BITS = 9,
+    CHACHA_BATCH = 1 << CHACHA_BATCH_BITS
+};
 
 /* Holds the key: wipe it after use. */
 typedef struct {
@@ -64,10 +69,10 @@ static inline void chacha_batch_portable(uint8_t *out, const uint32_t state[16])
 #ifdef GALACTICS_HAS_AVX2
 typedef uint32_t chacha_lanes __attribute__((vector_size(32), aligned(1), may_alias));
 
-/* Without an instruction that rotates, a rotation by whole bytes is one shuffle. */
-VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n, int can_rotate)
+/* Rotations by whole bytes are one shuffle. */
+VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n)
 {
-    if (can_rotate || n & 7) {
+    if (n & 7) {
         return a << n | a >> (32 - n);
     }
     const chacha_lanes words = {0, 1, 2, 3, 0, 1, 2, 3};
@@ -77,19 +82,18 @@ VECTOR_INLINE chacha_lanes chacha_rotate(chacha_lanes a, int n, int can_rotate)
 
 /* One add-xor-rotate step of all four quarter rounds. Rows are shifted by `diagonal` columns each.
  */
-VECTOR_INLINE void chacha_step(chacha_lanes *x, int sum, int term, int mixed, int n, int diagonal,
-                               int can_rotate)
+VECTOR_INLINE void chacha_step(chacha_lanes *x, int sum, int term, int mixed, int n, int diagonal)
 {
     UNROLL
     for (int column = 0; column < 4; column++) {
         chacha_lanes *a = &x[4 * sum + ((column + sum * diagonal) & 3)];
         chacha_lanes *d = &x[4 * mixed + ((column + mixed * diagonal) & 3)];
         *a += x[4 * term + ((column + term * diagonal) & 3)];
-        *d = chacha_rotate(*d ^ *a, n, can_rotate);
+        *d = chacha_rotate(*d ^ *a, n);
     }
 }
 
-VECTOR_INLINE void chacha_blocks(uint8_t *out, const uint32_t state[16], int can_rotate)
+VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
 {
     const chacha_lanes zero = {0};
     const chacha_lanes steps = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -103,10 +107,10 @@ VECTOR_INLINE void chacha_blocks(uint8_t *out, const uint32_t state[16], int can
 
         UNROLL
         for (int diagonal = 0; diagonal < 2; diagonal++) {
-            chacha_step(x, 0, 1, 3, 16, diagonal, can_rotate);
-            chacha_step(x, 2, 3, 1, 12, diagonal, can_rotate);
-            chacha_step(x, 0, 1, 3, 8, diagonal, can_rotate);
-            chacha_step(x, 2, 3, 1, 7, diagonal, can_rotate);
+            chacha_step(x, 0, 1, 3, 16, diagonal);
+            chacha_step(x, 2, 3, 1, 12, diagonal);
+            chacha_step(x, 0, 1, 3, 8, diagonal);
+            chacha_step(x, 2, 3, 1, 7, diagonal);
         }
     }
     UNROLL
@@ -114,29 +118,72 @@ VECTOR_INLINE void chacha_blocks(uint8_t *out, const uint32_t state[16], int can
         *(chacha_lanes *)(out + 32 * w) = x[w] + state[w] + (w == 12 ? steps : zero);
     }
 }
-
-VECTOR void chacha_batch_avx2(uint8_t *out, const uint32_t state[16])
-{
-    chacha_blocks(out, state, 0);
-}
 #endif
 
 #ifdef GALACTICS_HAS_AVX512
-VECTOR_512 void chacha_batch_avx512(uint8_t *out, const uint32_t state[16])
+typedef uint32_t chacha_pairs __attribute__((vector_size(64)));
+
+VECTOR_512 __attribute__((always_inline)) void chacha_quarter_x16(chacha_pairs *x, int column,
+                                                                  int diagonal)
 {
-    chacha_blocks(out, state, 1);
+    chacha_pairs *a = &x[column], *b = &x[4 + ((column + diagonal) & 3)];
+    chacha_pairs *c = &x[8 + ((column + 2 * diagonal) & 3)],
+                 *d = &x[12 + ((column + 3 * diagonal) & 3)];
+    UNROLL
+    for (int half = 0; half < 2; half++) {
+        *d ^= *a += *b;
+        *d = *d << (half ? 8 : 16) | *d >> (half ? 24 : 16);
+        *b ^= *c += *d;
+        *b = *b << (half ? 7 : 12) | *b >> (half ? 25 : 20);
+    }
+}
+
+/* Two batches, one in each half of the vectors. Requires that the counter's low word does not wrap.
+ */
+VECTOR_512 void chacha_two_batches(uint8_t *out, const uint32_t state[16])
+{
+    const chacha_pairs zero = {0};
+    const chacha_pairs steps = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    chacha_pairs x[16];
+    UNROLL
+    for (size_t w = 0; w < 16; w++) {
+        x[w] = state[w] + (w == 12 ? steps : zero);
+    }
+#pragma GCC unroll 1
+    for (int round = 0; round < 10; round++) {
+        UNROLL
+        for (int k = 0; k < 8; k++) {
+            chacha_quarter_x16(x, k & 3, k >> 2);
+        }
+    }
+    UNROLL
+    for (size_t w = 0; w < 16; w++) {
+        const chacha_pairs word = x[w] + state[w] + (w == 12 ? steps : zero);
+        memcpy(out + 32 * w, &word, 32);
+        memcpy(out + CHACHA_BATCH + 32 * w, (const uint8_t *)&word + 32, 32);
+    }
 }
 #endif
 
-SHARED(chacha_blocks_at, WIDEST(chacha_batch), (uint8_t *out, const uint32_t state[16]),
-       (out, state))
-
-static inline void chacha_batch(uint8_t *out, uint32_t state[16])
+static inline void chacha_run(uint8_t *out, size_t count, uint32_t state[16])
 {
-    chacha_blocks_at(out, state);
-    state[12] += CHACHA_LANES;
-    state[13] += state[12] == 0;
+    for (size_t done = 0, step; done < count; done += step) {
+        step = 1;
+#ifdef GALACTICS_HAS_AVX512
+        step += count - done > 1 && state[12] + CHACHA_LANES != 0 && has_avx512();
+        (step == 2 ? chacha_two_batches : FOR_THIS_CPU(chacha_batch))(out + done * CHACHA_BATCH,
+                                                                      state);
+#else
+        FOR_THIS_CPU(chacha_batch)(out + done * CHACHA_BATCH, state);
+#endif
+        state[12] += (uint32_t)step * CHACHA_LANES;
+        state[13] += state[12] == 0;
+    }
 }
+
+/* The next `count` batches. */
+SHARED(chacha_batches, chacha_run, (uint8_t *out, size_t count, uint32_t state[16]),
+       (out, count, state))
 
 static inline void chacha_init(chacha *generator, const uint8_t key[CHACHA_KEY_BYTES])
 {
@@ -155,12 +202,12 @@ static inline void chacha_fill(void *context, uint8_t *out, size_t size)
 {
     chacha *generator = (chacha *)context;
     while (size > 0) {
-        size_t taken = CHACHA_BATCH;
+        size_t taken = size & ~(size_t)(CHACHA_BATCH - 1);
         if (generator->used == CHACHA_BATCH && size >= CHACHA_BATCH) {
-            chacha_batch(out, generator->state);
+            chacha_batches(out, taken >> CHACHA_BATCH_BITS, generator->state);
         } else {
             if (generator->used == CHACHA_BATCH) {
-                chacha_batch(generator->buffer, generator->state);
+                chacha_batches(generator->buffer, 1, generator->state);
                 generator->used = 0;
             }
             taken = CHACHA_BATCH - generator->used < size ? CHACHA_BATCH - generator->used : size;

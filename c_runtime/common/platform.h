@@ -17,8 +17,9 @@
 #if defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline, unused))
 #define LOCAL static __attribute__((unused))
-#define APART static __attribute__((noinline, unused)) /* its stack is free again once it returns  \
-                                                        */
+#define APART                                                                                      \
+    static __attribute__((noinline, unused)) /* its stack is free again once it returns            \
+                                              */
 #else
 #define INLINE static inline
 #define LOCAL static inline
@@ -69,7 +70,7 @@ INLINE int has_avx2(void)
 #define AVX2_FORM(name, parameters, arguments)
 #endif
 
-/* AVX-512 is used on 256-bit vectors, for its rotations, its three-way logic and its 32 registers.
+/* Keccak and ChaCha20 use AVX-512, for its rotations, its three-way logic and its 32 registers.
  */
 #if defined(GALACTICS_HAS_AVX2) && !defined(GALACTICS_NO_AVX512)
 #define GALACTICS_HAS_AVX512
@@ -144,7 +145,7 @@ static inline uint32_t mask_below(uint32_t a, uint32_t b)
     return opaque(0 - ((a - b) >> 31));
 }
 
-/* Makes one bit public. The caller says why that is safe. */
+/* Makes a bit public, or a few. The caller says why that is safe. */
 static inline int declassified(uint32_t bit)
 {
     GALACTICS_DECLASSIFY(&bit, sizeof bit);

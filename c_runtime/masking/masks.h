@@ -29,8 +29,8 @@ WORD_FUNCTION void uniform_words(word *out, size_t count, mask_source *generator
 #endif
 }
 
-/* Bitsliced numbers of `width` bits, uniform below `modulus` <= 2^width. Lanes that are too large
- * are drawn again. Which ones were says nothing about the numbers that are kept. */
+/* Bitsliced numbers of `width` <= 32 bits, uniform below `modulus` <= 2^width. Lanes that are too
+ * large are drawn again. Which ones were says nothing about the numbers that are kept. */
 WORD_FUNCTION void uniform_below(word *out, size_t width, uint64_t modulus, mask_source *generator)
 {
     const word none = {0};
@@ -40,13 +40,13 @@ WORD_FUNCTION void uniform_below(word *out, size_t width, uint64_t modulus, mask
     }
     while (memcmp(&redraw, &none, sizeof none) != 0) {
         word above = none; /* whether the bits so far exceed those of modulus - 1 */
+        word fresh[32];
+        uniform_words(fresh, width, generator);
         for (size_t b = 0; b < width; b++) {
-            word fresh;
-            uniform_words(&fresh, 1, generator);
-            out[b] = (out[b] & ~redraw) | (fresh & redraw);
-            above = (modulus - 1) >> b & 1 ? above & fresh : above | fresh;
-            wipe(&fresh, sizeof fresh);
+            out[b] = (out[b] & ~redraw) | (fresh[b] & redraw);
+            above = (modulus - 1) >> b & 1 ? above & fresh[b] : above | fresh[b];
         }
+        wipe(fresh, sizeof fresh);
         redraw &= above;
         GALACTICS_DECLASSIFY(&redraw, sizeof redraw);
     }

@@ -69,7 +69,8 @@ INLINE uint32_t coeff_from_three_bytes(const uint8_t *b)
 
 /* The loop of RejBoundedPoly, algorithm 31, on some bytes of its stream. Takes and returns the
  * number of coefficients that are done, each within ETA. */
-INLINE size_t rej_bounded_poly(poly *s, size_t done, const uint8_t *bytes, size_t size)
+static inline size_t rej_bounded_poly_portable(poly *s, size_t done, const uint8_t *bytes,
+                                               size_t size)
 {
     for (size_t k = 0; k < 2 * size && done < N; k++) {
         /* CoeffFromHalfByte, algorithm 15, with a product in place of its remainder. */

@@ -40,6 +40,28 @@ VECTOR size_t rej_ntt_poly_avx2(poly *a, size_t done, const uint8_t *bytes, size
     }
     return done;
 }
+
+/* Eight half bytes at a time. Which of them are kept is public, and picks their new order. */
+VECTOR size_t rej_bounded_poly_avx2(poly *s, size_t done, const uint8_t *bytes, size_t size)
+{
+    const __m256i fours = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
+    size_t at = 0;
+    for (; size - at >= 4 && done + 8 <= N; at += 4) {
+        const __m256i b = _mm256_srlv_epi32(_mm256_set1_epi32((int)load32(bytes + at)), fours) &
+                          _mm256_set1_epi32(15);
+        const __m256i quotient =
+            _mm256_srli_epi32(_mm256_mullo_epi16(b, _mm256_set1_epi32(SMALL_RECIPROCAL)), 8);
+        const __m256i multiple = _mm256_mullo_epi16(quotient, _mm256_set1_epi32(SMALL_VALUES));
+        const __m256i values =
+            _mm256_add_epi32(_mm256_sub_epi32(_mm256_set1_epi32(ETA), b), multiple);
+        const int kept = declassified((uint32_t)_mm256_movemask_ps(
+            (__m256)_mm256_sub_epi32(b, _mm256_set1_epi32(NIBBLE_LIMIT))));
+        const __m256i order = _mm256_srlv_epi32(_mm256_set1_epi32((int)kept_lanes[kept]), fours);
+        store_eight(s->at + done, _mm256_permutevar8x32_epi32(values, order));
+        done += (size_t)__builtin_popcount((unsigned)kept);
+    }
+    return rej_bounded_poly_portable(s, done, bytes + at, size - at);
+}
 #endif
 
 static inline void expand_entries(matrix *a, const uint8_t rho[SEED_BYTES])
@@ -100,7 +122,8 @@ INLINE void expand_s(poly s[L + K], const uint8_t rho_prime[DIGEST_BYTES])
             shake_four_block(&w.sponge, (uint8_t *)w.blocks, sizeof *w.blocks);
             missing = 0;
             for (size_t way = 0; way < WAYS && first + way < L + K; way++) {
-                done[way] = rej_bounded_poly(&s[first + way], done[way], w.blocks[way], SHAKE_RATE);
+                done[way] = FOR_THIS_CPU(rej_bounded_poly)(&s[first + way], done[way],
+                                                           w.blocks[way], SHAKE_RATE);
                 missing |= N - done[way];
             }
         }

@@ -54,7 +54,7 @@ APART void expand_s(poly *s, const uint8_t rho_prime[DIGEST_BYTES], size_t index
     start_stream(&w.sponge, rho_prime, index);
     for (size_t done = 0; done < N;) {
         shake_squeeze(&w.sponge, w.bytes, sizeof w.bytes);
-        done = rej_bounded_poly(s, done, w.bytes, sizeof w.bytes);
+        done = rej_bounded_poly_portable(s, done, w.bytes, sizeof w.bytes);
     }
     wipe(&w, sizeof w);
 }

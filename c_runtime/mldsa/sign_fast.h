@@ -15,26 +15,58 @@ typedef struct {
     uint8_t c_tilde[CHALLENGE_BYTES], hints[OMEGA + K];
 } signing;
 
-/* c s, as a sum of rotations. c is public. As |c s| <= BETA, the sums fit a `short_word`, and a
- * vector holds so many of those that this is faster than the NTT. */
-INLINE void multiply_by_challenge(poly *restrict out, const challenge *c, const rotations *s)
+/* Where term k of c times s begins. c is public. */
+INLINE const short_word *rotation(const rotations *s, const challenge *c, size_t k)
 {
-    enum { RUN = 256 / sizeof(short_word) }; /* what eight vectors hold */
-    for (size_t start = 0; start < N; start += RUN) {
-        short_word total[RUN] = {0};
+    return s->at + N * (size_t)(1 + c->negative[k]) - c->position[k];
+}
+
+/* c s, as a sum of rotations. As |c s| <= BETA, the sums fit a `short_word`, and a vector holds so
+ * many of those that this is faster than the NTT. */
+static void multiply_by_challenge_portable(poly *restrict out, const challenge *c,
+                                           const rotations *s)
+{
+    for (size_t start = 0; start < N; start += 32) {
+        short_word total[32] = {0};
         for (size_t k = 0; k < TAU; k++) {
-            const short_word *rotated =
-                s->at + start + N * (size_t)(1 + c->negative[k]) - c->position[k];
-            for (size_t i = 0; i < RUN; i++) {
+            const short_word *rotated = rotation(s, c, k) + start;
+            for (size_t i = 0; i < 32; i++) {
                 total[i] = (short_word)(total[i] + rotated[i]);
             }
+            barrier(total); /* or gcc merges two rounds of this loop, and vectorises neither */
         }
-        for (size_t i = 0; i < RUN; i++) {
+        for (size_t i = 0; i < 32; i++) {
             out->at[start + i] = (uint32_t)(int32_t)total[i];
         }
         wipe(total, sizeof total);
     }
 }
+
+#ifdef GALACTICS_HAS_AVX2
+typedef short_word short_words __attribute__((vector_size(32), aligned(1), may_alias));
+
+VECTOR void multiply_by_challenge_avx2(poly *out, const challenge *c, const rotations *s)
+{
+    short_word product[N] ALIGNED;
+    for (size_t start = 0; start < N; start += 8 * sizeof(short_words) / sizeof(short_word)) {
+        short_words totals[8] = {{0}};
+        for (size_t k = 0; k < TAU; k++) {
+            UNROLL
+            for (size_t i = 0; i < 8; i++) {
+                totals[i] += ((const short_words *)(rotation(s, c, k) + start))[i];
+            }
+        }
+        UNROLL
+        for (size_t i = 0; i < 8; i++) {
+            ((short_words *)(product + start))[i] = totals[i];
+        }
+    }
+    for (size_t i = 0; i < N; i++) {
+        out->at[i] = (uint32_t)(int32_t)product[i];
+    }
+    wipe(product, sizeof product);
+}
+#endif
 
 /* Lines 11 to 23. Returns whether z and r0 are within their bounds. Which polynomial is not is made
  * public. z goes first: once it has passed, the verdict on r0 is one that the public key gives too.
@@ -56,7 +88,7 @@ INLINE int try_once(signing *w, const matrix *a, const uint8_t *mu, const uint8_
     finish_commitment(w->c_tilde, &w->sponge);
     sample_in_ball(&w->c, w->c_tilde);
     for (size_t j = 0; j < L; j++) {
-        multiply_by_challenge(term, &w->c, &w->s[j]);
+        FOR_THIS_CPU(multiply_by_challenge)(term, &w->c, &w->s[j]);
         for (size_t i = 0; i < N; i++) {
             w->z[j].at[i] += term->at[i];
         }
@@ -65,7 +97,7 @@ INLINE int try_once(signing *w, const matrix *a, const uint8_t *mu, const uint8_
         }
     }
     for (size_t row = 0; row < K; row++) {
-        multiply_by_challenge(term, &w->c, &w->s[L + row]);
+        FOR_THIS_CPU(multiply_by_challenge)(term, &w->c, &w->s[L + row]);
         if (!is_publicly_zero(subtract_cs2(&w->w[row], term))) {
             return 0;
         }

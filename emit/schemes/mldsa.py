@@ -108,7 +108,9 @@ def _tables(p: Parameters) -> dict[str, Any]:
     roots = {"forward": forward, "inverse": [final, *inverse[1:], final * inverse[1]]}
     pairs = {name: list(map(_with_quotient, each)) for name, each in roots.items()}
     lanes = {name: [_lanes(each, k) for k in range(N // 16)] for name, each in pairs.items()}
-    return {"roots": pairs, "lanes": lanes, "short_bits": 8 if p.beta < 128 else 16}
+    places = ([k for k in range(8) if mask >> k & 1] for mask in range(256))
+    kept = [sum(lane << 4 * k for k, lane in enumerate(each)) for each in places]
+    return {"roots": pairs, "lanes": lanes, "kept": kept, "short_bits": 8 if p.beta < 128 else 16}
 
 
 def _lanes(roots: list[tuple[int, int]], pair: int) -> list[list[int]]:

@@ -57,6 +57,15 @@ static inline uint64_t bliss0_shift_right(uint64_t a, uint64_t n)
     return (((uint64_t)(high >> s) << 32) | low) & bliss0_opaque(0 - ((n - 64) >> 63));
 }
 
+/* a * 2^n modulo 2^64, for n < 64. */
+static inline uint64_t bliss0_shift_left(uint64_t a, uint64_t n)
+{
+    const uint64_t b = a ^ ((a ^ (a << 32)) & bliss0_opaque(0 - (n >> 5)));
+    const uint32_t s = (uint32_t)n & 31;
+    const uint32_t high = ((uint32_t)(b >> 32) << s) | (((uint32_t)b >> 1) >> (31 - s));
+    return ((uint64_t)high << 32) | ((uint32_t)b << s);
+}
+
 /* exp(-x / (2 sigma^2)) = result * 2^(-63 - *quotient), for x <= BLISS0_EXP_MAX.
  * Degree 10, by Estrin's scheme, with 32-bit operands from power 7 on. */
 static inline uint64_t bliss0_exp_core(uint64_t x, uint64_t *quotient)
@@ -207,116 +216,164 @@ int bliss0_bernoulli_sech(int64_t x, bliss0_fill fill, void *ctx)
     return (int)(accept & 1);
 }
 
-/* The sampler draws a row from a narrow half Gaussian and an offset below k = 2^OFFSET_BITS. It
- * keeps k * row + offset with probability exp(-offset (offset + 2 k row) / (2 sigma^2)). */
-#define BLISS0_OFFSET_BITS 6
-#define BLISS0_LOW_BITS 32
-#define BLISS0_ROWS 17
+/* The sampler rejects under a staircase. The first TABLE_BITS of a long uniform pick a row.
+ * The magnitude n is that row, followed by OFFSET_BITS random bits. A random side then makes the
+ * candidate n or -1 - n.
+ * It is kept if the uniform exceeds the start of its row by less than its weight, 2^-y.
+ * A row is at least as wide as the weights in it, so the table's coarseness adds no error. */
+#define BLISS0_ROW_BITS 6
+#define BLISS0_OFFSET_BITS 5
+#define BLISS0_MAGNITUDE_BITS (BLISS0_ROW_BITS + BLISS0_OFFSET_BITS)
+#define BLISS0_TABLE_BITS (16 - BLISS0_ROW_BITS)
+#define BLISS0_MIDDLE_BITS 27
+#define BLISS0_LOW_BITS 63
 
-/* The probability that the row exceeds j: the first 63 bits, and the next LOW_BITS. */
-static const uint64_t bliss0_tails[BLISS0_ROWS][2] = {
-    {UINT64_C(0x4bee7b3f67803b02), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x218173f29c39601f), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0a8e0335604bbc98), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x024fd0ef108163bd), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0058a45b3142d194), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0008fc08bd916dd5), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00009cb57c5c48b7), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00000725827d9991), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00000037b058cffe), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00000001211fcbed), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0000000003e6e7e4), UINT64_C(0x0000000004d80540)},
-    {UINT64_C(0x000000000008f6cf), UINT64_C(0x0000000064a68ace)},
-    {UINT64_C(0x0000000000000daf), UINT64_C(0x00000000afde09fc)},
-    {UINT64_C(0x000000000000000d), UINT64_C(0x00000000e1f20db6)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x00000000095a70f6)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000042f5e)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x000000000000013e)},
+/* Where each common row starts. Below the last of them, each single value is a row of the tail. */
+#define BLISS0_ROWS 11
+static const uint16_t bliss0_tails[BLISS0_ROWS] = {
+    799, 585, 401, 259, 159, 96, 60, 41, 32, 28, 26,
 };
 
-/* The bytes for `count` candidates are four arrays: the row's first 63 bits with the sign, the
- * trial's uniform, the row's further bits, and the offset. */
-#define BLISS0_BLOCK 64
-#define BLISS0_LOW_BYTES (BLISS0_LOW_BITS <= 32 ? (size_t)4 : (size_t)8)
-#define BLISS0_OFFSET_BYTES (BLISS0_OFFSET_BITS <= 8 ? (size_t)1 : (size_t)4)
-#define BLISS0_CANDIDATE_BYTES (16 + BLISS0_LOW_BYTES + BLISS0_OFFSET_BYTES)
-#define BLISS0_LOW_MASK ((UINT64_C(1) << BLISS0_LOW_BITS) - 1)
-#define BLISS0_OFFSET_MASK ((UINT64_C(1) << BLISS0_OFFSET_BITS) - 1)
+/* y = START + d^2 / (2 sigma^2 ln 2) in Q56, at the distance d from the centre.
+ * The factor of d^2 is RATE / 2^SHIFT. */
+#define BLISS0_RATE UINT64_C(0x97470cd477ae07f9)
+#define BLISS0_SHIFT 21
+#define BLISS0_START UINT64_C(0x022fac2371129fe0)
 
-/* Whether row j can be compared with the uniform's last 63 bits alone, once those are saturated. */
-static inline int bliss0_is_small(size_t j)
+/* The bytes for a group of candidates are arrays of: the uniform's first bits (2 bytes each); the
+ * side and its last bits (8); and its middle bits above the offset (4). */
+#define BLISS0_GROUP ((size_t)16)
+#define BLISS0_GROUP_BYTES (BLISS0_GROUP * 14)
+
+/* 2^-t in Q63, for t = x / 2^64.
+ * Degree 9, by Estrin's scheme, with 32-bit operands from power 8 on. */
+static inline uint64_t bliss0_power_core(uint64_t x)
 {
-    return bliss0_tails[j][0] >> (63 - BLISS0_LOW_BITS) == 0;
+    const uint64_t p0 = UINT64_C(0x7ffffffffffe8000) - bliss0_mul_high(UINT64_C(0x58b90bfbe7980000), x); /* terms 0 to 1, Q63 */
+    const uint64_t p2 = UINT64_C(0x1ebfbdff58288000) - bliss0_mul_high(UINT64_C(0x071ac233ad1c3800), x); /* terms 2 to 3, Q63 */
+    const uint64_t x2 = bliss0_mul_high(x, x); /* Q64 */
+    const uint64_t p0_1 = p0 + bliss0_mul_high(p2, x2); /* terms 0 to 3, Q63 */
+    const uint64_t p4 = UINT64_C(0x013b2aa9c8363a00) - bliss0_mul_high(UINT64_C(0x002bb0cf6d293ac0), x); /* terms 4 to 5, Q63 */
+    const uint64_t p6 = UINT64_C(0x00050bb7aa857be0) - bliss0_mul_high(UINT64_C(0x00007f5ab41acdc0), x); /* terms 6 to 7, Q63 */
+    const uint64_t p4_1 = p4 + bliss0_mul_high(p6, x2); /* terms 4 to 7, Q63 */
+    const uint64_t x4 = bliss0_mul_high(x2, x2); /* Q64 */
+    const uint64_t p0_2 = p0_1 + bliss0_mul_high(p4_1, x4); /* terms 0 to 7, Q63 */
+    const uint64_t xh = x >> 32; /* Q32 */
+    const uint64_t p8 = UINT64_C(0xa930bc17fc000000) - (bliss0_mul32(UINT64_C(0x000000009a20acbe), xh) >> 4); /* terms 8 to 9, Q83 */
+    const uint64_t x8 = bliss0_mul_high(x4, x4); /* Q64 */
+    const uint64_t x8h = x8 >> 32; /* Q32 */
+    const uint64_t value = p0_2 + (bliss0_mul32(p8 >> 32, x8h) >> 20); /* terms 0 to 9, Q63 */
+    return value;
 }
 
-static inline uint64_t bliss0_small(size_t j)
+/* Four copies of a 16-bit number. */
+static inline uint64_t bliss0_spread(uint64_t a)
 {
-    return bliss0_tails[j][0] << BLISS0_LOW_BITS | bliss0_tails[j][1];
+    return a | a << 16 | a << 32 | a << 48;
 }
 
-static void bliss0_candidates(int32_t *value, uint8_t *accepted, const uint8_t *bytes, size_t count)
+/* For four numbers of 15 bits: 0x7fff in place of each that is at least `start`, and otherwise 0. */
+static inline uint64_t bliss0_reaches(uint64_t u, uint64_t start)
 {
-    const uint8_t *lows = bytes + 16 * count;
-    const uint8_t *offsets = lows + BLISS0_LOW_BYTES * count;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t first = bliss0_load(bytes + 8 * i, 8);
-        const uint64_t uniform = bliss0_load(bytes + 8 * (count + i), 8) >> 1;
-        const uint64_t low =
-            bliss0_load(lows + BLISS0_LOW_BYTES * i, BLISS0_LOW_BYTES) & BLISS0_LOW_MASK;
-        const uint64_t offset =
-            bliss0_load(offsets + BLISS0_OFFSET_BYTES * i, BLISS0_OFFSET_BYTES) & BLISS0_OFFSET_MASK;
-        const uint64_t negative = bliss0_opaque(first & 1);
-        const uint64_t high = first >> 1;
-        const uint64_t large = bliss0_opaque(0 - ((0 - (high >> (63 - BLISS0_LOW_BITS))) >> 63));
-        const uint64_t last = (high << BLISS0_LOW_BITS | low | large) & INT64_MAX;
-        uint64_t row = 0;
+    const uint64_t tops = ((u | bliss0_spread(0x8000)) - bliss0_spread(start)) & bliss0_spread(0x8000);
+    return tops - (tops >> 15);
+}
+
+/* Each candidate's place: how far its uniform is into its row, and below that the row. A uniform
+ * begins in the last row. Each start that it reaches takes off one row, and that row's width. */
+static inline void bliss0_locate(uint16_t *place, const uint8_t *group)
+{
+    const uint64_t rare = bliss0_tails[BLISS0_ROWS - 1];
+    for (size_t i = 0; i < BLISS0_GROUP; i += 4) {
+        const uint64_t u = bliss0_load(group + 2 * i, 8) & bliss0_spread(0xffff >> BLISS0_ROW_BITS);
+        const uint64_t passed = u ^ ((u ^ bliss0_spread(rare)) & bliss0_reaches(u, rare));
+        uint64_t found = ((u - passed) << BLISS0_ROW_BITS) + (bliss0_spread(BLISS0_ROWS - 1 + rare) - passed);
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
 #endif
-        for (size_t j = 0; j < BLISS0_ROWS; j++) {
-            if (bliss0_is_small(j)) {
-                row += (last - bliss0_small(j)) >> 63;
-            } else {
-                const uint64_t borrow = bliss0_tails[j][1] ? (low - bliss0_tails[j][1]) >> 63 : 0;
-                row += (high - bliss0_tails[j][0] - borrow) >> 63;
-            }
+        for (int j = BLISS0_ROWS - 1; j > 0; j--) {
+            const uint64_t width = (uint64_t)bliss0_tails[j - 1] - bliss0_tails[j];
+            found -= bliss0_reaches(u, bliss0_tails[j - 1]) & bliss0_spread(width << BLISS0_ROW_BITS | 1);
         }
-        const uint64_t base = row << BLISS0_OFFSET_BITS;
-        const uint64_t z = base + offset;
-        uint64_t q;
-        const uint64_t m = bliss0_exp_core(bliss0_mul32(offset, z + base), &q);
-        /* Both signs give zero, so the negative one is rejected. */
-        const uint64_t twice = bliss0_below(z, negative);
-        accepted[i] = (uint8_t)(bliss0_below(uniform, bliss0_shift_right(m, q)) & ~twice & 1);
-        value[i] = ((int32_t)z ^ -(int32_t)negative) + (int32_t)negative;
+        place[i] = (uint16_t)found;
+        place[i + 1] = (uint16_t)(found >> 16);
+        place[i + 2] = (uint16_t)(found >> 32);
+        place[i + 3] = (uint16_t)(found >> 48);
+    }
+}
+
+/* 1 if the uniform (high, low) is below m / 2^r, where `low` holds its first fraction bits. */
+static inline uint8_t bliss0_is_under(uint64_t high, uint64_t low, uint64_t m, uint64_t r)
+{
+    const uint64_t tiny = bliss0_opaque(0 - ((63 - r) >> 63));
+    const uint64_t down = bliss0_shift_right(m, r - (63 & tiny));
+    const uint64_t up = bliss0_shift_left(m, (63 - r) & 63);
+    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS0_LOW_BITS);
+    return (uint8_t)((high - (down & ~tiny) - ((low - part) >> 63)) >> 63);
+}
+
+/* Writes candidate i of a group, and returns whether to keep it. */
+static inline uint8_t bliss0_candidate(int32_t *value, uint16_t place, const uint8_t *group, size_t i)
+{
+    const uint64_t last = bliss0_load(group + 2 * BLISS0_GROUP + 8 * i, 8);
+    const uint64_t extra = bliss0_load(group + 10 * BLISS0_GROUP + 4 * i, 4);
+    const uint64_t row = place & ((UINT64_C(1) << BLISS0_ROW_BITS) - 1);
+    const uint64_t side = bliss0_opaque(0 - (last >> 63));
+    const uint64_t n = row << BLISS0_OFFSET_BITS | (extra & ((UINT64_C(1) << BLISS0_OFFSET_BITS) - 1));
+    *value = (int32_t)n ^ -(int32_t)(side & 1);
+    const uint64_t square = bliss0_mul32(n - side, n - side);
+    const uint64_t coarse = bliss0_mul32(square, BLISS0_RATE >> 32);
+    const uint64_t fine = bliss0_mul32(square, BLISS0_RATE & UINT32_MAX);
+    const uint64_t y = (coarse << (32 - BLISS0_SHIFT)) + (fine >> BLISS0_SHIFT) + BLISS0_START;
+    const uint64_t m = bliss0_power_core(y << 8);
+    const uint64_t high = (uint64_t)place >> BLISS0_ROW_BITS << BLISS0_MIDDLE_BITS | extra >> (32 - BLISS0_MIDDLE_BITS);
+    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS0_LOW_BITS));
+    return bliss0_is_under(high, low, m, (y >> 56) + 63 - BLISS0_TABLE_BITS - BLISS0_MIDDLE_BITS);
+}
+
+#define BLISS0_BLOCK ((size_t)128)
+
+static void bliss0_groups(int32_t *value, uint8_t *accepted, uint16_t *places, const uint8_t *bytes, size_t count)
+{
+    for (size_t g = 0; g < count; g++) {
+        const uint8_t *group = bytes + BLISS0_GROUP_BYTES * g;
+        bliss0_locate(places, group);
+        for (size_t i = 0; i < BLISS0_GROUP; i++) {
+            accepted[BLISS0_GROUP * g + i] = bliss0_candidate(value + BLISS0_GROUP * g + i, places[i], group, i);
+        }
     }
 }
 
 void bliss0_gaussian(int32_t *out, size_t n, bliss0_fill fill, void *ctx)
 {
-    uint8_t bytes[BLISS0_BLOCK * BLISS0_CANDIDATE_BYTES];
+    uint8_t bytes[BLISS0_BLOCK / BLISS0_GROUP * BLISS0_GROUP_BYTES];
+    uint16_t places[BLISS0_BLOCK];
     int32_t value[BLISS0_BLOCK];
     uint8_t accepted[BLISS0_BLOCK];
     size_t done = 0;
     while (done < n) {
-        /* A multiple of 8, whatever the processor, so that every path uses the same bytes. */
-        const size_t count = n - done < BLISS0_BLOCK ? (n - done + 7) & ~(size_t)7 : BLISS0_BLOCK;
-        fill(ctx, bytes, count * BLISS0_CANDIDATE_BYTES);
-        bliss0_candidates(value, accepted, bytes, count);
+        /* Whole groups, whatever the processor, so that every path uses the same bytes. */
+        const size_t count = (n - done < BLISS0_BLOCK ? n - done + 15 : BLISS0_BLOCK) >> 4;
+        fill(ctx, bytes, count * BLISS0_GROUP_BYTES);
+        bliss0_groups(value, accepted, places, bytes, count);
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count);
+        GALACTICS_DECLASSIFY(accepted, count * BLISS0_GROUP);
         size_t i = 0;
-        for (; i < count && n - done >= 8; i += 8) {
-            for (size_t j = i; j < i + 8; j++) {
-                out[done] = value[j];
-                done += accepted[j];
+        for (; i < count * BLISS0_GROUP && n - done >= BLISS0_GROUP; i += BLISS0_GROUP) {
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#pragma GCC unroll 64
+#endif
+            for (size_t j = 0; j < BLISS0_GROUP; j++) {
+                out[done] = value[i + j];
+                done += accepted[i + j];
             }
         }
-        for (; i < count && done < n; i++) {
+        for (; i < count * BLISS0_GROUP && done < n; i++) {
             out[done] = value[i];
             done += accepted[i];
         }
     }
     bliss0_wipe(bytes, sizeof bytes);
+    bliss0_wipe(places, sizeof places);
     bliss0_wipe(value, sizeof value);
 }

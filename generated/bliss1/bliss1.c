@@ -57,6 +57,15 @@ static inline uint64_t bliss1_shift_right(uint64_t a, uint64_t n)
     return (((uint64_t)(high >> s) << 32) | low) & bliss1_opaque(0 - ((n - 64) >> 63));
 }
 
+/* a * 2^n modulo 2^64, for n < 64. */
+static inline uint64_t bliss1_shift_left(uint64_t a, uint64_t n)
+{
+    const uint64_t b = a ^ ((a ^ (a << 32)) & bliss1_opaque(0 - (n >> 5)));
+    const uint32_t s = (uint32_t)n & 31;
+    const uint32_t high = ((uint32_t)(b >> 32) << s) | (((uint32_t)b >> 1) >> (31 - s));
+    return ((uint64_t)high << 32) | ((uint32_t)b << s);
+}
+
 /* exp(-x / (2 sigma^2)) = result * 2^(-63 - *quotient), for x <= BLISS1_EXP_MAX.
  * Degree 10, by Estrin's scheme, with 32-bit operands from power 7 on. */
 static inline uint64_t bliss1_exp_core(uint64_t x, uint64_t *quotient)
@@ -207,118 +216,164 @@ int bliss1_bernoulli_sech(int64_t x, bliss1_fill fill, void *ctx)
     return (int)(accept & 1);
 }
 
-/* The sampler draws a row from a narrow half Gaussian and an offset below k = 2^OFFSET_BITS. It
- * keeps k * row + offset with probability exp(-offset (offset + 2 k row) / (2 sigma^2)). */
-#define BLISS1_OFFSET_BITS 7
-#define BLISS1_LOW_BITS 32
-#define BLISS1_ROWS 19
+/* The sampler rejects under a staircase. The first TABLE_BITS of a long uniform pick a row.
+ * The magnitude n is that row, followed by OFFSET_BITS random bits. A random side then makes the
+ * candidate n or -1 - n.
+ * It is kept if the uniform exceeds the start of its row by less than its weight, 2^-y.
+ * A row is at least as wide as the weights in it, so the table's coarseness adds no error. */
+#define BLISS1_ROW_BITS 6
+#define BLISS1_OFFSET_BITS 6
+#define BLISS1_MAGNITUDE_BITS (BLISS1_ROW_BITS + BLISS1_OFFSET_BITS)
+#define BLISS1_TABLE_BITS (16 - BLISS1_ROW_BITS)
+#define BLISS1_MIDDLE_BITS 26
+#define BLISS1_LOW_BITS 63
 
-/* The probability that the row exceeds j: the first 63 bits, and the next LOW_BITS. */
-static const uint64_t bliss1_tails[BLISS1_ROWS][2] = {
-    {UINT64_C(0x4eddf6a6a8a1a001), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x25b6a874bff9b303), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0d87cffbfbdbed34), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x038f92c03d2ba01d), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00ad65145fdbb2d8), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00179bfbf2f4dd7a), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x000249503811569b), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0000282481a29686), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x000001f1ae2f5bbc), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00000010fc4cc4e2), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0000000068714d4e), UINT64_C(0x00000000afc59a8e)},
-    {UINT64_C(0x0000000001c38973), UINT64_C(0x00000000283ead2a)},
-    {UINT64_C(0x0000000000055ba4), UINT64_C(0x00000000210ff486)},
-    {UINT64_C(0x0000000000000b6e), UINT64_C(0x000000004ef94fa2)},
-    {UINT64_C(0x0000000000000011), UINT64_C(0x000000001f37a0b0)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000012008661)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x00000000000d489f)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x00000000000006e0)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000002)},
+/* Where each common row starts. Below the last of them, each single value is a row of the tail. */
+#define BLISS1_ROWS 11
+static const uint16_t bliss1_tails[BLISS1_ROWS] = {
+    813, 611, 434, 292, 188, 118, 75, 51, 38, 32, 29,
 };
 
-/* The bytes for `count` candidates are four arrays: the row's first 63 bits with the sign, the
- * trial's uniform, the row's further bits, and the offset. */
-#define BLISS1_BLOCK 64
-#define BLISS1_LOW_BYTES (BLISS1_LOW_BITS <= 32 ? (size_t)4 : (size_t)8)
-#define BLISS1_OFFSET_BYTES (BLISS1_OFFSET_BITS <= 8 ? (size_t)1 : (size_t)4)
-#define BLISS1_CANDIDATE_BYTES (16 + BLISS1_LOW_BYTES + BLISS1_OFFSET_BYTES)
-#define BLISS1_LOW_MASK ((UINT64_C(1) << BLISS1_LOW_BITS) - 1)
-#define BLISS1_OFFSET_MASK ((UINT64_C(1) << BLISS1_OFFSET_BITS) - 1)
+/* y = START + d^2 / (2 sigma^2 ln 2) in Q56, at the distance d from the centre.
+ * The factor of d^2 is RATE / 2^SHIFT. */
+#define BLISS1_RATE UINT64_C(0x82e7c78979257a82)
+#define BLISS1_SHIFT 23
+#define BLISS1_START UINT64_C(0x02487457ecdc9980)
 
-/* Whether row j can be compared with the uniform's last 63 bits alone, once those are saturated. */
-static inline int bliss1_is_small(size_t j)
+/* The bytes for a group of candidates are arrays of: the uniform's first bits (2 bytes each); the
+ * side and its last bits (8); and its middle bits above the offset (4). */
+#define BLISS1_GROUP ((size_t)16)
+#define BLISS1_GROUP_BYTES (BLISS1_GROUP * 14)
+
+/* 2^-t in Q63, for t = x / 2^64.
+ * Degree 9, by Estrin's scheme, with 32-bit operands from power 8 on. */
+static inline uint64_t bliss1_power_core(uint64_t x)
 {
-    return bliss1_tails[j][0] >> (63 - BLISS1_LOW_BITS) == 0;
+    const uint64_t p0 = UINT64_C(0x7ffffffffffe8000) - bliss1_mul_high(UINT64_C(0x58b90bfbe7980000), x); /* terms 0 to 1, Q63 */
+    const uint64_t p2 = UINT64_C(0x1ebfbdff58288000) - bliss1_mul_high(UINT64_C(0x071ac233ad1c3800), x); /* terms 2 to 3, Q63 */
+    const uint64_t x2 = bliss1_mul_high(x, x); /* Q64 */
+    const uint64_t p0_1 = p0 + bliss1_mul_high(p2, x2); /* terms 0 to 3, Q63 */
+    const uint64_t p4 = UINT64_C(0x013b2aa9c8363a00) - bliss1_mul_high(UINT64_C(0x002bb0cf6d293ac0), x); /* terms 4 to 5, Q63 */
+    const uint64_t p6 = UINT64_C(0x00050bb7aa857be0) - bliss1_mul_high(UINT64_C(0x00007f5ab41acdc0), x); /* terms 6 to 7, Q63 */
+    const uint64_t p4_1 = p4 + bliss1_mul_high(p6, x2); /* terms 4 to 7, Q63 */
+    const uint64_t x4 = bliss1_mul_high(x2, x2); /* Q64 */
+    const uint64_t p0_2 = p0_1 + bliss1_mul_high(p4_1, x4); /* terms 0 to 7, Q63 */
+    const uint64_t xh = x >> 32; /* Q32 */
+    const uint64_t p8 = UINT64_C(0xa930bc17fc000000) - (bliss1_mul32(UINT64_C(0x000000009a20acbe), xh) >> 4); /* terms 8 to 9, Q83 */
+    const uint64_t x8 = bliss1_mul_high(x4, x4); /* Q64 */
+    const uint64_t x8h = x8 >> 32; /* Q32 */
+    const uint64_t value = p0_2 + (bliss1_mul32(p8 >> 32, x8h) >> 20); /* terms 0 to 9, Q63 */
+    return value;
 }
 
-static inline uint64_t bliss1_small(size_t j)
+/* Four copies of a 16-bit number. */
+static inline uint64_t bliss1_spread(uint64_t a)
 {
-    return bliss1_tails[j][0] << BLISS1_LOW_BITS | bliss1_tails[j][1];
+    return a | a << 16 | a << 32 | a << 48;
 }
 
-static void bliss1_candidates(int32_t *value, uint8_t *accepted, const uint8_t *bytes, size_t count)
+/* For four numbers of 15 bits: 0x7fff in place of each that is at least `start`, and otherwise 0. */
+static inline uint64_t bliss1_reaches(uint64_t u, uint64_t start)
 {
-    const uint8_t *lows = bytes + 16 * count;
-    const uint8_t *offsets = lows + BLISS1_LOW_BYTES * count;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t first = bliss1_load(bytes + 8 * i, 8);
-        const uint64_t uniform = bliss1_load(bytes + 8 * (count + i), 8) >> 1;
-        const uint64_t low =
-            bliss1_load(lows + BLISS1_LOW_BYTES * i, BLISS1_LOW_BYTES) & BLISS1_LOW_MASK;
-        const uint64_t offset =
-            bliss1_load(offsets + BLISS1_OFFSET_BYTES * i, BLISS1_OFFSET_BYTES) & BLISS1_OFFSET_MASK;
-        const uint64_t negative = bliss1_opaque(first & 1);
-        const uint64_t high = first >> 1;
-        const uint64_t large = bliss1_opaque(0 - ((0 - (high >> (63 - BLISS1_LOW_BITS))) >> 63));
-        const uint64_t last = (high << BLISS1_LOW_BITS | low | large) & INT64_MAX;
-        uint64_t row = 0;
+    const uint64_t tops = ((u | bliss1_spread(0x8000)) - bliss1_spread(start)) & bliss1_spread(0x8000);
+    return tops - (tops >> 15);
+}
+
+/* Each candidate's place: how far its uniform is into its row, and below that the row. A uniform
+ * begins in the last row. Each start that it reaches takes off one row, and that row's width. */
+static inline void bliss1_locate(uint16_t *place, const uint8_t *group)
+{
+    const uint64_t rare = bliss1_tails[BLISS1_ROWS - 1];
+    for (size_t i = 0; i < BLISS1_GROUP; i += 4) {
+        const uint64_t u = bliss1_load(group + 2 * i, 8) & bliss1_spread(0xffff >> BLISS1_ROW_BITS);
+        const uint64_t passed = u ^ ((u ^ bliss1_spread(rare)) & bliss1_reaches(u, rare));
+        uint64_t found = ((u - passed) << BLISS1_ROW_BITS) + (bliss1_spread(BLISS1_ROWS - 1 + rare) - passed);
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
 #endif
-        for (size_t j = 0; j < BLISS1_ROWS; j++) {
-            if (bliss1_is_small(j)) {
-                row += (last - bliss1_small(j)) >> 63;
-            } else {
-                const uint64_t borrow = bliss1_tails[j][1] ? (low - bliss1_tails[j][1]) >> 63 : 0;
-                row += (high - bliss1_tails[j][0] - borrow) >> 63;
-            }
+        for (int j = BLISS1_ROWS - 1; j > 0; j--) {
+            const uint64_t width = (uint64_t)bliss1_tails[j - 1] - bliss1_tails[j];
+            found -= bliss1_reaches(u, bliss1_tails[j - 1]) & bliss1_spread(width << BLISS1_ROW_BITS | 1);
         }
-        const uint64_t base = row << BLISS1_OFFSET_BITS;
-        const uint64_t z = base + offset;
-        uint64_t q;
-        const uint64_t m = bliss1_exp_core(bliss1_mul32(offset, z + base), &q);
-        /* Both signs give zero, so the negative one is rejected. */
-        const uint64_t twice = bliss1_below(z, negative);
-        accepted[i] = (uint8_t)(bliss1_below(uniform, bliss1_shift_right(m, q)) & ~twice & 1);
-        value[i] = ((int32_t)z ^ -(int32_t)negative) + (int32_t)negative;
+        place[i] = (uint16_t)found;
+        place[i + 1] = (uint16_t)(found >> 16);
+        place[i + 2] = (uint16_t)(found >> 32);
+        place[i + 3] = (uint16_t)(found >> 48);
+    }
+}
+
+/* 1 if the uniform (high, low) is below m / 2^r, where `low` holds its first fraction bits. */
+static inline uint8_t bliss1_is_under(uint64_t high, uint64_t low, uint64_t m, uint64_t r)
+{
+    const uint64_t tiny = bliss1_opaque(0 - ((63 - r) >> 63));
+    const uint64_t down = bliss1_shift_right(m, r - (63 & tiny));
+    const uint64_t up = bliss1_shift_left(m, (63 - r) & 63);
+    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS1_LOW_BITS);
+    return (uint8_t)((high - (down & ~tiny) - ((low - part) >> 63)) >> 63);
+}
+
+/* Writes candidate i of a group, and returns whether to keep it. */
+static inline uint8_t bliss1_candidate(int32_t *value, uint16_t place, const uint8_t *group, size_t i)
+{
+    const uint64_t last = bliss1_load(group + 2 * BLISS1_GROUP + 8 * i, 8);
+    const uint64_t extra = bliss1_load(group + 10 * BLISS1_GROUP + 4 * i, 4);
+    const uint64_t row = place & ((UINT64_C(1) << BLISS1_ROW_BITS) - 1);
+    const uint64_t side = bliss1_opaque(0 - (last >> 63));
+    const uint64_t n = row << BLISS1_OFFSET_BITS | (extra & ((UINT64_C(1) << BLISS1_OFFSET_BITS) - 1));
+    *value = (int32_t)n ^ -(int32_t)(side & 1);
+    const uint64_t square = bliss1_mul32(n - side, n - side);
+    const uint64_t coarse = bliss1_mul32(square, BLISS1_RATE >> 32);
+    const uint64_t fine = bliss1_mul32(square, BLISS1_RATE & UINT32_MAX);
+    const uint64_t y = (coarse << (32 - BLISS1_SHIFT)) + (fine >> BLISS1_SHIFT) + BLISS1_START;
+    const uint64_t m = bliss1_power_core(y << 8);
+    const uint64_t high = (uint64_t)place >> BLISS1_ROW_BITS << BLISS1_MIDDLE_BITS | extra >> (32 - BLISS1_MIDDLE_BITS);
+    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS1_LOW_BITS));
+    return bliss1_is_under(high, low, m, (y >> 56) + 63 - BLISS1_TABLE_BITS - BLISS1_MIDDLE_BITS);
+}
+
+#define BLISS1_BLOCK ((size_t)128)
+
+static void bliss1_groups(int32_t *value, uint8_t *accepted, uint16_t *places, const uint8_t *bytes, size_t count)
+{
+    for (size_t g = 0; g < count; g++) {
+        const uint8_t *group = bytes + BLISS1_GROUP_BYTES * g;
+        bliss1_locate(places, group);
+        for (size_t i = 0; i < BLISS1_GROUP; i++) {
+            accepted[BLISS1_GROUP * g + i] = bliss1_candidate(value + BLISS1_GROUP * g + i, places[i], group, i);
+        }
     }
 }
 
 void bliss1_gaussian(int32_t *out, size_t n, bliss1_fill fill, void *ctx)
 {
-    uint8_t bytes[BLISS1_BLOCK * BLISS1_CANDIDATE_BYTES];
+    uint8_t bytes[BLISS1_BLOCK / BLISS1_GROUP * BLISS1_GROUP_BYTES];
+    uint16_t places[BLISS1_BLOCK];
     int32_t value[BLISS1_BLOCK];
     uint8_t accepted[BLISS1_BLOCK];
     size_t done = 0;
     while (done < n) {
-        /* A multiple of 8, whatever the processor, so that every path uses the same bytes. */
-        const size_t count = n - done < BLISS1_BLOCK ? (n - done + 7) & ~(size_t)7 : BLISS1_BLOCK;
-        fill(ctx, bytes, count * BLISS1_CANDIDATE_BYTES);
-        bliss1_candidates(value, accepted, bytes, count);
+        /* Whole groups, whatever the processor, so that every path uses the same bytes. */
+        const size_t count = (n - done < BLISS1_BLOCK ? n - done + 15 : BLISS1_BLOCK) >> 4;
+        fill(ctx, bytes, count * BLISS1_GROUP_BYTES);
+        bliss1_groups(value, accepted, places, bytes, count);
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count);
+        GALACTICS_DECLASSIFY(accepted, count * BLISS1_GROUP);
         size_t i = 0;
-        for (; i < count && n - done >= 8; i += 8) {
-            for (size_t j = i; j < i + 8; j++) {
-                out[done] = value[j];
-                done += accepted[j];
+        for (; i < count * BLISS1_GROUP && n - done >= BLISS1_GROUP; i += BLISS1_GROUP) {
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#pragma GCC unroll 64
+#endif
+            for (size_t j = 0; j < BLISS1_GROUP; j++) {
+                out[done] = value[i + j];
+                done += accepted[i + j];
             }
         }
-        for (; i < count && done < n; i++) {
+        for (; i < count * BLISS1_GROUP && done < n; i++) {
             out[done] = value[i];
             done += accepted[i];
         }
     }
     bliss1_wipe(bytes, sizeof bytes);
+    bliss1_wipe(places, sizeof places);
     bliss1_wipe(value, sizeof value);
 }

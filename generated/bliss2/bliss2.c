@@ -57,6 +57,15 @@ static inline uint64_t bliss2_shift_right(uint64_t a, uint64_t n)
     return (((uint64_t)(high >> s) << 32) | low) & bliss2_opaque(0 - ((n - 64) >> 63));
 }
 
+/* a * 2^n modulo 2^64, for n < 64. */
+static inline uint64_t bliss2_shift_left(uint64_t a, uint64_t n)
+{
+    const uint64_t b = a ^ ((a ^ (a << 32)) & bliss2_opaque(0 - (n >> 5)));
+    const uint32_t s = (uint32_t)n & 31;
+    const uint32_t high = ((uint32_t)(b >> 32) << s) | (((uint32_t)b >> 1) >> (31 - s));
+    return ((uint64_t)high << 32) | ((uint32_t)b << s);
+}
+
 /* exp(-x / (2 sigma^2)) = result * 2^(-63 - *quotient), for x <= BLISS2_EXP_MAX.
  * Degree 10, by Estrin's scheme, with 32-bit operands from power 7 on. */
 static inline uint64_t bliss2_exp_core(uint64_t x, uint64_t *quotient)
@@ -207,118 +216,164 @@ int bliss2_bernoulli_sech(int64_t x, bliss2_fill fill, void *ctx)
     return (int)(accept & 1);
 }
 
-/* The sampler draws a row from a narrow half Gaussian and an offset below k = 2^OFFSET_BITS. It
- * keeps k * row + offset with probability exp(-offset (offset + 2 k row) / (2 sigma^2)). */
-#define BLISS2_OFFSET_BITS 6
-#define BLISS2_LOW_BITS 32
-#define BLISS2_ROWS 19
+/* The sampler rejects under a staircase. The first TABLE_BITS of a long uniform pick a row.
+ * The magnitude n is that row, followed by OFFSET_BITS random bits. A random side then makes the
+ * candidate n or -1 - n.
+ * It is kept if the uniform exceeds the start of its row by less than its weight, 2^-y.
+ * A row is at least as wide as the weights in it, so the table's coarseness adds no error. */
+#define BLISS2_ROW_BITS 6
+#define BLISS2_OFFSET_BITS 5
+#define BLISS2_MAGNITUDE_BITS (BLISS2_ROW_BITS + BLISS2_OFFSET_BITS)
+#define BLISS2_TABLE_BITS (16 - BLISS2_ROW_BITS)
+#define BLISS2_MIDDLE_BITS 27
+#define BLISS2_LOW_BITS 63
 
-/* The probability that the row exceeds j: the first 63 bits, and the next LOW_BITS. */
-static const uint64_t bliss2_tails[BLISS2_ROWS][2] = {
-    {UINT64_C(0x4eae82c145ca7ff7), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x257100247df87036), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0d53ed884bde3694), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x03780d8129cd49df), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00a6830cb591537b), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0016460c34a8bcef), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00021ca81cd1a0ec), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0000242e888b73d2), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x000001b43a5af0a4), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0000000e6df5cb23), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0000000055b3eedc), UINT64_C(0x0000000074515ac3)},
-    {UINT64_C(0x000000000164b189), UINT64_C(0x00000000ec3b7710)},
-    {UINT64_C(0x0000000000040f9b), UINT64_C(0x00000000987e41fa)},
-    {UINT64_C(0x0000000000000848), UINT64_C(0x00000000e8e278cf)},
-    {UINT64_C(0x000000000000000b), UINT64_C(0x00000000d3ba0d4a)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x000000000bcfd56e)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000084069)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000407)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000001)},
+/* Where each common row starts. Below the last of them, each single value is a row of the tail. */
+#define BLISS2_ROWS 11
+static const uint16_t bliss2_tails[BLISS2_ROWS] = {
+    812, 610, 433, 291, 187, 118, 75, 51, 38, 32, 29,
 };
 
-/* The bytes for `count` candidates are four arrays: the row's first 63 bits with the sign, the
- * trial's uniform, the row's further bits, and the offset. */
-#define BLISS2_BLOCK 64
-#define BLISS2_LOW_BYTES (BLISS2_LOW_BITS <= 32 ? (size_t)4 : (size_t)8)
-#define BLISS2_OFFSET_BYTES (BLISS2_OFFSET_BITS <= 8 ? (size_t)1 : (size_t)4)
-#define BLISS2_CANDIDATE_BYTES (16 + BLISS2_LOW_BYTES + BLISS2_OFFSET_BYTES)
-#define BLISS2_LOW_MASK ((UINT64_C(1) << BLISS2_LOW_BITS) - 1)
-#define BLISS2_OFFSET_MASK ((UINT64_C(1) << BLISS2_OFFSET_BITS) - 1)
+/* y = START + d^2 / (2 sigma^2 ln 2) in Q56, at the distance d from the centre.
+ * The factor of d^2 is RATE / 2^SHIFT. */
+#define BLISS2_RATE UINT64_C(0x8421b4955aa5bc0e)
+#define BLISS2_SHIFT 21
+#define BLISS2_START UINT64_C(0x02474e86996e08c0)
 
-/* Whether row j can be compared with the uniform's last 63 bits alone, once those are saturated. */
-static inline int bliss2_is_small(size_t j)
+/* The bytes for a group of candidates are arrays of: the uniform's first bits (2 bytes each); the
+ * side and its last bits (8); and its middle bits above the offset (4). */
+#define BLISS2_GROUP ((size_t)16)
+#define BLISS2_GROUP_BYTES (BLISS2_GROUP * 14)
+
+/* 2^-t in Q63, for t = x / 2^64.
+ * Degree 9, by Estrin's scheme, with 32-bit operands from power 8 on. */
+static inline uint64_t bliss2_power_core(uint64_t x)
 {
-    return bliss2_tails[j][0] >> (63 - BLISS2_LOW_BITS) == 0;
+    const uint64_t p0 = UINT64_C(0x7ffffffffffe8000) - bliss2_mul_high(UINT64_C(0x58b90bfbe7980000), x); /* terms 0 to 1, Q63 */
+    const uint64_t p2 = UINT64_C(0x1ebfbdff58288000) - bliss2_mul_high(UINT64_C(0x071ac233ad1c3800), x); /* terms 2 to 3, Q63 */
+    const uint64_t x2 = bliss2_mul_high(x, x); /* Q64 */
+    const uint64_t p0_1 = p0 + bliss2_mul_high(p2, x2); /* terms 0 to 3, Q63 */
+    const uint64_t p4 = UINT64_C(0x013b2aa9c8363a00) - bliss2_mul_high(UINT64_C(0x002bb0cf6d293ac0), x); /* terms 4 to 5, Q63 */
+    const uint64_t p6 = UINT64_C(0x00050bb7aa857be0) - bliss2_mul_high(UINT64_C(0x00007f5ab41acdc0), x); /* terms 6 to 7, Q63 */
+    const uint64_t p4_1 = p4 + bliss2_mul_high(p6, x2); /* terms 4 to 7, Q63 */
+    const uint64_t x4 = bliss2_mul_high(x2, x2); /* Q64 */
+    const uint64_t p0_2 = p0_1 + bliss2_mul_high(p4_1, x4); /* terms 0 to 7, Q63 */
+    const uint64_t xh = x >> 32; /* Q32 */
+    const uint64_t p8 = UINT64_C(0xa930bc17fc000000) - (bliss2_mul32(UINT64_C(0x000000009a20acbe), xh) >> 4); /* terms 8 to 9, Q83 */
+    const uint64_t x8 = bliss2_mul_high(x4, x4); /* Q64 */
+    const uint64_t x8h = x8 >> 32; /* Q32 */
+    const uint64_t value = p0_2 + (bliss2_mul32(p8 >> 32, x8h) >> 20); /* terms 0 to 9, Q63 */
+    return value;
 }
 
-static inline uint64_t bliss2_small(size_t j)
+/* Four copies of a 16-bit number. */
+static inline uint64_t bliss2_spread(uint64_t a)
 {
-    return bliss2_tails[j][0] << BLISS2_LOW_BITS | bliss2_tails[j][1];
+    return a | a << 16 | a << 32 | a << 48;
 }
 
-static void bliss2_candidates(int32_t *value, uint8_t *accepted, const uint8_t *bytes, size_t count)
+/* For four numbers of 15 bits: 0x7fff in place of each that is at least `start`, and otherwise 0. */
+static inline uint64_t bliss2_reaches(uint64_t u, uint64_t start)
 {
-    const uint8_t *lows = bytes + 16 * count;
-    const uint8_t *offsets = lows + BLISS2_LOW_BYTES * count;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t first = bliss2_load(bytes + 8 * i, 8);
-        const uint64_t uniform = bliss2_load(bytes + 8 * (count + i), 8) >> 1;
-        const uint64_t low =
-            bliss2_load(lows + BLISS2_LOW_BYTES * i, BLISS2_LOW_BYTES) & BLISS2_LOW_MASK;
-        const uint64_t offset =
-            bliss2_load(offsets + BLISS2_OFFSET_BYTES * i, BLISS2_OFFSET_BYTES) & BLISS2_OFFSET_MASK;
-        const uint64_t negative = bliss2_opaque(first & 1);
-        const uint64_t high = first >> 1;
-        const uint64_t large = bliss2_opaque(0 - ((0 - (high >> (63 - BLISS2_LOW_BITS))) >> 63));
-        const uint64_t last = (high << BLISS2_LOW_BITS | low | large) & INT64_MAX;
-        uint64_t row = 0;
+    const uint64_t tops = ((u | bliss2_spread(0x8000)) - bliss2_spread(start)) & bliss2_spread(0x8000);
+    return tops - (tops >> 15);
+}
+
+/* Each candidate's place: how far its uniform is into its row, and below that the row. A uniform
+ * begins in the last row. Each start that it reaches takes off one row, and that row's width. */
+static inline void bliss2_locate(uint16_t *place, const uint8_t *group)
+{
+    const uint64_t rare = bliss2_tails[BLISS2_ROWS - 1];
+    for (size_t i = 0; i < BLISS2_GROUP; i += 4) {
+        const uint64_t u = bliss2_load(group + 2 * i, 8) & bliss2_spread(0xffff >> BLISS2_ROW_BITS);
+        const uint64_t passed = u ^ ((u ^ bliss2_spread(rare)) & bliss2_reaches(u, rare));
+        uint64_t found = ((u - passed) << BLISS2_ROW_BITS) + (bliss2_spread(BLISS2_ROWS - 1 + rare) - passed);
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
 #endif
-        for (size_t j = 0; j < BLISS2_ROWS; j++) {
-            if (bliss2_is_small(j)) {
-                row += (last - bliss2_small(j)) >> 63;
-            } else {
-                const uint64_t borrow = bliss2_tails[j][1] ? (low - bliss2_tails[j][1]) >> 63 : 0;
-                row += (high - bliss2_tails[j][0] - borrow) >> 63;
-            }
+        for (int j = BLISS2_ROWS - 1; j > 0; j--) {
+            const uint64_t width = (uint64_t)bliss2_tails[j - 1] - bliss2_tails[j];
+            found -= bliss2_reaches(u, bliss2_tails[j - 1]) & bliss2_spread(width << BLISS2_ROW_BITS | 1);
         }
-        const uint64_t base = row << BLISS2_OFFSET_BITS;
-        const uint64_t z = base + offset;
-        uint64_t q;
-        const uint64_t m = bliss2_exp_core(bliss2_mul32(offset, z + base), &q);
-        /* Both signs give zero, so the negative one is rejected. */
-        const uint64_t twice = bliss2_below(z, negative);
-        accepted[i] = (uint8_t)(bliss2_below(uniform, bliss2_shift_right(m, q)) & ~twice & 1);
-        value[i] = ((int32_t)z ^ -(int32_t)negative) + (int32_t)negative;
+        place[i] = (uint16_t)found;
+        place[i + 1] = (uint16_t)(found >> 16);
+        place[i + 2] = (uint16_t)(found >> 32);
+        place[i + 3] = (uint16_t)(found >> 48);
+    }
+}
+
+/* 1 if the uniform (high, low) is below m / 2^r, where `low` holds its first fraction bits. */
+static inline uint8_t bliss2_is_under(uint64_t high, uint64_t low, uint64_t m, uint64_t r)
+{
+    const uint64_t tiny = bliss2_opaque(0 - ((63 - r) >> 63));
+    const uint64_t down = bliss2_shift_right(m, r - (63 & tiny));
+    const uint64_t up = bliss2_shift_left(m, (63 - r) & 63);
+    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS2_LOW_BITS);
+    return (uint8_t)((high - (down & ~tiny) - ((low - part) >> 63)) >> 63);
+}
+
+/* Writes candidate i of a group, and returns whether to keep it. */
+static inline uint8_t bliss2_candidate(int32_t *value, uint16_t place, const uint8_t *group, size_t i)
+{
+    const uint64_t last = bliss2_load(group + 2 * BLISS2_GROUP + 8 * i, 8);
+    const uint64_t extra = bliss2_load(group + 10 * BLISS2_GROUP + 4 * i, 4);
+    const uint64_t row = place & ((UINT64_C(1) << BLISS2_ROW_BITS) - 1);
+    const uint64_t side = bliss2_opaque(0 - (last >> 63));
+    const uint64_t n = row << BLISS2_OFFSET_BITS | (extra & ((UINT64_C(1) << BLISS2_OFFSET_BITS) - 1));
+    *value = (int32_t)n ^ -(int32_t)(side & 1);
+    const uint64_t square = bliss2_mul32(n - side, n - side);
+    const uint64_t coarse = bliss2_mul32(square, BLISS2_RATE >> 32);
+    const uint64_t fine = bliss2_mul32(square, BLISS2_RATE & UINT32_MAX);
+    const uint64_t y = (coarse << (32 - BLISS2_SHIFT)) + (fine >> BLISS2_SHIFT) + BLISS2_START;
+    const uint64_t m = bliss2_power_core(y << 8);
+    const uint64_t high = (uint64_t)place >> BLISS2_ROW_BITS << BLISS2_MIDDLE_BITS | extra >> (32 - BLISS2_MIDDLE_BITS);
+    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS2_LOW_BITS));
+    return bliss2_is_under(high, low, m, (y >> 56) + 63 - BLISS2_TABLE_BITS - BLISS2_MIDDLE_BITS);
+}
+
+#define BLISS2_BLOCK ((size_t)128)
+
+static void bliss2_groups(int32_t *value, uint8_t *accepted, uint16_t *places, const uint8_t *bytes, size_t count)
+{
+    for (size_t g = 0; g < count; g++) {
+        const uint8_t *group = bytes + BLISS2_GROUP_BYTES * g;
+        bliss2_locate(places, group);
+        for (size_t i = 0; i < BLISS2_GROUP; i++) {
+            accepted[BLISS2_GROUP * g + i] = bliss2_candidate(value + BLISS2_GROUP * g + i, places[i], group, i);
+        }
     }
 }
 
 void bliss2_gaussian(int32_t *out, size_t n, bliss2_fill fill, void *ctx)
 {
-    uint8_t bytes[BLISS2_BLOCK * BLISS2_CANDIDATE_BYTES];
+    uint8_t bytes[BLISS2_BLOCK / BLISS2_GROUP * BLISS2_GROUP_BYTES];
+    uint16_t places[BLISS2_BLOCK];
     int32_t value[BLISS2_BLOCK];
     uint8_t accepted[BLISS2_BLOCK];
     size_t done = 0;
     while (done < n) {
-        /* A multiple of 8, whatever the processor, so that every path uses the same bytes. */
-        const size_t count = n - done < BLISS2_BLOCK ? (n - done + 7) & ~(size_t)7 : BLISS2_BLOCK;
-        fill(ctx, bytes, count * BLISS2_CANDIDATE_BYTES);
-        bliss2_candidates(value, accepted, bytes, count);
+        /* Whole groups, whatever the processor, so that every path uses the same bytes. */
+        const size_t count = (n - done < BLISS2_BLOCK ? n - done + 15 : BLISS2_BLOCK) >> 4;
+        fill(ctx, bytes, count * BLISS2_GROUP_BYTES);
+        bliss2_groups(value, accepted, places, bytes, count);
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count);
+        GALACTICS_DECLASSIFY(accepted, count * BLISS2_GROUP);
         size_t i = 0;
-        for (; i < count && n - done >= 8; i += 8) {
-            for (size_t j = i; j < i + 8; j++) {
-                out[done] = value[j];
-                done += accepted[j];
+        for (; i < count * BLISS2_GROUP && n - done >= BLISS2_GROUP; i += BLISS2_GROUP) {
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#pragma GCC unroll 64
+#endif
+            for (size_t j = 0; j < BLISS2_GROUP; j++) {
+                out[done] = value[i + j];
+                done += accepted[i + j];
             }
         }
-        for (; i < count && done < n; i++) {
+        for (; i < count * BLISS2_GROUP && done < n; i++) {
             out[done] = value[i];
             done += accepted[i];
         }
     }
     bliss2_wipe(bytes, sizeof bytes);
+    bliss2_wipe(places, sizeof places);
     bliss2_wipe(value, sizeof value);
 }

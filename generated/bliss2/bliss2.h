@@ -2,7 +2,7 @@
  * `galactics generate spec.toml --out .` writes this file again, and `galactics verify .` checks it.
  * SPDX-License-Identifier: 0BSD */
 
-/* exp, cosh, Bernoulli trials and a discrete Gaussian for sigma = 107.
+/* For sigma = 107: exp, cosh, Bernoulli trials and a discrete Gaussian.
  *
  * Arguments, results and random bytes may be secret: none decides a branch or an address, except
  * for whether a candidate of the sampler is accepted. certificate.json has the exact bounds. */

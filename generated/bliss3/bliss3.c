@@ -57,6 +57,15 @@ static inline uint64_t bliss3_shift_right(uint64_t a, uint64_t n)
     return (((uint64_t)(high >> s) << 32) | low) & bliss3_opaque(0 - ((n - 64) >> 63));
 }
 
+/* a * 2^n modulo 2^64, for n < 64. */
+static inline uint64_t bliss3_shift_left(uint64_t a, uint64_t n)
+{
+    const uint64_t b = a ^ ((a ^ (a << 32)) & bliss3_opaque(0 - (n >> 5)));
+    const uint32_t s = (uint32_t)n & 31;
+    const uint32_t high = ((uint32_t)(b >> 32) << s) | (((uint32_t)b >> 1) >> (31 - s));
+    return ((uint64_t)high << 32) | ((uint32_t)b << s);
+}
+
 /* exp(-x / (2 sigma^2)) = result * 2^(-63 - *quotient), for x <= BLISS3_EXP_MAX.
  * Degree 10, by Estrin's scheme, with 32-bit operands from power 7 on. */
 static inline uint64_t bliss3_exp_core(uint64_t x, uint64_t *quotient)
@@ -207,121 +216,164 @@ int bliss3_bernoulli_sech(int64_t x, bliss3_fill fill, void *ctx)
     return (int)(accept & 1);
 }
 
-/* The sampler draws a row from a narrow half Gaussian and an offset below k = 2^OFFSET_BITS. It
- * keeps k * row + offset with probability exp(-offset (offset + 2 k row) / (2 sigma^2)). */
-#define BLISS3_OFFSET_BITS 7
-#define BLISS3_LOW_BITS 32
-#define BLISS3_ROWS 22
+/* The sampler rejects under a staircase. The first TABLE_BITS of a long uniform pick a row.
+ * The magnitude n is that row, followed by OFFSET_BITS random bits. A random side then makes the
+ * candidate n or -1 - n.
+ * It is kept if the uniform exceeds the start of its row by less than its weight, 2^-y.
+ * A row is at least as wide as the weights in it, so the table's coarseness adds no error. */
+#define BLISS3_ROW_BITS 6
+#define BLISS3_OFFSET_BITS 6
+#define BLISS3_MAGNITUDE_BITS (BLISS3_ROW_BITS + BLISS3_OFFSET_BITS)
+#define BLISS3_TABLE_BITS (16 - BLISS3_ROW_BITS)
+#define BLISS3_MIDDLE_BITS 26
+#define BLISS3_LOW_BITS 63
 
-/* The probability that the row exceeds j: the first 63 bits, and the next LOW_BITS. */
-static const uint64_t bliss3_tails[BLISS3_ROWS][2] = {
-    {UINT64_C(0x5494364494cfe278), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x2e7df27bfac62805), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x14c9a8e098149eeb), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0770cfd49f983737), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x021bbadbe90cded1), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00781f209deb2e3f), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0014e1fa5e6c0724), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0002d31b751f3756), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00004be25379233f), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0000062a5d30a2ca), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x000000632271718f), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00000004ceccd91c), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x000000002e0d274a), UINT64_C(0x000000002cd008b8)},
-    {UINT64_C(0x0000000001541634), UINT64_C(0x0000000027d32d6e)},
-    {UINT64_C(0x0000000000078f6c), UINT64_C(0x00000000b5b347ef)},
-    {UINT64_C(0x0000000000002124), UINT64_C(0x00000000c9a33f58)},
-    {UINT64_C(0x000000000000006f), UINT64_C(0x00000000e5cab450)},
-    {UINT64_C(0x0000000000000001), UINT64_C(0x0000000022df3c93)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x00000000024610f3)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x000000000003808d)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000426)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000003)},
+/* Where each common row starts. Below the last of them, each single value is a row of the tail. */
+#define BLISS3_ROWS 13
+static const uint16_t bliss3_tails[BLISS3_ROWS] = {
+    841, 664, 503, 366, 257, 176, 119, 82, 59, 46, 39, 35, 33,
 };
 
-/* The bytes for `count` candidates are four arrays: the row's first 63 bits with the sign, the
- * trial's uniform, the row's further bits, and the offset. */
-#define BLISS3_BLOCK 64
-#define BLISS3_LOW_BYTES (BLISS3_LOW_BITS <= 32 ? (size_t)4 : (size_t)8)
-#define BLISS3_OFFSET_BYTES (BLISS3_OFFSET_BITS <= 8 ? (size_t)1 : (size_t)4)
-#define BLISS3_CANDIDATE_BYTES (16 + BLISS3_LOW_BYTES + BLISS3_OFFSET_BYTES)
-#define BLISS3_LOW_MASK ((UINT64_C(1) << BLISS3_LOW_BITS) - 1)
-#define BLISS3_OFFSET_MASK ((UINT64_C(1) << BLISS3_OFFSET_BITS) - 1)
+/* y = START + d^2 / (2 sigma^2 ln 2) in Q56, at the distance d from the centre.
+ * The factor of d^2 is RATE / 2^SHIFT. */
+#define BLISS3_RATE UINT64_C(0xc1a29fc8474528ed)
+#define BLISS3_SHIFT 24
+#define BLISS3_START UINT64_C(0x027c30f0973e12e0)
 
-/* Whether row j can be compared with the uniform's last 63 bits alone, once those are saturated. */
-static inline int bliss3_is_small(size_t j)
+/* The bytes for a group of candidates are arrays of: the uniform's first bits (2 bytes each); the
+ * side and its last bits (8); and its middle bits above the offset (4). */
+#define BLISS3_GROUP ((size_t)16)
+#define BLISS3_GROUP_BYTES (BLISS3_GROUP * 14)
+
+/* 2^-t in Q63, for t = x / 2^64.
+ * Degree 9, by Estrin's scheme, with 32-bit operands from power 8 on. */
+static inline uint64_t bliss3_power_core(uint64_t x)
 {
-    return bliss3_tails[j][0] >> (63 - BLISS3_LOW_BITS) == 0;
+    const uint64_t p0 = UINT64_C(0x7ffffffffffe8000) - bliss3_mul_high(UINT64_C(0x58b90bfbe7980000), x); /* terms 0 to 1, Q63 */
+    const uint64_t p2 = UINT64_C(0x1ebfbdff58288000) - bliss3_mul_high(UINT64_C(0x071ac233ad1c3800), x); /* terms 2 to 3, Q63 */
+    const uint64_t x2 = bliss3_mul_high(x, x); /* Q64 */
+    const uint64_t p0_1 = p0 + bliss3_mul_high(p2, x2); /* terms 0 to 3, Q63 */
+    const uint64_t p4 = UINT64_C(0x013b2aa9c8363a00) - bliss3_mul_high(UINT64_C(0x002bb0cf6d293ac0), x); /* terms 4 to 5, Q63 */
+    const uint64_t p6 = UINT64_C(0x00050bb7aa857be0) - bliss3_mul_high(UINT64_C(0x00007f5ab41acdc0), x); /* terms 6 to 7, Q63 */
+    const uint64_t p4_1 = p4 + bliss3_mul_high(p6, x2); /* terms 4 to 7, Q63 */
+    const uint64_t x4 = bliss3_mul_high(x2, x2); /* Q64 */
+    const uint64_t p0_2 = p0_1 + bliss3_mul_high(p4_1, x4); /* terms 0 to 7, Q63 */
+    const uint64_t xh = x >> 32; /* Q32 */
+    const uint64_t p8 = UINT64_C(0xa930bc17fc000000) - (bliss3_mul32(UINT64_C(0x000000009a20acbe), xh) >> 4); /* terms 8 to 9, Q83 */
+    const uint64_t x8 = bliss3_mul_high(x4, x4); /* Q64 */
+    const uint64_t x8h = x8 >> 32; /* Q32 */
+    const uint64_t value = p0_2 + (bliss3_mul32(p8 >> 32, x8h) >> 20); /* terms 0 to 9, Q63 */
+    return value;
 }
 
-static inline uint64_t bliss3_small(size_t j)
+/* Four copies of a 16-bit number. */
+static inline uint64_t bliss3_spread(uint64_t a)
 {
-    return bliss3_tails[j][0] << BLISS3_LOW_BITS | bliss3_tails[j][1];
+    return a | a << 16 | a << 32 | a << 48;
 }
 
-static void bliss3_candidates(int32_t *value, uint8_t *accepted, const uint8_t *bytes, size_t count)
+/* For four numbers of 15 bits: 0x7fff in place of each that is at least `start`, and otherwise 0. */
+static inline uint64_t bliss3_reaches(uint64_t u, uint64_t start)
 {
-    const uint8_t *lows = bytes + 16 * count;
-    const uint8_t *offsets = lows + BLISS3_LOW_BYTES * count;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t first = bliss3_load(bytes + 8 * i, 8);
-        const uint64_t uniform = bliss3_load(bytes + 8 * (count + i), 8) >> 1;
-        const uint64_t low =
-            bliss3_load(lows + BLISS3_LOW_BYTES * i, BLISS3_LOW_BYTES) & BLISS3_LOW_MASK;
-        const uint64_t offset =
-            bliss3_load(offsets + BLISS3_OFFSET_BYTES * i, BLISS3_OFFSET_BYTES) & BLISS3_OFFSET_MASK;
-        const uint64_t negative = bliss3_opaque(first & 1);
-        const uint64_t high = first >> 1;
-        const uint64_t large = bliss3_opaque(0 - ((0 - (high >> (63 - BLISS3_LOW_BITS))) >> 63));
-        const uint64_t last = (high << BLISS3_LOW_BITS | low | large) & INT64_MAX;
-        uint64_t row = 0;
+    const uint64_t tops = ((u | bliss3_spread(0x8000)) - bliss3_spread(start)) & bliss3_spread(0x8000);
+    return tops - (tops >> 15);
+}
+
+/* Each candidate's place: how far its uniform is into its row, and below that the row. A uniform
+ * begins in the last row. Each start that it reaches takes off one row, and that row's width. */
+static inline void bliss3_locate(uint16_t *place, const uint8_t *group)
+{
+    const uint64_t rare = bliss3_tails[BLISS3_ROWS - 1];
+    for (size_t i = 0; i < BLISS3_GROUP; i += 4) {
+        const uint64_t u = bliss3_load(group + 2 * i, 8) & bliss3_spread(0xffff >> BLISS3_ROW_BITS);
+        const uint64_t passed = u ^ ((u ^ bliss3_spread(rare)) & bliss3_reaches(u, rare));
+        uint64_t found = ((u - passed) << BLISS3_ROW_BITS) + (bliss3_spread(BLISS3_ROWS - 1 + rare) - passed);
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
 #endif
-        for (size_t j = 0; j < BLISS3_ROWS; j++) {
-            if (bliss3_is_small(j)) {
-                row += (last - bliss3_small(j)) >> 63;
-            } else {
-                const uint64_t borrow = bliss3_tails[j][1] ? (low - bliss3_tails[j][1]) >> 63 : 0;
-                row += (high - bliss3_tails[j][0] - borrow) >> 63;
-            }
+        for (int j = BLISS3_ROWS - 1; j > 0; j--) {
+            const uint64_t width = (uint64_t)bliss3_tails[j - 1] - bliss3_tails[j];
+            found -= bliss3_reaches(u, bliss3_tails[j - 1]) & bliss3_spread(width << BLISS3_ROW_BITS | 1);
         }
-        const uint64_t base = row << BLISS3_OFFSET_BITS;
-        const uint64_t z = base + offset;
-        uint64_t q;
-        const uint64_t m = bliss3_exp_core(bliss3_mul32(offset, z + base), &q);
-        /* Both signs give zero, so the negative one is rejected. */
-        const uint64_t twice = bliss3_below(z, negative);
-        accepted[i] = (uint8_t)(bliss3_below(uniform, bliss3_shift_right(m, q)) & ~twice & 1);
-        value[i] = ((int32_t)z ^ -(int32_t)negative) + (int32_t)negative;
+        place[i] = (uint16_t)found;
+        place[i + 1] = (uint16_t)(found >> 16);
+        place[i + 2] = (uint16_t)(found >> 32);
+        place[i + 3] = (uint16_t)(found >> 48);
+    }
+}
+
+/* 1 if the uniform (high, low) is below m / 2^r, where `low` holds its first fraction bits. */
+static inline uint8_t bliss3_is_under(uint64_t high, uint64_t low, uint64_t m, uint64_t r)
+{
+    const uint64_t tiny = bliss3_opaque(0 - ((63 - r) >> 63));
+    const uint64_t down = bliss3_shift_right(m, r - (63 & tiny));
+    const uint64_t up = bliss3_shift_left(m, (63 - r) & 63);
+    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS3_LOW_BITS);
+    return (uint8_t)((high - (down & ~tiny) - ((low - part) >> 63)) >> 63);
+}
+
+/* Writes candidate i of a group, and returns whether to keep it. */
+static inline uint8_t bliss3_candidate(int32_t *value, uint16_t place, const uint8_t *group, size_t i)
+{
+    const uint64_t last = bliss3_load(group + 2 * BLISS3_GROUP + 8 * i, 8);
+    const uint64_t extra = bliss3_load(group + 10 * BLISS3_GROUP + 4 * i, 4);
+    const uint64_t row = place & ((UINT64_C(1) << BLISS3_ROW_BITS) - 1);
+    const uint64_t side = bliss3_opaque(0 - (last >> 63));
+    const uint64_t n = row << BLISS3_OFFSET_BITS | (extra & ((UINT64_C(1) << BLISS3_OFFSET_BITS) - 1));
+    *value = (int32_t)n ^ -(int32_t)(side & 1);
+    const uint64_t square = bliss3_mul32(n - side, n - side);
+    const uint64_t coarse = bliss3_mul32(square, BLISS3_RATE >> 32);
+    const uint64_t fine = bliss3_mul32(square, BLISS3_RATE & UINT32_MAX);
+    const uint64_t y = (coarse << (32 - BLISS3_SHIFT)) + (fine >> BLISS3_SHIFT) + BLISS3_START;
+    const uint64_t m = bliss3_power_core(y << 8);
+    const uint64_t high = (uint64_t)place >> BLISS3_ROW_BITS << BLISS3_MIDDLE_BITS | extra >> (32 - BLISS3_MIDDLE_BITS);
+    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS3_LOW_BITS));
+    return bliss3_is_under(high, low, m, (y >> 56) + 63 - BLISS3_TABLE_BITS - BLISS3_MIDDLE_BITS);
+}
+
+#define BLISS3_BLOCK ((size_t)128)
+
+static void bliss3_groups(int32_t *value, uint8_t *accepted, uint16_t *places, const uint8_t *bytes, size_t count)
+{
+    for (size_t g = 0; g < count; g++) {
+        const uint8_t *group = bytes + BLISS3_GROUP_BYTES * g;
+        bliss3_locate(places, group);
+        for (size_t i = 0; i < BLISS3_GROUP; i++) {
+            accepted[BLISS3_GROUP * g + i] = bliss3_candidate(value + BLISS3_GROUP * g + i, places[i], group, i);
+        }
     }
 }
 
 void bliss3_gaussian(int32_t *out, size_t n, bliss3_fill fill, void *ctx)
 {
-    uint8_t bytes[BLISS3_BLOCK * BLISS3_CANDIDATE_BYTES];
+    uint8_t bytes[BLISS3_BLOCK / BLISS3_GROUP * BLISS3_GROUP_BYTES];
+    uint16_t places[BLISS3_BLOCK];
     int32_t value[BLISS3_BLOCK];
     uint8_t accepted[BLISS3_BLOCK];
     size_t done = 0;
     while (done < n) {
-        /* A multiple of 8, whatever the processor, so that every path uses the same bytes. */
-        const size_t count = n - done < BLISS3_BLOCK ? (n - done + 7) & ~(size_t)7 : BLISS3_BLOCK;
-        fill(ctx, bytes, count * BLISS3_CANDIDATE_BYTES);
-        bliss3_candidates(value, accepted, bytes, count);
+        /* Whole groups, whatever the processor, so that every path uses the same bytes. */
+        const size_t count = (n - done < BLISS3_BLOCK ? n - done + 15 : BLISS3_BLOCK) >> 4;
+        fill(ctx, bytes, count * BLISS3_GROUP_BYTES);
+        bliss3_groups(value, accepted, places, bytes, count);
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count);
+        GALACTICS_DECLASSIFY(accepted, count * BLISS3_GROUP);
         size_t i = 0;
-        for (; i < count && n - done >= 8; i += 8) {
-            for (size_t j = i; j < i + 8; j++) {
-                out[done] = value[j];
-                done += accepted[j];
+        for (; i < count * BLISS3_GROUP && n - done >= BLISS3_GROUP; i += BLISS3_GROUP) {
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#pragma GCC unroll 64
+#endif
+            for (size_t j = 0; j < BLISS3_GROUP; j++) {
+                out[done] = value[i + j];
+                done += accepted[i + j];
             }
         }
-        for (; i < count && done < n; i++) {
+        for (; i < count * BLISS3_GROUP && done < n; i++) {
             out[done] = value[i];
             done += accepted[i];
         }
     }
     bliss3_wipe(bytes, sizeof bytes);
+    bliss3_wipe(places, sizeof places);
     bliss3_wipe(value, sizeof value);
 }

@@ -57,6 +57,15 @@ static inline uint64_t bliss4_shift_right(uint64_t a, uint64_t n)
     return (((uint64_t)(high >> s) << 32) | low) & bliss4_opaque(0 - ((n - 64) >> 63));
 }
 
+/* a * 2^n modulo 2^64, for n < 64. */
+static inline uint64_t bliss4_shift_left(uint64_t a, uint64_t n)
+{
+    const uint64_t b = a ^ ((a ^ (a << 32)) & bliss4_opaque(0 - (n >> 5)));
+    const uint32_t s = (uint32_t)n & 31;
+    const uint32_t high = ((uint32_t)(b >> 32) << s) | (((uint32_t)b >> 1) >> (31 - s));
+    return ((uint64_t)high << 32) | ((uint32_t)b << s);
+}
+
 /* exp(-x / (2 sigma^2)) = result * 2^(-63 - *quotient), for x <= BLISS4_EXP_MAX.
  * Degree 10, by Estrin's scheme, with 32-bit operands from power 7 on. */
 static inline uint64_t bliss4_exp_core(uint64_t x, uint64_t *quotient)
@@ -207,123 +216,164 @@ int bliss4_bernoulli_sech(int64_t x, bliss4_fill fill, void *ctx)
     return (int)(accept & 1);
 }
 
-/* The sampler draws a row from a narrow half Gaussian and an offset below k = 2^OFFSET_BITS. It
- * keeps k * row + offset with probability exp(-offset (offset + 2 k row) / (2 sigma^2)). */
-#define BLISS4_OFFSET_BITS 7
-#define BLISS4_LOW_BITS 32
-#define BLISS4_ROWS 24
+/* The sampler rejects under a staircase. The first TABLE_BITS of a long uniform pick a row.
+ * The magnitude n is that row, followed by OFFSET_BITS random bits. A random side then makes the
+ * candidate n or -1 - n.
+ * It is kept if the uniform exceeds the start of its row by less than its weight, 2^-y.
+ * A row is at least as wide as the weights in it, so the table's coarseness adds no error. */
+#define BLISS4_ROW_BITS 6
+#define BLISS4_OFFSET_BITS 6
+#define BLISS4_MAGNITUDE_BITS (BLISS4_ROW_BITS + BLISS4_OFFSET_BITS)
+#define BLISS4_TABLE_BITS (16 - BLISS4_ROW_BITS)
+#define BLISS4_MIDDLE_BITS 26
+#define BLISS4_LOW_BITS 63
 
-/* The probability that the row exceeds j: the first 63 bits, and the next LOW_BITS. */
-static const uint64_t bliss4_tails[BLISS4_ROWS][2] = {
-    {UINT64_C(0x5769025dd4fb19b4), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x331ac759733df689), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x191fd7451b4ccdfa), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0a401e4b1af0bbbf), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x03700fb4182a8946), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00f0f607c3d68320), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00359862e17e6b1f), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0009a61321a42633), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x000166f5d476f1b4), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00002a0623727d65), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x000003f510ba3f22), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x0000004ca4e7eecc), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x00000004a78b78b6), UINT64_C(0x0000000000000000)},
-    {UINT64_C(0x000000003a0aee1f), UINT64_C(0x00000000df1b6ca3)},
-    {UINT64_C(0x000000000244464c), UINT64_C(0x00000000ab58d3d6)},
-    {UINT64_C(0x00000000001228d1), UINT64_C(0x00000000712b04ab)},
-    {UINT64_C(0x000000000000748b), UINT64_C(0x0000000027c9e0ee)},
-    {UINT64_C(0x0000000000000257), UINT64_C(0x00000000030681f5)},
-    {UINT64_C(0x0000000000000009), UINT64_C(0x00000000a1337e44)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x000000001fba1216)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x000000000053ac11)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x000000000000b09c)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000129)},
-    {UINT64_C(0x0000000000000000), UINT64_C(0x0000000000000001)},
+/* Where each common row starts. Below the last of them, each single value is a row of the tail. */
+#define BLISS4_ROWS 14
+static const uint16_t bliss4_tails[BLISS4_ROWS] = {
+    855, 690, 538, 406, 297, 212, 150, 106, 77, 59, 48, 42, 38, 36,
 };
 
-/* The bytes for `count` candidates are four arrays: the row's first 63 bits with the sign, the
- * trial's uniform, the row's further bits, and the offset. */
-#define BLISS4_BLOCK 64
-#define BLISS4_LOW_BYTES (BLISS4_LOW_BITS <= 32 ? (size_t)4 : (size_t)8)
-#define BLISS4_OFFSET_BYTES (BLISS4_OFFSET_BITS <= 8 ? (size_t)1 : (size_t)4)
-#define BLISS4_CANDIDATE_BYTES (16 + BLISS4_LOW_BYTES + BLISS4_OFFSET_BYTES)
-#define BLISS4_LOW_MASK ((UINT64_C(1) << BLISS4_LOW_BITS) - 1)
-#define BLISS4_OFFSET_MASK ((UINT64_C(1) << BLISS4_OFFSET_BITS) - 1)
+/* y = START + d^2 / (2 sigma^2 ln 2) in Q56, at the distance d from the centre.
+ * The factor of d^2 is RATE / 2^SHIFT. */
+#define BLISS4_RATE UINT64_C(0xa4c9c1329fdd7ab2)
+#define BLISS4_SHIFT 24
+#define BLISS4_START UINT64_C(0x02996011550873a0)
 
-/* Whether row j can be compared with the uniform's last 63 bits alone, once those are saturated. */
-static inline int bliss4_is_small(size_t j)
+/* The bytes for a group of candidates are arrays of: the uniform's first bits (2 bytes each); the
+ * side and its last bits (8); and its middle bits above the offset (4). */
+#define BLISS4_GROUP ((size_t)16)
+#define BLISS4_GROUP_BYTES (BLISS4_GROUP * 14)
+
+/* 2^-t in Q63, for t = x / 2^64.
+ * Degree 9, by Estrin's scheme, with 32-bit operands from power 8 on. */
+static inline uint64_t bliss4_power_core(uint64_t x)
 {
-    return bliss4_tails[j][0] >> (63 - BLISS4_LOW_BITS) == 0;
+    const uint64_t p0 = UINT64_C(0x7ffffffffffe8000) - bliss4_mul_high(UINT64_C(0x58b90bfbe7980000), x); /* terms 0 to 1, Q63 */
+    const uint64_t p2 = UINT64_C(0x1ebfbdff58288000) - bliss4_mul_high(UINT64_C(0x071ac233ad1c3800), x); /* terms 2 to 3, Q63 */
+    const uint64_t x2 = bliss4_mul_high(x, x); /* Q64 */
+    const uint64_t p0_1 = p0 + bliss4_mul_high(p2, x2); /* terms 0 to 3, Q63 */
+    const uint64_t p4 = UINT64_C(0x013b2aa9c8363a00) - bliss4_mul_high(UINT64_C(0x002bb0cf6d293ac0), x); /* terms 4 to 5, Q63 */
+    const uint64_t p6 = UINT64_C(0x00050bb7aa857be0) - bliss4_mul_high(UINT64_C(0x00007f5ab41acdc0), x); /* terms 6 to 7, Q63 */
+    const uint64_t p4_1 = p4 + bliss4_mul_high(p6, x2); /* terms 4 to 7, Q63 */
+    const uint64_t x4 = bliss4_mul_high(x2, x2); /* Q64 */
+    const uint64_t p0_2 = p0_1 + bliss4_mul_high(p4_1, x4); /* terms 0 to 7, Q63 */
+    const uint64_t xh = x >> 32; /* Q32 */
+    const uint64_t p8 = UINT64_C(0xa930bc17fc000000) - (bliss4_mul32(UINT64_C(0x000000009a20acbe), xh) >> 4); /* terms 8 to 9, Q83 */
+    const uint64_t x8 = bliss4_mul_high(x4, x4); /* Q64 */
+    const uint64_t x8h = x8 >> 32; /* Q32 */
+    const uint64_t value = p0_2 + (bliss4_mul32(p8 >> 32, x8h) >> 20); /* terms 0 to 9, Q63 */
+    return value;
 }
 
-static inline uint64_t bliss4_small(size_t j)
+/* Four copies of a 16-bit number. */
+static inline uint64_t bliss4_spread(uint64_t a)
 {
-    return bliss4_tails[j][0] << BLISS4_LOW_BITS | bliss4_tails[j][1];
+    return a | a << 16 | a << 32 | a << 48;
 }
 
-static void bliss4_candidates(int32_t *value, uint8_t *accepted, const uint8_t *bytes, size_t count)
+/* For four numbers of 15 bits: 0x7fff in place of each that is at least `start`, and otherwise 0. */
+static inline uint64_t bliss4_reaches(uint64_t u, uint64_t start)
 {
-    const uint8_t *lows = bytes + 16 * count;
-    const uint8_t *offsets = lows + BLISS4_LOW_BYTES * count;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t first = bliss4_load(bytes + 8 * i, 8);
-        const uint64_t uniform = bliss4_load(bytes + 8 * (count + i), 8) >> 1;
-        const uint64_t low =
-            bliss4_load(lows + BLISS4_LOW_BYTES * i, BLISS4_LOW_BYTES) & BLISS4_LOW_MASK;
-        const uint64_t offset =
-            bliss4_load(offsets + BLISS4_OFFSET_BYTES * i, BLISS4_OFFSET_BYTES) & BLISS4_OFFSET_MASK;
-        const uint64_t negative = bliss4_opaque(first & 1);
-        const uint64_t high = first >> 1;
-        const uint64_t large = bliss4_opaque(0 - ((0 - (high >> (63 - BLISS4_LOW_BITS))) >> 63));
-        const uint64_t last = (high << BLISS4_LOW_BITS | low | large) & INT64_MAX;
-        uint64_t row = 0;
+    const uint64_t tops = ((u | bliss4_spread(0x8000)) - bliss4_spread(start)) & bliss4_spread(0x8000);
+    return tops - (tops >> 15);
+}
+
+/* Each candidate's place: how far its uniform is into its row, and below that the row. A uniform
+ * begins in the last row. Each start that it reaches takes off one row, and that row's width. */
+static inline void bliss4_locate(uint16_t *place, const uint8_t *group)
+{
+    const uint64_t rare = bliss4_tails[BLISS4_ROWS - 1];
+    for (size_t i = 0; i < BLISS4_GROUP; i += 4) {
+        const uint64_t u = bliss4_load(group + 2 * i, 8) & bliss4_spread(0xffff >> BLISS4_ROW_BITS);
+        const uint64_t passed = u ^ ((u ^ bliss4_spread(rare)) & bliss4_reaches(u, rare));
+        uint64_t found = ((u - passed) << BLISS4_ROW_BITS) + (bliss4_spread(BLISS4_ROWS - 1 + rare) - passed);
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
 #endif
-        for (size_t j = 0; j < BLISS4_ROWS; j++) {
-            if (bliss4_is_small(j)) {
-                row += (last - bliss4_small(j)) >> 63;
-            } else {
-                const uint64_t borrow = bliss4_tails[j][1] ? (low - bliss4_tails[j][1]) >> 63 : 0;
-                row += (high - bliss4_tails[j][0] - borrow) >> 63;
-            }
+        for (int j = BLISS4_ROWS - 1; j > 0; j--) {
+            const uint64_t width = (uint64_t)bliss4_tails[j - 1] - bliss4_tails[j];
+            found -= bliss4_reaches(u, bliss4_tails[j - 1]) & bliss4_spread(width << BLISS4_ROW_BITS | 1);
         }
-        const uint64_t base = row << BLISS4_OFFSET_BITS;
-        const uint64_t z = base + offset;
-        uint64_t q;
-        const uint64_t m = bliss4_exp_core(bliss4_mul32(offset, z + base), &q);
-        /* Both signs give zero, so the negative one is rejected. */
-        const uint64_t twice = bliss4_below(z, negative);
-        accepted[i] = (uint8_t)(bliss4_below(uniform, bliss4_shift_right(m, q)) & ~twice & 1);
-        value[i] = ((int32_t)z ^ -(int32_t)negative) + (int32_t)negative;
+        place[i] = (uint16_t)found;
+        place[i + 1] = (uint16_t)(found >> 16);
+        place[i + 2] = (uint16_t)(found >> 32);
+        place[i + 3] = (uint16_t)(found >> 48);
+    }
+}
+
+/* 1 if the uniform (high, low) is below m / 2^r, where `low` holds its first fraction bits. */
+static inline uint8_t bliss4_is_under(uint64_t high, uint64_t low, uint64_t m, uint64_t r)
+{
+    const uint64_t tiny = bliss4_opaque(0 - ((63 - r) >> 63));
+    const uint64_t down = bliss4_shift_right(m, r - (63 & tiny));
+    const uint64_t up = bliss4_shift_left(m, (63 - r) & 63);
+    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS4_LOW_BITS);
+    return (uint8_t)((high - (down & ~tiny) - ((low - part) >> 63)) >> 63);
+}
+
+/* Writes candidate i of a group, and returns whether to keep it. */
+static inline uint8_t bliss4_candidate(int32_t *value, uint16_t place, const uint8_t *group, size_t i)
+{
+    const uint64_t last = bliss4_load(group + 2 * BLISS4_GROUP + 8 * i, 8);
+    const uint64_t extra = bliss4_load(group + 10 * BLISS4_GROUP + 4 * i, 4);
+    const uint64_t row = place & ((UINT64_C(1) << BLISS4_ROW_BITS) - 1);
+    const uint64_t side = bliss4_opaque(0 - (last >> 63));
+    const uint64_t n = row << BLISS4_OFFSET_BITS | (extra & ((UINT64_C(1) << BLISS4_OFFSET_BITS) - 1));
+    *value = (int32_t)n ^ -(int32_t)(side & 1);
+    const uint64_t square = bliss4_mul32(n - side, n - side);
+    const uint64_t coarse = bliss4_mul32(square, BLISS4_RATE >> 32);
+    const uint64_t fine = bliss4_mul32(square, BLISS4_RATE & UINT32_MAX);
+    const uint64_t y = (coarse << (32 - BLISS4_SHIFT)) + (fine >> BLISS4_SHIFT) + BLISS4_START;
+    const uint64_t m = bliss4_power_core(y << 8);
+    const uint64_t high = (uint64_t)place >> BLISS4_ROW_BITS << BLISS4_MIDDLE_BITS | extra >> (32 - BLISS4_MIDDLE_BITS);
+    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS4_LOW_BITS));
+    return bliss4_is_under(high, low, m, (y >> 56) + 63 - BLISS4_TABLE_BITS - BLISS4_MIDDLE_BITS);
+}
+
+#define BLISS4_BLOCK ((size_t)128)
+
+static void bliss4_groups(int32_t *value, uint8_t *accepted, uint16_t *places, const uint8_t *bytes, size_t count)
+{
+    for (size_t g = 0; g < count; g++) {
+        const uint8_t *group = bytes + BLISS4_GROUP_BYTES * g;
+        bliss4_locate(places, group);
+        for (size_t i = 0; i < BLISS4_GROUP; i++) {
+            accepted[BLISS4_GROUP * g + i] = bliss4_candidate(value + BLISS4_GROUP * g + i, places[i], group, i);
+        }
     }
 }
 
 void bliss4_gaussian(int32_t *out, size_t n, bliss4_fill fill, void *ctx)
 {
-    uint8_t bytes[BLISS4_BLOCK * BLISS4_CANDIDATE_BYTES];
+    uint8_t bytes[BLISS4_BLOCK / BLISS4_GROUP * BLISS4_GROUP_BYTES];
+    uint16_t places[BLISS4_BLOCK];
     int32_t value[BLISS4_BLOCK];
     uint8_t accepted[BLISS4_BLOCK];
     size_t done = 0;
     while (done < n) {
-        /* A multiple of 8, whatever the processor, so that every path uses the same bytes. */
-        const size_t count = n - done < BLISS4_BLOCK ? (n - done + 7) & ~(size_t)7 : BLISS4_BLOCK;
-        fill(ctx, bytes, count * BLISS4_CANDIDATE_BYTES);
-        bliss4_candidates(value, accepted, bytes, count);
+        /* Whole groups, whatever the processor, so that every path uses the same bytes. */
+        const size_t count = (n - done < BLISS4_BLOCK ? n - done + 15 : BLISS4_BLOCK) >> 4;
+        fill(ctx, bytes, count * BLISS4_GROUP_BYTES);
+        bliss4_groups(value, accepted, places, bytes, count);
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count);
+        GALACTICS_DECLASSIFY(accepted, count * BLISS4_GROUP);
         size_t i = 0;
-        for (; i < count && n - done >= 8; i += 8) {
-            for (size_t j = i; j < i + 8; j++) {
-                out[done] = value[j];
-                done += accepted[j];
+        for (; i < count * BLISS4_GROUP && n - done >= BLISS4_GROUP; i += BLISS4_GROUP) {
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#pragma GCC unroll 64
+#endif
+            for (size_t j = 0; j < BLISS4_GROUP; j++) {
+                out[done] = value[i + j];
+                done += accepted[i + j];
             }
         }
-        for (; i < count && done < n; i++) {
+        for (; i < count * BLISS4_GROUP && done < n; i++) {
             out[done] = value[i];
             done += accepted[i];
         }
     }
     bliss4_wipe(bytes, sizeof bytes);
+    bliss4_wipe(places, sizeof places);
     bliss4_wipe(value, sizeof value);
 }

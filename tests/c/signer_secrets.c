@@ -8,6 +8,10 @@ int main(void)
     size_t size;
     int failed = SIGNER(keypair)(pk, sk) || SIGNER(signature)(sig, &size, pk, 59, sk) ||
                  SIGNER(verify)(sig, size, pk, 59, pk);
+#ifdef HAS_EXTERNAL_MU
+    failed = failed || SIGNER(signature_prehashed)(sig, &size, pk, 32, 1, NULL, 0, sk) ||
+             SIGNER(verify_prehashed)(sig, size, pk, 32, 1, NULL, 0, pk);
+#endif
 #ifdef WITH_MASKS
     static uint8_t msk[1 << 16];
     for (int imported = 1; imported >= 0 && !failed; imported--) {
