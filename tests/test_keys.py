@@ -48,7 +48,7 @@ def test_masked_xi_is_the_xor_of_what_the_system_gives(tmp_path):
         "#include <string.h>\nint calls;\n"
         "int getentropy(void *p, size_t n) { memset(p, 1 << calls++, n); return 0; }"
     )
-    objects = [folder("mldsa44") / "src/masked1.o"]
+    objects = [folder("mldsa44") / f"src/{unit}.o" for unit in ("masked1", "shared")]
     flags = ["-shared", "-fPIC", "-Wl,-Bsymbolic", tmp_path / "a.c", *objects]
     library, pk = ctypes.CDLL(str(compile_c(tmp_path / "a.so", *flags))), buffer(bytes(1312))
     assert library.galactics_mldsa44_masked1_keypair(pk, buffer(bytes(1 << 16))) == 0

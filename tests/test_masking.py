@@ -164,7 +164,7 @@ def test_the_kinds_of_gadget_that_are_probed_are_those_that_signers_ship():
         signer_scheme({"preset": name}).masked_unit(1)["src/gadgets1.h"]
         for name in ("bliss-1", "ml-dsa-44", "qtesla-1")
     )
-    shipped = re.findall(r"(?:GADGET|INLINE void) (\w+)_order1\(", text)
+    shipped = re.findall(r"(?:GADGET|INLINE void) (?:wide_)?(\w+)_order1\(", text)
     assert set(map(kind, shipped)) == {kind(circuit.name) for circuit in probed}
 
 

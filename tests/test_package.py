@@ -19,7 +19,7 @@ ALLOWED = {
     "emit": {"core", "emit", "templates", "c_runtime"},
     "leak_study": {"core", "leak_study"},
     "verify": {"core", "verify", "templates"},
-    "pipeline": {"core", "approx", "emit", "leak_study", "verify", "pipeline"},
+    "pipeline": {"core", "approx", "emit", "leak_study", "verify", "pipeline", "templates"},
 }
 
 

@@ -36,8 +36,12 @@
  */
 #ifdef GALACTICS_DEBUG
 #include <assert.h>
-#define ASSERT_RANGE(a, least, most)                                                               \
-    assert((int64_t)(least) <= (int64_t)(a) && (int64_t)(a) <= (int64_t)(most))
+#define ASSERT_RANGE(a, least, most) assert(is_between((int64_t)(a), least, (int64_t)(most)))
+
+static inline int is_between(int64_t a, int64_t least, int64_t most)
+{
+    return least <= a && a <= most;
+}
 #else
 #define ASSERT_RANGE(a, least, most) ((void)0)
 #endif

@@ -5,9 +5,7 @@ VECTOR_INLINE __m256i join_words(__m256i a, int64_t bits)
 {
     const __m256i high = _mm256_unpackhi_epi64(a, a);
     const __m256i stays = _mm256_sllv_epi64(high, _mm256_setr_epi64x(bits, 64, bits, 64));
-    const __m256i spills =
-        _mm256_srlv_epi64(high, _mm256_setr_epi64x(64, 64 - bits, 64, 64 - bits));
-    return _mm256_unpacklo_epi64(a, _mm256_setzero_si256()) | stays | spills;
+    return _mm256_srlv_epi64(a, _mm256_setr_epi64x(0, 64 - bits, 0, 64 - bits)) | stays;
 }
 
 VECTOR void bit_pack_avx2(uint8_t *out, const poly *w, field f)

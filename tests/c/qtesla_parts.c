@@ -2,8 +2,9 @@
 #ifndef SOURCE
 #define SOURCE "masked1.c"
 #endif
-#include SOURCE   // NOLINT(bugprone-suspicious-include)
-#include "sign.c" // NOLINT(bugprone-suspicious-include)
+#include SOURCE         // NOLINT(bugprone-suspicious-include)
+#define GALACTICS_NO_OS /* the masked file has defined the functions that ask the system */
+#include "sign.c"       // NOLINT(bugprone-suspicious-include)
 
 static masker m;
 

@@ -12,7 +12,9 @@ static int has_second_encoding(const uint8_t *sig, size_t size)
 {
     uint8_t again[SIGNATURE_BYTES];
     signature s;
-    return decode(&s, sig, size) && is_short(&s.z1, &s.z2) &&
+    int is_encoding;
+    decode(&is_encoding, &s, sig, size);
+    return is_encoding && is_short(&s.z1, &s.z2) &&
            (encode(again, &s) != size || memcmp(again, sig, size) != 0);
 }
 #else
