@@ -27,8 +27,9 @@ TOOLS_FIRST := $(if $(filter test lint bench campaign %-check,$(MAKECMDGOALS)),b
 # What a signer's folder is written from: all but the parts that no signer uses, and the other schemes.
 FAMILIES := bliss mldsa qtesla
 files_of = $(foreach file,$(PACKAGE),$(if $(findstring $(1),$(file)),$(file)))
-UNUSED := leak_study/% pipeline/claims/% templates/rust/% verify/probing/% verify/timing/%
-COMMON := $(filter-out $(UNUSED) $(foreach family,$(FAMILIES),$(call files_of,$(family))),$(PACKAGE))
+UNUSED := approx/% c_runtime/cortex_m4/% c_runtime/evaluation/% frontend/% leak_study/% pipeline/claims/% \
+	templates/c/% templates/check/% templates/rust/% verify/%
+COMMON := tools/assemble.py $(filter-out $(UNUSED) $(foreach family,$(FAMILIES),$(call files_of,$(family))),$(PACKAGE))
 family_of = $(foreach family,$(FAMILIES),$(findstring $(family),$(1)))
 
 .PHONY: all start install regenerate test lint bench ct-check mask-check campaign proof-check direct-cosh leak-study clean
@@ -59,10 +60,11 @@ build/tools: $(INSTALLED)
 .SECONDARY: $(INSTALLED) $(SCHEMES:%=build/signers/%.written)
 .SECONDEXPANSION:
 # Files whose text is the same keep their time, so only what has changed is compiled again.
-build/signers/%.written: $(COMMON) $$(call files_of,$$(strip $$(call family_of,$$*))) | $(INSTALLED) $(TOOLS_FIRST)
+build/signers/%.written: $(COMMON) $$(call files_of,$$(strip $$(call family_of,$$*))) \
+		$$(shell find generated/signers/$$* -type f) | $(INSTALLED) $(TOOLS_FIRST)
 	@echo "write    $*"
-	$(Q)mkdir -p build/signers
-	$(Q)$(GALACTICS) signer --preset $* $(ORDERS:%=--masking-order %) --out build/signers/$* >$@ 2>&1 || { cat $@; exit 1; }
+	$(Q)$(BIN)/python tools/assemble.py $* build/signers/$* $(ORDERS)
+	$(Q)touch $@
 
 build/signers/%.checked: build/signers/%.written
 	$(Q)$(MAKE) -C build/signers/$* check
@@ -86,7 +88,10 @@ install: $(LIBRARIES)
 		>"$$to/lib/pkgconfig/galactics.pc"
 
 # The one target that writes tracked files, apart from direct-cosh. The tests check that they are fresh.
-regenerate: $(SETS:%=regenerate-%)
+regenerate: $(SETS:%=regenerate-%) $(SCHEMES:%=signer-%)
+signer-%: $(INSTALLED)
+	@echo "write    generated/signers/$*"
+	$(Q)$(BIN)/python tools/assemble.py $*
 regenerate-%: $(INSTALLED)
 	@echo "write    generated/bliss$*"
 	$(Q)$(GALACTICS) generate --preset bliss-$* --out generated/bliss$* >/dev/null
@@ -97,7 +102,7 @@ test: lint $(LIBRARIES)
 lint: build/tools $(addprefix build/signers/,bliss1.written mldsa44.written qtesla1.written)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p galactics
+	$(BIN)/mypy -p galactics -m tools.assemble
 	@echo "clang-format"
 	$(Q)$(BIN)/clang-format --dry-run --Werror $(WRITTEN_C)
 	$(BIN)/python tests/lint_c.py
@@ -124,6 +129,7 @@ bench: build/tools all
 	$(BIN)/python bench/gadgets.py
 	$(BIN)/python bench/sampler.py
 	$(BIN)/python bench/firmware.py
+	$(BIN)/python bench/device.py
 	$(BIN)/python bench/table.py
 	$(BIN)/python bench/exhaustion.py
 	$(BIN)/python bench/sollya.py

@@ -4,11 +4,15 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from signers import folder
 from support import ROOT, needs
 
+import galactics
+
+QUICK = ("bliss1", "mldsa44", "qtesla1")
 PROGRAM = """#include <galactics/mldsa44.h>
 static uint8_t pk[GALACTICS_MLDSA44_PUBLICKEYBYTES], sk[GALACTICS_MLDSA44_SECRETKEYBYTES];
 int main(void) { return galactics_mldsa44_keypair(pk, sk); }
@@ -68,8 +72,28 @@ def test_tables_are_linked_once(name, tables):
 
 def test_an_edit_to_one_scheme_rebuilds_no_other():
     plan = run("make --dry-run --what-if=c_runtime/bliss/sign.c", ROOT)
-    assert set(re.findall(r"signer --preset (\w+)", plan)) == {f"bliss{k}" for k in range(5)}
-    assert "generated/" not in run("make --dry-run --what-if=templates/c/words.j2", ROOT)
+    assert set(re.findall(r"assemble.py (\w+)", plan)) == {f"bliss{k}" for k in range(5)}
+    plan = run("make --dry-run --what-if=core/spec.py", ROOT)
+    assert {out.rpartition("/")[0] for out in re.findall(r"assemble.py \w+ (\S*)", plan)} == {
+        "build/signers"
+    }
+    assert "generate " not in plan
+
+
+SIGNERS = sorted(path.parent.name for path in ROOT.glob("generated/signers/*/known-answers.txt"))
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.campaign] * (n not in QUICK)) for n in SIGNERS]
+)
+def test_what_make_assembles_is_what_the_command_writes(tmp_path, name):
+    """If not, run `make regenerate`."""
+    written = galactics.signer(tmp_path, preset=name, masking_orders=[1, 2, 3]).files
+    for path in map(Path, written):
+        assert path.read_text() == (folder(name) / path.relative_to(tmp_path)).read_text(), (
+            path.name
+        )
+    assert len(written) > 30
 
 
 def test_an_edit_to_one_file_compiles_only_what_includes_it(tmp_path):
