@@ -6,12 +6,13 @@
 #include SOURCE // NOLINT(bugprone-suspicious-include)
 
 static masker m;
+static chacha generator;
 block x, out;
 bit verdict;
 
 void start(void)
 {
-    start_masks(&m, "masks", (const uint8_t[SEED_BYTES]){0});
+    start_masks(&m, &generator, "masks", (const uint8_t[SEED_BYTES]){0});
 }
 
 void sliced(int which, int count)

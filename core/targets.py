@@ -30,3 +30,6 @@ TARGETS: Mapping[Target, Features] = {
     "mul32": Features("halves", halves=True),
     "avx2": Features("lanes", lanes=True),
 }
+
+SIGNER_TARGETS = ("portable", "cortex-m4")
+"""A portable signer finds vector instructions as it runs."""

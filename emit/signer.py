@@ -1,21 +1,29 @@
-"""The files of a signer's folder, apart from its sampler and its masked units."""
+"""The files of a signer's folder, apart from its sampler."""
 
 from collections.abc import Sequence
 
 from galactics.c_runtime import runtime
+from galactics.core.errors import BadInput
 from galactics.core.spec import MARK
 from galactics.emit.schemes.scheme import Scheme
 from galactics.templates import render
 
 MASKED_CHECK = "src/check_masked.c"
+# Past this order, the gadgets' code no longer fits in the flash of a usual Cortex-M4.
+MAX_THUMB_ORDER = 3
+# How much of the stack `separate` clears. No function on one share uses more.
+_CLEARED_BYTES = 320
+# What a Cortex-M4 takes from the other folders of c_runtime/masking and masked_mldsa.
+_MASKING_ON_DEVICE = ("separation.h", "stored_blocks.h", "stored_key.h", "system_import.h")
+_NOT_ON_DEVICE = ("tool.c", "masked_steps.h")
 
 
-def signer_sources(scheme: Scheme, orders: Sequence[int]) -> dict[str, str]:
-    symbol = f"galactics_{scheme.name}"
-    values = {"scheme": scheme, "mark": MARK, "orders": orders}
-    values |= {"symbol": symbol, "SYMBOL": symbol.upper()}
-    units = ["shared", "keygen", "sign", "verify", *(f"masked{order}" for order in orders)]
-    values["sources"] = [f"{symbol}.c"] * bool(scheme.sampler) + [f"src/{unit}.c" for unit in units]
+def signer_sources(
+    scheme: Scheme, orders: Sequence[int], target: str = "portable"
+) -> dict[str, str]:
+    symbol, on_device = f"galactics_{scheme.name}", target == "cortex-m4"
+    values = {"scheme": scheme, "mark": MARK, "orders": orders, "on_device": on_device}
+    values |= {"symbol": symbol, "SYMBOL": symbol.upper(), "cleared_bytes": _CLEARED_BYTES}
     templates = {
         "CMakeLists.txt": "CMakeLists.txt",
         f"{symbol}.pc.in": "library.pc",
@@ -25,9 +33,36 @@ def signer_sources(scheme: Scheme, orders: Sequence[int]) -> dict[str, str]:
         "README.md": "README.md",
     }
     if orders:
-        templates[MASKED_CHECK] = "check_masked.c"
-    files = {path: render(f"signer/{name}.j2", **values) for path, name in templates.items()}
-    masked = ["masking", f"masked_{scheme.family}"] if orders else []
-    for name, text in runtime(scheme.family, "common", *masked).items():
+        templates |= (
+            {"src/separate.S": "separate.S"} if on_device else {MASKED_CHECK: "check_masked.c"}
+        )
+    files = _masked_units(scheme, orders, on_device)
+    for name, text in _runtime(scheme.family, bool(orders), on_device).items():
         files[f"src/{name}"] = f"/* {MARK}, as a copy of its own source. */\n{text}"
+    programs = ("src/tool.c", MASKED_CHECK)
+    values["sources"] = [f"{symbol}.c"] * bool(scheme.sampler) + sorted(
+        path
+        for path in [*files, *templates]
+        if path.endswith((".c", ".S")) and path not in programs
+    )
+    files |= {path: render(f"signer/{name}.j2", **values) for path, name in templates.items()}
     return dict(sorted(files.items())) | {"signer.toml": scheme.spec.to_toml()}
+
+
+def _masked_units(scheme: Scheme, orders: Sequence[int], on_device: bool) -> dict[str, str]:
+    unit = scheme.thumb_unit if on_device else scheme.masked_unit
+    if unit is None:
+        raise BadInput(f"the target cortex-m4 is for ML-DSA. Use portable for {scheme.title}.")
+    if on_device and max(orders, default=0) > MAX_THUMB_ORDER:
+        raise BadInput(f"the target cortex-m4 takes masking orders up to {MAX_THUMB_ORDER}")
+    return {path: text for order in orders for path, text in unit(order).items()}
+
+
+def _runtime(family: str, masked: bool, on_device: bool) -> dict[str, str]:
+    texts = runtime(family, "common", *[f"masked_{family}"] * masked)
+    if not on_device:
+        return texts | runtime(*["masking"] * masked)
+    if masked:
+        masking = runtime("masking")
+        texts |= runtime("cortex_m4") | {name: masking[name] for name in _MASKING_ON_DEVICE}
+    return {name: text for name, text in texts.items() if name not in _NOT_ON_DEVICE}

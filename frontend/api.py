@@ -32,7 +32,7 @@ from galactics.core.spec import (
     check_order,
 )
 from galactics.core.table_spec import TableSpec
-from galactics.core.targets import Target
+from galactics.core.targets import SIGNER_TARGETS, Target
 from galactics.pipeline import presets
 from galactics.pipeline.kinds import spec_of
 from galactics.pipeline.output import Report, check_writable, write_all
@@ -146,18 +146,21 @@ def signer(
     spec: Location | None = None,
     name: str | None = None,
     masking_orders: Sequence[Number] = (),
+    target: str = "portable",
     campaign: Campaign = _LOCAL,
 ) -> Verification:
     """Write a self-contained signer for `preset` or `spec`. Security is not estimated.
 
-    ML-DSA approximates nothing, so its certificate is empty.
+    ML-DSA approximates nothing, so its certificate is empty. It also has the target cortex-m4.
     """
+    if target not in SIGNER_TARGETS:
+        raise BadInput(f"a signer's target is {' or '.join(SIGNER_TARGETS)}, and not {target!r}")
     if (preset is None) == (spec is None):
         raise BadInput("give exactly one of a preset and a spec file")
     data = {"preset": preset} if spec is None else parse_toml(read_text(Path(spec)), spec)
     scheme = presets.signer_scheme(data | ({} if name is None else {"name": name}), spec)
     orders = sorted({check_order(whole(str(d), "the masking order")) for d in masking_orders})
-    return write_signer(scheme, orders, Path(out), campaign)
+    return write_signer(scheme, orders, target, Path(out), campaign)
 
 
 def verify_output(

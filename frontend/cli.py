@@ -175,6 +175,12 @@ def sampler(as_json: bool, **options: Any) -> int:
     multiple=True,
     help="Add a masked signer. Repeatable.",
 )
+@click.option(
+    "--target",
+    metavar="T",
+    default="portable",
+    help="portable (the default), or for ML-DSA cortex-m4: small, with gadgets in assembly.",
+)
 @_shards
 @_json
 def signer(as_json: bool, **options: Any) -> int:

@@ -11,7 +11,7 @@ from galactics.core.campaign import Campaign
 from galactics.core.digest import digest
 from galactics.core.errors import Unreachable
 from galactics.emit.schemes.scheme import Scheme
-from galactics.emit.signer import MASKED_CHECK, signer_sources
+from galactics.emit.signer import signer_sources
 from galactics.pipeline.output import check_replaceable, check_writable, write_folder
 from galactics.pipeline.results import Verification
 from galactics.pipeline.writing import write_verified
@@ -24,15 +24,15 @@ KNOWN_ANSWERS = "known-answers.txt"
 
 
 def write_signer(
-    scheme: Scheme, orders: Sequence[int], folder: Path, campaign: Campaign
+    scheme: Scheme, orders: Sequence[int], target: str, folder: Path, campaign: Campaign
 ) -> Verification:
-    files, sampler = signer_sources(scheme, orders), scheme.sampler
-    masked = {path: text for order in orders for path, text in scheme.masked_unit(order).items()}
-    check_writable(folder / path for path in [*files, *masked, KNOWN_ANSWERS])
+    files, sampler = signer_sources(scheme, orders, target), scheme.sampler
+    check_writable(folder / path for path in [*files, KNOWN_ANSWERS])
 
     def complete(sampler_files: Mapping[str, str], evidence: "Evidence | None") -> dict[str, str]:
         campaign.progress("computing known answers", 0, 0)
-        answers = _known_answers({**files, **sampler_files})
+        unmasked = {**signer_sources(scheme, ()), **sampler_files}
+        answers = _known_answers(unmasked, small=target == "cortex-m4")
         if not digest(answers).startswith(scheme.answers_digest):
             raise Unreachable(
                 "nothing was written, because the compiled signer departs from its standard"
@@ -41,8 +41,8 @@ def write_signer(
             from galactics.pipeline.masking import signer_parameters
 
             text = signer_parameters(sampler, evidence, scheme.masked_trials)
-            masked["src/masked_params.h"] = text
-        return files | masked | {KNOWN_ANSWERS: answers}
+            return files | {"src/masked_params.h": text, KNOWN_ANSWERS: answers}
+        return files | {KNOWN_ANSWERS: answers}
 
     if sampler:
         result = write_verified(sampler, folder, None, campaign, complete)
@@ -55,16 +55,17 @@ def write_signer(
     return replace(result, notes=(*result.notes, *scheme.notes, scheme.caveat))
 
 
-def _known_answers(files: Mapping[str, str]) -> str:
-    """From the portable path, after checking that this machine's own path gives the same."""
+def _known_answers(files: Mapping[str, str], small: bool) -> str:
+    """From the portable path, after checking that this machine's own path, or the small one, gives
+    the same."""
     with tempfile.TemporaryDirectory(prefix="galactics-") as name:
         folder = Path(name)
         for path, text in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text, encoding="utf-8")
         answers = set()
-        for flags in (["-DGALACTICS_PORTABLE"], []):
-            sources = [path for path in files if path.endswith(".c") and path != MASKED_CHECK]
+        for flags in (["-DGALACTICS_PORTABLE"], ["-DGALACTICS_SMALL"] * small):
+            sources = [path for path in files if path.endswith(".c")]
             flags += ["-DGALACTICS_LINK_ONCE"]
             run_compiler(["-std=c99", "-O0", *flags, *sources, "-o", "signer"], folder)
             done = subprocess.run(
@@ -77,5 +78,5 @@ def _known_answers(files: Mapping[str, str]) -> str:
                 )
             answers.add(done.stdout)
     if len(answers) > 1:
-        raise Unreachable("nothing was written, because the AVX2 and portable paths disagree")
+        raise Unreachable("nothing was written, because two builds of the signer disagree")
     return answers.pop()

@@ -25,12 +25,13 @@ class Processor:
         if processor == "rv32im":
             self.machine = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
             self.registers = [
-                getattr(riscv_const, f"UC_RISCV_REG_{r}") for r in ("A0", "A1", "SP", "RA")
+                getattr(riscv_const, f"UC_RISCV_REG_{r}")
+                for r in ("SP", "RA", "A0", "A1", "A2", "A3")
             ]
         else:
             self.machine = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
             self.registers = [
-                getattr(arm_const, f"UC_ARM_REG_{r}") for r in ("R0", "R1", "SP", "LR")
+                getattr(arm_const, f"UC_ARM_REG_{r}") for r in ("SP", "LR", "R0", "R1", "R2", "R3")
             ]
         elf = ELFFile(io.BytesIO(image.read_bytes()))
         self.entry = elf["e_entry"]
@@ -39,10 +40,9 @@ class Processor:
         for segment in elf.iter_segments("PT_LOAD"):
             self.machine.mem_write(segment["p_vaddr"], segment.data())
 
-    def call(self, first, second):
-        """Run _start(first, second)."""
-        for register, value in zip(
-            self.registers, (first, second, STACK, STOP | self.entry & 1), strict=True
-        ):
+    def call(self, *arguments):
+        """Run the entry point, on up to four arguments."""
+        values = (STACK, STOP | self.entry & 1, *arguments)
+        for register, value in zip(self.registers, values, strict=False):
             self.machine.reg_write(register, value)
         self.machine.emu_start(self.entry, STOP, count=10**7)

@@ -172,6 +172,6 @@ def test_mldsa_leaves_no_mu_and_no_transcript_on_the_stack(tmp_path, which):
     mu = hashlib.shake_256(hashlib.shake_256(pk).digest(64) + b"\0\0\1").digest(64)
     z = 2**17 - qtesla_model.unpacked(signature[32:104], 18)
     assert ML_DSA_44.verify(pk, b"\1", signature)
-    assert stack.count(0) < len(stack) - 10_000  # the matrix is there
+    assert stack.count(0) < len(stack) - 1000  # it is the stack that was used
     for secret in (mu[:16], mu[-16:], signature[:16], z[:4].astype("<i4").tobytes()):
         assert secret not in stack

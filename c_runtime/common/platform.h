@@ -4,7 +4,14 @@
 
 #include <stddef.h>
 #include <stdint.h>
+
+/* Firmware may have no C library, and then supplies these two itself. */
+#ifdef GALACTICS_CORTEX_M4
+void *memcpy(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+#else
 #include <string.h>
+#endif
 
 /* Hooks for a constant-time checker: bytes that become public, and bytes that are secret. */
 #ifndef GALACTICS_DECLASSIFY
@@ -17,9 +24,8 @@
 #if defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline, unused))
 #define LOCAL static __attribute__((unused))
-#define APART                                                                                      \
-    static __attribute__((noinline, unused)) /* its stack is free again once it returns            \
-                                              */
+/* The stack of such a function is free again once it returns. */
+#define APART static __attribute__((noinline, unused))
 #else
 #define INLINE static inline
 #define LOCAL static inline
@@ -49,7 +55,7 @@ static inline int is_between(int64_t a, int64_t least, int64_t most)
 /* FOR_THIS_CPU(name) is the function name_avx2 where the processor can run it, and otherwise
  * name_portable. WIDEST(name) tries name_avx512 before those. All forms give the same results. */
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(GALACTICS_PORTABLE) &&                    \
-    !defined(GALACTICS_SMALL)
+    !defined(GALACTICS_SMALL) && !defined(GALACTICS_KECCAK)
 #include <immintrin.h>
 #define GALACTICS_HAS_AVX2
 #define VECTOR static inline __attribute__((target("avx2,bmi,bmi2")))
@@ -205,7 +211,7 @@ static inline void store32(uint8_t *p, uint32_t a)
 
 static inline void store64(uint8_t *p, uint64_t a)
 {
-#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && SIZE_MAX > UINT32_MAX
     memcpy(p, &a, sizeof a);
 #else
     store32(p, (uint32_t)a);

@@ -62,8 +62,21 @@ VECTOR_512 void keccak_avx512(uint64_t lanes[25])
 }
 #endif
 
-/* Keccak-f[1600], algorithm 7 of FIPS 202. */
+/* Keccak-f[1600], algorithm 7 of FIPS 202. GALACTICS_KECCAK names a function that takes its place,
+ * for a chip that has one. Lane (x, y) is at x + 5y. Shares are never passed to it. */
+#ifdef GALACTICS_KECCAK
+void GALACTICS_KECCAK(uint64_t lanes[25]);
+SHARED(keccak, GALACTICS_KECCAK, (uint64_t lanes[25]), (lanes))
+#else
 SHARED(keccak, WIDEST(keccak), (uint64_t lanes[25]), (lanes))
+#endif
+
+/* A byte in its place in a lane. For a 64-bit shift, some 32-bit builds would call a library. */
+INLINE uint64_t placed(uint32_t byte, size_t at)
+{
+    const uint64_t half = byte << 8 * (at & 3);
+    return at & 4 ? half << 32 : half;
+}
 
 LOCAL void shake_absorb(shake *sponge, const uint8_t *in, size_t size)
 {
@@ -73,7 +86,7 @@ LOCAL void shake_absorb(shake *sponge, const uint8_t *in, size_t size)
             sponge->lanes[at >> 3] ^= load64(in + i);
         }
         if (at < SHAKE_RATE && i < size) {
-            sponge->lanes[at >> 3] ^= (uint64_t)in[i++] << 8 * (at & 7);
+            sponge->lanes[at >> 3] ^= placed(in[i++], at);
             at++;
         }
         if (at == SHAKE_RATE) {
@@ -86,7 +99,7 @@ LOCAL void shake_absorb(shake *sponge, const uint8_t *in, size_t size)
 
 static inline void shake_finish(shake *sponge)
 {
-    sponge->lanes[sponge->position >> 3] ^= UINT64_C(0x1f) << 8 * (sponge->position & 7);
+    sponge->lanes[sponge->position >> 3] ^= placed(0x1f, sponge->position);
     sponge->lanes[(SHAKE_RATE >> 3) - 1] ^= UINT64_C(1) << 63;
     sponge->position = SHAKE_RATE;
 }
@@ -103,7 +116,8 @@ LOCAL void shake_squeeze(shake *sponge, uint8_t *out, size_t size)
         if (step == 8) {
             store64(out + i, sponge->lanes[at >> 3]);
         } else {
-            out[i] = (uint8_t)(sponge->lanes[at >> 3] >> 8 * (at & 7));
+            const uint64_t lane = sponge->lanes[at >> 3];
+            out[i] = (uint8_t)((uint32_t)(at & 4 ? lane >> 32 : lane) >> 8 * (at & 3));
         }
         i += step;
         at += step;
@@ -115,7 +129,8 @@ LOCAL void shake_squeeze(shake *sponge, uint8_t *out, size_t size)
 LOCAL void shake_pair(uint8_t *out, size_t size, const uint8_t *a, size_t a_size, const uint8_t *b,
                       size_t b_size)
 {
-    shake sponge = {{0}, 0};
+    shake sponge;
+    memset(&sponge, 0, sizeof sponge);
     shake_absorb(&sponge, a, a_size);
     shake_absorb(&sponge, b, b_size);
     shake_finish(&sponge);

@@ -1,83 +1,96 @@
-/* Masked ML-DSA signing, with the same signatures as FIPS 204. docs/masking.md lists what it makes
- * public. SPDX-License-Identifier: 0BSD */
-#include "masked_steps.h"
+/* Masked ML-DSA signing, with the same signatures as FIPS 204. Line numbers are those of its
+ * algorithm 7. docs/masking.md lists what is made public. SPDX-License-Identifier: 0BSD */
+#include "masked_operands.h"
 
+/* All of it is wiped at the end, as section 3.6.3 asks. */
 typedef struct {
-    matrix a;
-    struct { /* what an attempt has made public */
-        uint8_t c_tilde[CHALLENGE_BYTES], hints[OMEGA + K];
-        shake sponge;
-        challenge c;
-        poly c_hat, r[K], scratch[2]; /* r is w1, and then w - c s2 */
-    } t;
+    /* What an attempt has made public. scratch[1] is NTT(c), once there is a c. */
+    uint8_t c_tilde[CHALLENGE_BYTES], hints[OMEGA + K], w1[K][N];
+    challenge c;
+    poly scratch[2];
     uint64_t epoch;
-    struct {
-        masker m;
-        shared_shake sponge;
-        uint8_t k_rnd[SHARES * 2 * SEED_BYTES], seed[SHARES * DIGEST_BYTES];
-        block s_hat[L + K];
-        block responses[L + K]; /* y and w, and then z and r0 */
-        block w1;
-    } secret;
+    /* Shares, and masks. */
+    masker m;
+    operands key;
+    uint8_t rho_second[SHARES * DIGEST_BYTES];
+    block responses[L + K]; /* y and w, and then z and r0 */
+    block spare;
 } masked_signing;
 
 /* Version 1 has no epoch. But shares that do not belong together sum to uniform values, where those
  * of a key are small. The answer is the same for every valid key. */
-static int shares_belong_together(masked_signing *w, const uint8_t *msk, const uint8_t *seed)
+APART int key_is_whole(masked_signing *w, const uint8_t *msk)
 {
-    start_masks(&w->secret.m, "check", seed);
-    load_block(&w->secret.w1, msk, 0);
-    return (int)reveal(masked_is_short(&w->secret.w1, 1, &w->secret.m), &w->secret.m);
+    if (!is_sealed(&w->epoch, msk)) {
+        return 0;
+    }
+    if (msk[0] != MASKED_KEY_V1) {
+        return 1;
+    }
+    load_block(&w->spare, msk, 0);
+    return reveal_is_short(&w->spare, 1, &w->m);
 }
 
-/* Loads the key, leaves fresh shares in it, and derives the shares of rho''. */
-static void masked_begin(masked_signing *w, uint8_t *msk, const uint8_t *mu, const uint8_t *rnd)
+/* Writes fresh shares of the key to `renewed`, unless that is NULL, and derives those of rho'' as
+ * line 7 does. The seals are written last, so a key that was left half written is refused. */
+APART void masked_begin(masked_signing *w, const uint8_t *msk, uint8_t *renewed, const uint8_t *mu,
+                        const uint8_t *rnd)
 {
-    masker *m = &w->secret.m;
-    uint8_t *k = msk + SHARES_AT + BOOLEAN_AT;
-    const size_t both = 2 * (size_t)SEED_BYTES;
-    for (size_t j = 0; j < L + K; j++) {
-        renew_block(&w->secret.s_hat[j], msk, j, m);
-        for (size_t s = 0; s < SHARES; s++) {
-            ntt(&w->secret.s_hat[j].s[s], &w->secret.s_hat[j].s[s]);
+    enum { BOTH = 2 * SEED_BYTES };
+    struct {
+        shared_shake sponge;
+        uint8_t k_rnd[SHARES * BOTH];
+    } t;
+    if (renewed && renewed != msk) {
+        memcpy(renewed + PUBLIC_AT, msk + PUBLIC_AT, MASKED_PUBLIC_BYTES);
+    }
+    for (size_t j = 0; renewed && j < L + K; j++) {
+        renew_block(&w->spare, renewed, msk, j, &w->m);
+    }
+    copy_shares(t.k_rnd, BOTH, msk + MASKED_K_AT, SHARE_STRIDE, SEED_BYTES);
+    refresh_bytes(t.k_rnd, BOTH, SEED_BYTES, &w->m);
+    share_bytes(t.k_rnd + SEED_BYTES, BOTH, rnd, SEED_BYTES, &w->m);
+    if (renewed) {
+        copy_shares(renewed + MASKED_K_AT, SHARE_STRIDE, t.k_rnd, BOTH, SEED_BYTES);
+        seal_key(renewed, w->epoch, &w->m);
+    }
+    masked_shake_start(&t.sponge, t.k_rnd, BOTH, mu, DIGEST_BYTES);
+    masked_shake_squeeze(&t.sponge, w->rho_second, DIGEST_BYTES, &w->m);
+    wipe(&t, sizeof t);
+}
+
+/* Lines 13 to 17, which also leave w0 in the place of w. */
+APART void masked_challenge(masked_signing *w, const uint8_t *mu)
+{
+    shake sponge;
+    start_commitment(&sponge, mu);
+    for (size_t row = 0; row < K; row++) {
+        /* Public even for a rejected attempt, as in the paper. */
+        reveal_high_bits(w->scratch, &w->responses[L + row], &w->m);
+        absorb_w1(&sponge, w->scratch);
+        for (size_t i = 0; i < N; i++) {
+            w->w1[row][i] = (uint8_t)w->scratch->at[i];
         }
+        subtract_high_bits(&w->responses[L + row].s[0], w->w1[row]);
+        separate();
     }
-    refresh_bytes(k, SHARE_STRIDE, SEED_BYTES, m);
-    for (size_t s = 0; s < SHARES; s++) {
-        memcpy(w->secret.k_rnd + s * both, k + s * SHARE_STRIDE, SEED_BYTES);
-    }
-    share_bytes(w->secret.k_rnd + SEED_BYTES, both, rnd, SEED_BYTES, m);
-    seal_key(msk, w->epoch, m);
-    masked_shake_start(&w->secret.sponge, w->secret.k_rnd, both, mu, DIGEST_BYTES);
-    masked_shake_squeeze(&w->secret.sponge, w->secret.seed, DIGEST_BYTES, m);
+    finish_commitment(w->c_tilde, &sponge);
+    sample_in_ball(&w->c, w->c_tilde);
+    challenge_ntt(&w->scratch[1], &w->c, 0);
 }
 
-/* Lines 11 to 23 of algorithm 7. Returns whether z and r0 are within their bounds. */
+/* Lines 11 to 23. Returns whether z and r0 are within their bounds. */
 static int masked_try_once(masked_signing *w, const uint8_t *mu, size_t kappa)
 {
-    masker *m = &w->secret.m;
-    block *responses = w->secret.responses;
-    refresh_bytes(w->secret.seed, DIGEST_BYTES, DIGEST_BYTES, m);
-    masked_expand_mask(responses, L, w->secret.seed, kappa, m);
-    masked_matrix_product(responses + L, &w->a, responses);
-    start_commitment(&w->t.sponge, mu);
-    for (size_t row = 0; row < K; row++) {
-        masked_high_bits(&w->secret.w1, &responses[L + row], m);
-        /* Public even for a rejected attempt, as in the paper. */
-        reveal_planes(w->t.r[row].at, &w->secret.w1, W1_BITS, m);
-        absorb_w1(&w->t.sponge, &w->t.r[row]);
-        for (size_t i = 0; i < N; i++) { /* leaves w0 */
-            uint32_t *share = &responses[L + row].s[0].at[i];
-            *share = lift(*share - ALPHA * w->t.r[row].at[i]);
-        }
-    }
-    finish_commitment(w->t.c_tilde, &w->t.sponge);
-    sample_in_ball(&w->t.c, w->t.c_tilde);
-    challenge_ntt(&w->t.c_hat, &w->t.c, 0);
+    refresh_bytes(w->rho_second, DIGEST_BYTES, DIGEST_BYTES, &w->m);
+    masked_expand_mask(w->responses, L, w->rho_second, kappa, &w->m);
+    masked_matrix_product(w->responses + L, &w->key, w->responses, &w->spare);
+    masked_challenge(w, mu);
     /* Each polynomial's verdict is made public, but not which coefficient fails, or how. */
     for (size_t j = 0; j < L + K; j++) {
-        if (!reveal(masked_response(&responses[j], &w->t.c_hat, &w->secret.s_hat[j], j < L, m),
-                    m)) {
+        const block *s_hat = secret_transform(&w->key, j, &w->spare, &w->m);
+        masked_response(&w->responses[j], s_hat, w->scratch, j < L);
+        if (!reveal_is_short(&w->responses[j], j < L, &w->m)) {
             return 0;
         }
     }
@@ -85,51 +98,81 @@ static int masked_try_once(masked_signing *w, const uint8_t *mu, size_t kappa)
 }
 
 /* The rest of an attempt that has passed, which may be public. Returns whether its hints fit. */
-static int masked_finish(uint8_t *sig, masked_signing *w, const uint8_t *t0)
+APART int masked_finish(uint8_t *sig, masked_signing *w, const uint8_t *t0)
 {
-    poly *value = w->t.scratch;
+    poly *value = &w->spare.s[0];
+    wipe(&w->spare, sizeof w->spare);
+    memset(w->hints, 0, sizeof w->hints);
     for (size_t row = 0; row < K; row++) {
-        reveal_block(value->at, &w->secret.responses[L + row], &w->secret.m);
-        for (size_t i = 0; i < N; i++) {
-            w->t.r[row].at[i] = lift(ALPHA * w->t.r[row].at[i] + value->at[i] - Q);
+        reveal_block(value->at, &w->responses[L + row], &w->m);
+        for (size_t i = 0; i < N; i++) { /* w - c s2 */
+            value->at[i] = lift(ALPHA * (uint32_t)w->w1[row][i] + value->at[i] - Q);
+        }
+        if (!add_hints_from_t0(w->hints, row, value, &w->c, t0, w->scratch)) {
+            return 0;
         }
     }
-    if (!make_hints(w->t.hints, &w->t.c, w->t.r, t0, w->t.scratch)) {
-        return 0;
-    }
     for (size_t j = 0; j < L; j++) {
-        reveal_block(value->at, &w->secret.responses[j], &w->secret.m);
+        reveal_block(value->at, &w->responses[j], &w->m);
         for (size_t i = 0; i < N; i++) {
             value->at[i] = centre(value->at[i]);
         }
         bit_pack(sig + CHALLENGE_BYTES + j * Z_BYTES, value, Z_FIELD);
     }
-    sig_encode(sig, w->t.c_tilde, w->t.hints);
+    sig_encode(sig, w->c_tilde, w->hints);
     return 1;
+}
+
+/* Requires that `key_is_whole` has accepted msk. */
+static int masked_sign(uint8_t *sig, size_t *siglen, masked_signing *w, const uint8_t *mu,
+                       const uint8_t *msk, uint8_t *renewed, const uint8_t *rnd)
+{
+    masked_begin(w, msk, renewed, mu, rnd);
+    take_operands(&w->key, renewed ? renewed : msk, renewed != NULL, &w->m);
+    for (size_t attempt = 0; attempt < MAX_TRIES; attempt++) {
+        if (masked_try_once(w, mu, attempt * L) && masked_finish(sig, w, msk + MASKED_T0_AT)) {
+            *siglen = SIGNATURE_BYTES;
+            return 0;
+        }
+    }
+    return GALACTICS_GAVE_UP;
 }
 
 int MASKED(signature_of_mu_from_seed)(uint8_t *sig, size_t *siglen, const uint8_t *mu, uint8_t *msk,
                                       const uint8_t *rnd, const uint8_t *seed)
 {
     masked_signing w;
-    int status = GALACTICS_GAVE_UP;
+    chacha generator;
+    int status = GALACTICS_BAD_KEY;
     *siglen = 0;
-    if (!is_sealed(&w.epoch, msk) ||
-        (msk[0] == MASKED_KEY_V1 && !shares_belong_together(&w, msk, seed))) {
-        wipe(&w.secret, sizeof w.secret);
-        return GALACTICS_BAD_KEY;
+    /* The check has masks of its own, so that both versions of a key give the same signature. */
+    start_masks(&w.m, &generator, "check", seed);
+    if (key_is_whole(&w, msk)) {
+        start_masks(&w.m, &generator, "masks", seed);
+        status = masked_sign(sig, siglen, &w, mu, msk, msk, rnd);
     }
-    expand_a(&w.a, msk + PUBLIC_AT);
-    start_masks(&w.secret.m, "masks", seed);
-    masked_begin(&w, msk, mu, rnd);
-    for (size_t attempt = 0; attempt < MAX_TRIES && status != 0; attempt++) {
-        if (masked_try_once(&w, mu, attempt * L) && masked_finish(sig, &w, msk + MASKED_T0_AT)) {
-            *siglen = SIGNATURE_BYTES;
-            status = 0;
-        }
+    wipe(&w, sizeof w);
+    wipe(&generator, sizeof generator);
+    return status;
+}
+
+int MASKED(signature_on_device)(uint8_t *sig, size_t *siglen, const uint8_t *m, size_t mlen,
+                                const uint8_t *context, size_t context_size, const uint8_t *msk,
+                                uint8_t *renewed, const uint8_t *rnd,
+                                void (*fill)(void *, uint8_t *, size_t), void *ctx)
+{
+    const message whole = pure_message(m, mlen, context, context_size);
+    masked_signing w;
+    uint8_t mu[DIGEST_BYTES];
+    int status = fill ? compute_mu(mu, msk + MASKED_TR_AT, &whole) : GALACTICS_NO_ENTROPY;
+    *siglen = 0;
+    if (status == 0) {
+        use_masks(&w.m, fill, ctx);
+        status = key_is_whole(&w, msk) ? masked_sign(sig, siglen, &w, mu, msk, renewed, rnd)
+                                       : GALACTICS_BAD_KEY;
     }
-    wipe(&w.secret, sizeof w.secret);
-    wipe(&w.t, sizeof w.t); /* section 3.6.3 spares only the matrix */
+    wipe(&w, sizeof w);
+    wipe(mu, sizeof mu);
     return status;
 }
 

@@ -1,5 +1,6 @@
-/* The masked steps of ML-DSA. A polynomial is a block of summands in [0, q), and nothing here makes
- * anything public. SPDX-License-Identifier: 0BSD */
+/* The steps of masked ML-DSA in which shares meet, on 64-bit words. A Cortex-M4 has its own, under
+ * the same names. Only those that begin with `reveal` make anything public.
+ * SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_MASKED_STEPS_H
 #define GALACTICS_MASKED_STEPS_H
 
@@ -8,32 +9,8 @@
 #include "masked_shake_four.h"
 
 typedef poly slice;
-#include "stored_blocks.h"
-
-/* The public part of a masked key is rho, tr and t0. */
-enum { MASKED_TR_AT = PUBLIC_AT + SEED_BYTES, MASKED_T0_AT = MASKED_TR_AT + DIGEST_BYTES };
-
-/* The masks' key is not the seed itself, which in key generation can also be the key's. `use` has
- * five letters. */
-static void start_masks(masker *m, const char *use, const uint8_t seed[SEED_BYTES])
-{
-    uint8_t key[CHACHA_KEY_BYTES];
-    shake_pair(key, sizeof key, (const uint8_t *)use, 5, seed, SEED_BYTES);
-    masker_init(m, key);
-    wipe(key, sizeof key);
-}
-
-/* x becomes x + y, or x - y if `negative` is all ones. Requires residues in [0, q), and gives one.
- */
-INLINE void accumulate_body(uint32_t *restrict x, const uint32_t *restrict y, uint32_t negative)
-{
-    for (size_t i = 0; i < N; i++) {
-        x[i] = lift(x[i] + ((y[i] ^ negative) - negative) - (Q & ~negative));
-    }
-}
-
-FOR_EACH_CPU(accumulate, (uint32_t *restrict x, const uint32_t *restrict y, uint32_t negative),
-             (x, y, negative))
+#include "blocks.h"
+#include "share_by_share.h"
 
 /* B2A: from planes of Boolean shares of v, to summands of top - v. Requires v and top below q. */
 static void convert_downwards(block *x, uint32_t top, masker *m)
@@ -113,51 +90,24 @@ static void masked_expand_mask(block *y, size_t count, const uint8_t *rho_second
     FOR_THIS_CPU(masked_expand_mask)(y, count, rho_second, kappa, m);
 }
 
-/* out = A x, share by share. */
-static void masked_matrix_product(block out[K], const matrix *a, block x[L])
-{
-    poly transforms[L];
-    for (size_t s = 0; s < SHARES; s++) {
-        for (size_t j = 0; j < L; j++) {
-            ntt(&transforms[j], &x[j].s[s]);
-        }
-        for (size_t row = 0; row < K; row++) {
-            multiply_row(&out[row].s[s], a, row, transforms, NULL);
-        }
-    }
-    wipe(transforms, sizeof transforms);
-}
-
-#define SWITCH_TO(modulus) (modulus), ((modulus) << 32) / Q
-
-/* Rounds each summand of x + before times modulus / q, and adds `after`. The sum is then off by at
- * most half the number of shares, and a little more downwards. The result is in planes. */
-INLINE void switch_modulus(block *out, const block *x, uint32_t before, uint64_t modulus,
-                           uint64_t factor, uint32_t after)
+/* The result is in planes. */
+INLINE void switch_modulus(block *out, const block *x, modulus_switch to)
 {
     for (size_t s = 0; s < SHARES; s++) {
         for (size_t i = 0; i < N; i++) {
-            const uint32_t value = s == 0 ? lift(x->s[s].at[i] + before - Q) : x->s[s].at[i];
-            const uint64_t scaled = (value * factor + (UINT64_C(1) << 31)) >> 32;
-            const uint64_t less = scaled + after - modulus;
-            out->s[s].at[i] =
-                (uint32_t)(s == 0 ? less + (modulus & value_barrier(0 - (less >> 63))) : scaled);
+            out->s[s].at[i] = switched(x->s[s].at[i], s, to);
         }
         transpose(out->s[s].at);
     }
 }
 
-/* HighBits on shares: planes of w1 = round(w * HIGH_VALUES / q) mod HIGH_VALUES, by lemma 6 of
- * Coron, Gerard, Trannoy and Zeitoun. Scaled by 2^HIGH_SHIFT, no w is within 4 of a tie, so 8
- * shares may each be rounded.
- */
+/* HighBits on shares, as planes of w1. */
 static void masked_high_bits(block *w1, const block *w, masker *m)
 {
     struct {
         word rows[SHARES * (HIGH_SHIFT + W1_BITS)], random[A2B_HIGH_BITS_RANDOM];
     } t;
-    switch_modulus(w1, w, 0, SWITCH_TO((uint64_t)HIGH_VALUES << HIGH_SHIFT),
-                   1U << (HIGH_SHIFT - 1));
+    switch_modulus(w1, w, FOR_HIGH_BITS);
     for (size_t part = 0; part < PARTS; part++) {
         gather(t.rows, w1, HIGH_SHIFT + W1_BITS, part);
         uniform_words(t.random, A2B_HIGH_BITS_RANDOM, &m->generator);
@@ -167,10 +117,15 @@ static void masked_high_bits(block *w1, const block *w, masker *m)
     wipe(&t, sizeof t);
 }
 
-/* Whether every |coefficient| is below gamma - BETA, in lane 0, for GAMMA1 or GAMMA2.
- *
- * That is 0 <= x + bound - 1 < 2 bound - 1. Modulo 2^BOOLEAN_BITS, neighbouring values are more
- * than 2 BOUND_SLACK apart, so rounding the shares takes none of them across a limit. */
+APART void reveal_high_bits(poly *w1, const block *w, masker *m)
+{
+    block planes;
+    masked_high_bits(&planes, w, m);
+    reveal_planes(w1->at, &planes, W1_BITS, m);
+    wipe(&planes, sizeof planes);
+}
+
+/* Whether every |coefficient| is below gamma - BETA, in lane 0, for GAMMA1 or GAMMA2. */
 static bit masked_is_short(const block *x, int is_z, masker *m)
 {
     struct {
@@ -178,8 +133,8 @@ static bit masked_is_short(const block *x, int is_z, masker *m)
         bit value[BOOLEAN_BITS];
     } w;
     bit inside = public_bit(~(word)0);
-    const uint32_t bound = (is_z ? GAMMA1 : GAMMA2) - BETA, limit = is_z ? Z_LIMIT : R0_LIMIT;
-    switch_modulus(&w.planes, x, bound - 1, SWITCH_TO(UINT64_C(1) << BOOLEAN_BITS), BOUND_SLACK);
+    const uint32_t limit = is_z ? Z_LIMIT : R0_LIMIT;
+    switch_modulus(&w.planes, x, FOR_THE_BOUND(is_z));
     for (size_t part = 0; part < PARTS; part++) {
         a2b_part(w.value, &w.planes, part, m);
         inside = sec_and(inside, sec_below(w.value, BOOLEAN_BITS, limit, public_bit(0), m), m);
@@ -188,20 +143,9 @@ static bit masked_is_short(const block *x, int is_z, masker *m)
     return every_lane(inside, m);
 }
 
-/* From y to z = y + c s1, or from w0 to r0 = w0 - c s2. Returns whether that is within its bound.
- */
-static bit masked_response(block *x, const poly *c_hat, block *secret_hat, int is_z, masker *m)
+APART int reveal_is_short(const block *x, int is_z, masker *m)
 {
-    poly pair[2];
-    pair[1] = *c_hat;
-    for (size_t s = 0; s < SHARES; s++) {
-        pair[0] = secret_hat->s[s];
-        multiply_ntt(pair, NULL, NULL, 0, pair);
-        inverse_ntt(pair);
-        FOR_THIS_CPU(accumulate)(x->s[s].at, pair->at, is_z ? 0 : UINT32_MAX);
-    }
-    wipe(pair, sizeof pair);
-    return masked_is_short(x, is_z, m);
+    return (int)reveal(masked_is_short(x, is_z, m), m);
 }
 
 /* CoeffFromHalfByte, algorithm 15, on the next 256 half bytes of a stream. Plane 0 of `keep` says
@@ -231,6 +175,41 @@ static void masked_small_candidates(block *values, block *keep, shared_shake *sp
     }
     convert_downwards(values, ETA, m);
     wipe(&w, sizeof w);
+}
+
+/* Polynomial `index` of ExpandS, algorithm 33, from the shares of rho'. */
+APART void masked_expand_s(block *out, const uint8_t *rho_prime, size_t index, masker *m)
+{
+    struct {
+        shared_shake sponge;
+        block values, keep;
+    } w;
+    uint32_t kept[N];
+    start_masked_stream(&w.sponge, rho_prime, index);
+    for (size_t done = 0; done < N;) {
+        masked_small_candidates(&w.values, &w.keep, &w.sponge, m);
+        /* Whether a half byte is thrown away says nothing about those that are kept. */
+        reveal_planes(kept, &w.keep, 1, m);
+        for (size_t i = 0; i < N && done < N; done += kept[i++]) {
+            set_value(out, done, value_at(&w.values, i));
+        }
+    }
+    wipe(&w, sizeof w);
+}
+
+/* The next bytes of a stream, a multiple of 8. */
+static void reveal_stream(uint8_t *out, size_t size, shared_shake *sponge, masker *m)
+{
+    uint8_t bytes[SHARES * 8];
+    for (size_t i = 0; i < size; i += 8) {
+        bit x;
+        masked_shake_squeeze(sponge, bytes, 8, m);
+        for (size_t s = 0; s < SHARES; s++) {
+            x.s[s] = value_barrier(load64(bytes + 8 * s));
+        }
+        store64(out + i, reveal(x, m));
+    }
+    wipe(bytes, sizeof bytes);
 }
 
 #endif

@@ -46,7 +46,7 @@ static void masked_begin(masked_signing *w, uint8_t *msk)
 {
     for (size_t index = 0; index < KEY_BLOCKS; index++) {
         toeplitz *shares = w->secret.s[index >= BLOCKS];
-        renew_block(&w->secret.planes, msk, index, &w->secret.m);
+        renew_block(&w->secret.planes, msk, msk, index, &w->secret.m);
         for (size_t s = 0; s < SHARES; s++) {
             memcpy(shares[s].at + N + (index & (BLOCKS - 1)) * BLOCK, w->secret.planes.s[s].at,
                    sizeof *w->secret.planes.s);

@@ -10,6 +10,7 @@
 typedef struct {
     uint32_t at[256];
 } slice;
+#include "blocks.h"
 #include "stored_blocks.h"
 
 enum { BLOCKS = N / BLOCK, TOTAL_BITS = LOG_N + SMALL_BITS };

@@ -1,8 +1,8 @@
-/* The shares of a stored ML-DSA or qTESLA key, a block at a time. SPDX-License-Identifier: 0BSD */
+/* The shares of a stored ML-DSA or qTESLA key, a block at a time. The including file has
+ * `block` and `refresh_block`. SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_STORED_BLOCKS_H
 #define GALACTICS_STORED_BLOCKS_H
 
-#include "blocks.h"
 #include "stored_key.h"
 
 enum { KEY_BLOCKS = KEY_SUMMANDS / BLOCK };
@@ -21,31 +21,43 @@ static uint64_t checksum(const uint8_t *msk, size_t s)
     return total;
 }
 
+ONE_SHARE void store_share(uint8_t *msk, size_t s, size_t index, const slice *x)
+{
+    for (size_t i = 0; i < BLOCK; i++) {
+        store_summand(msk, s, index * BLOCK + i, x->at[i]);
+    }
+}
+
+ONE_SHARE void load_share(slice *x, const uint8_t *msk, size_t s, size_t index)
+{
+    for (size_t i = 0; i < BLOCK; i++) {
+        x->at[i] = load_summand(msk, s, index * BLOCK + i);
+    }
+}
+
 /* Refreshes a block, and stores it. */
 LOCAL void store_block(uint8_t *msk, size_t index, block *x, masker *m)
 {
     refresh_block(x, m);
     for (size_t s = 0; s < SHARES; s++) {
-        for (size_t i = 0; i < BLOCK; i++) {
-            store_summand(msk, s, index * BLOCK + i, x->s[s].at[i]);
-        }
+        store_share(msk, s, index, &x->s[s]);
+        separate();
     }
 }
 
 LOCAL void load_block(block *x, const uint8_t *msk, size_t index)
 {
     for (size_t s = 0; s < SHARES; s++) {
-        for (size_t i = 0; i < BLOCK; i++) {
-            x->s[s].at[i] = load_summand(msk, s, index * BLOCK + i);
-        }
+        load_share(&x->s[s], msk, s, index);
+        separate();
     }
 }
 
-/* Loads a block, and leaves other shares of it in the key. */
-LOCAL void renew_block(block *x, uint8_t *msk, size_t index, masker *m)
+/* Loads a block from `msk`, and stores other shares of it in `renewed`, which may be the same. */
+LOCAL void renew_block(block *x, uint8_t *renewed, const uint8_t *msk, size_t index, masker *m)
 {
     load_block(x, msk, index);
-    store_block(msk, index, x, m);
+    store_block(renewed, index, x, m);
 }
 
 #endif

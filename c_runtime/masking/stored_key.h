@@ -5,11 +5,12 @@
  * shares do. Shares from before and after a signature, as a torn write leaves them, each match a
  * checksum but disagree on the epoch. The checksums themselves never meet, since together they
  * would depend on the key. Version 1 of the format had no epoch, which is an epoch of zero.
- * SPDX-License-Identifier: 0BSD */
+ *
+ * The including file has `masker` and `fresh`. SPDX-License-Identifier: 0BSD */
 #ifndef GALACTICS_STORED_KEY_H
 #define GALACTICS_STORED_KEY_H
 
-#include "numbers.h"
+#include "separation.h"
 
 enum {
     MASKED_KEY_V2 = MASKED_KEY_V1 + 1,
@@ -35,18 +36,33 @@ INLINE void store_summand(uint8_t *msk, size_t s, size_t i, uint32_t summand)
     store32(msk + SHARES_AT + s * SHARE_STRIDE + 4 * i, summand);
 }
 
+ONE_SHARE void seal_share(uint8_t *msk, size_t s, uint64_t epoch)
+{
+    uint8_t seal[8];
+    store64(seal, checksum(msk, s) ^ epoch);
+    memcpy(msk + SHARES_AT + s * SHARE_STRIDE + SEAL_AT, seal, SEAL_BYTES);
+}
+
+ONE_SHARE void read_epoch(uint64_t *epoch, const uint8_t *msk, size_t s)
+{
+    uint8_t seal[8];
+    memset(seal, 0, sizeof seal);
+    memcpy(seal, msk + SHARES_AT + s * SHARE_STRIDE + SEAL_AT, SEAL_BYTES);
+    *epoch = checksum(msk, s) ^ load64(seal);
+    barrier(epoch); /* so that two checksums are never combined first */
+}
+
 /* `before` is the epoch of the key that this one replaces, or anything for a new key. The new epoch
  * differs from it even in its low 32 bits, and even if the masks repeat. */
 LOCAL void seal_key(uint8_t *msk, uint64_t before, masker *m)
 {
-    const uint64_t epoch = (before | 1) + 2 * (*fresh(m, 1) | 1);
+    const uint64_t epoch = (before | 1) + 2 * (uint64_t)(*fresh(m, 1) | 1);
     msk[0] = MASKED_KEY_V2;
     msk[1] = SET_TAG;
     msk[2] = SHARES - 1;
     for (size_t s = 0; s < SHARES; s++) {
-        uint8_t seal[8];
-        store64(seal, checksum(msk, s) ^ epoch);
-        memcpy(msk + SHARES_AT + s * SHARE_STRIDE + SEAL_AT, seal, SEAL_BYTES);
+        seal_share(msk, s, epoch);
+        separate();
     }
 }
 
@@ -60,9 +76,9 @@ LOCAL int is_sealed(uint64_t *epoch, const uint8_t *msk)
         return 0;
     }
     for (size_t s = 0; s < SHARES; s++) {
-        uint8_t seal[8] = {0};
-        memcpy(seal, msk + SHARES_AT + s * SHARE_STRIDE + SEAL_AT, SEAL_BYTES);
-        const uint64_t own = value_barrier(checksum(msk, s) ^ load64(seal));
+        uint64_t own;
+        read_epoch(&own, msk, s);
+        separate();
         *epoch = s == 0 ? own : *epoch;
         damage |= own ^ *epoch;
     }

@@ -1,5 +1,7 @@
 /* ML-DSA.KeyGen and ML-DSA.KeyGen_internal: algorithms 1 and 6 of FIPS 204.
  * SPDX-License-Identifier: 0BSD */
+#include "params.h"
+
 #include "sampling.h"
 
 /* t becomes t + s2. Requires 0 <= t < q and |s2| <= ETA, and gives 0 <= t < q. */

@@ -77,9 +77,8 @@ INLINE uint64_t signed_product(uint32_t a, uint32_t b)
 
 static inline void ntt_portable(poly *out, const poly *in)
 {
-    size_t m = 1;
-    for (size_t len = N / 2; len > 0; len >>= 1, in = out) {
-        for (size_t start = 0; start < N; start += 2 * len, m++) {
+    for (size_t len = N / 2, first = 1; len > 0; len >>= 1, first <<= 1, in = out) {
+        for (size_t start = 0, m = first; m < 2 * first; start += 2 * len, m++) {
             for (size_t j = start; j < start + len; j++) {
                 const uint32_t a = in->at[j], t = times_root(in->at[j + len], forward_roots[m]);
                 out->at[j] = a + t;
@@ -93,7 +92,7 @@ static inline void ntt_portable(poly *out, const poly *in)
 static inline void inverse_ntt_portable(poly *a)
 {
     for (size_t len = 1, first = N / 2; len < N; len <<= 1, first >>= 1) {
-        for (size_t start = 0, m = first; start < N; start += 2 * len, m++) {
+        for (size_t start = 0, m = first; m < 2 * first; start += 2 * len, m++) {
             for (size_t j = start; j < start + len; j++) {
                 const uint32_t x = a->at[j], y = a->at[j + len];
                 a->at[j] = x + y;

@@ -67,6 +67,62 @@ INLINE uint32_t coeff_from_three_bytes(const uint8_t *b)
     return (b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16) & ((1U << Q_BITS) - 1);
 }
 
+/* RejNTTPoly, algorithm 30, for one entry of ExpandA, a block of SHAKE128 at a time. `a` holds
+ * `count` coefficients, from number `first` on. */
+typedef struct {
+    uint64_t lanes[25];
+    size_t first, count;
+    uint32_t a[SHAKE128_RATE / 3];
+} entry_stream;
+
+INLINE void start_entry(entry_stream *entry, const uint8_t rho[SEED_BYTES], size_t row,
+                        size_t column)
+{
+    memset(entry, 0, sizeof *entry);
+    for (size_t i = 0; i < SEED_BYTES; i += 8) {
+        entry->lanes[i >> 3] = load64(rho + i);
+    }
+    entry->lanes[SEED_BYTES >> 3] = column | row << 8 | 0x1f << 16; /* with SHAKE's padding */
+    entry->lanes[(SHAKE128_RATE >> 3) - 1] = UINT64_C(1) << 63;
+}
+
+/* Draws the next coefficients. Returns 0 once there are no more. */
+LOCAL int advance_entry(entry_stream *entry)
+{
+    const size_t first = entry->first + entry->count;
+    size_t count = 0;
+    if (first == N) {
+        return 0;
+    }
+    keccak(entry->lanes);
+    for (size_t lane = 0; lane < SHAKE128_RATE >> 3; lane += 3) {
+        uint8_t bytes[24];
+        UNROLL
+        for (size_t k = 0; k < 3; k++) {
+            store64(bytes + 8 * k, entry->lanes[lane + k]);
+        }
+        UNROLL
+        for (size_t at = 0; at < sizeof bytes; at += 3) {
+            entry->a[count] = coeff_from_three_bytes(bytes + at);
+            count += entry->a[count] < Q;
+        }
+    }
+    entry->first = first;
+    entry->count = count < N - first ? count : N - first;
+    return 1;
+}
+
+/* On those coefficients, w_hat gains a v_hat / 2^32. Requires |w_hat| < q and NTT(v). Gives
+ * |w_hat| < q: the old value is carried through the reduction, which so keeps the sum small. */
+INLINE void add_entry_terms(poly *restrict w_hat, const entry_stream *restrict entry,
+                            const poly *restrict v_hat)
+{
+    for (size_t k = 0, i = entry->first; k < entry->count; k++, i++) {
+        const uint64_t before = signed_product(w_hat->at[i], MONTGOMERY_ONE);
+        w_hat->at[i] = montgomery_reduce(before + signed_product(entry->a[k], v_hat->at[i]));
+    }
+}
+
 /* The loop of RejBoundedPoly, algorithm 31, on some bytes of its stream. Takes and returns the
  * number of coefficients that are done, each within ETA. */
 static inline size_t rej_bounded_poly_portable(poly *s, size_t done, const uint8_t *bytes,

@@ -1,32 +1,14 @@
 /* ExpandA, ExpandS and ExpandMask in little memory: the matrix is never stored. After "Dilithium
  * for Memory Constrained Devices", by Bos, Renes and Sprenkels. SPDX-License-Identifier: 0BSD */
 
-/* RejNTTPoly, algorithm 30, for one entry of ExpandA. Each coefficient is multiplied as soon as it
- * is drawn: w_hat gains a v_hat / 2^32. Requires |w_hat| < q and NTT(v). Gives |w_hat| < q. */
+/* w_hat gains one entry of A times v_hat, over 2^32. The ranges are those of `add_entry_terms`. */
 APART void add_entry_product(poly *w_hat, const uint8_t rho[SEED_BYTES], size_t row, size_t column,
                              const poly *v_hat)
 {
-    uint64_t lanes[25] = {0};
-    uint8_t block[SHAKE128_RATE];
-    for (size_t i = 0; i < SEED_BYTES; i += 8) {
-        lanes[i >> 3] = load64(rho + i);
-    }
-    lanes[SEED_BYTES >> 3] = column | row << 8 | UINT64_C(0x1f) << 16; /* with SHAKE's padding */
-    lanes[(SHAKE128_RATE >> 3) - 1] = UINT64_C(1) << 63;
-    for (size_t done = 0; done < N;) {
-        keccak(lanes);
-        for (size_t i = 0; i < SHAKE128_RATE; i += 8) {
-            store64(block + i, lanes[i >> 3]);
-        }
-        for (size_t at = 0; at < SHAKE128_RATE && done < N; at += 3) {
-            const uint32_t a = coeff_from_three_bytes(block + at);
-            if (a < Q) {
-                /* The old value is carried through the reduction, which so keeps the sum small. */
-                const uint64_t before = signed_product(w_hat->at[done], MONTGOMERY_ONE);
-                w_hat->at[done] = montgomery_reduce(before + signed_product(a, v_hat->at[done]));
-                done++;
-            }
-        }
+    entry_stream entry;
+    start_entry(&entry, rho, row, column);
+    while (advance_entry(&entry)) {
+        add_entry_terms(w_hat, &entry, v_hat);
     }
 }
 

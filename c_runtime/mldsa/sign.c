@@ -1,4 +1,6 @@
 /* ML-DSA.Sign_internal: algorithm 7 of FIPS 204. SPDX-License-Identifier: 0BSD */
+#include "params.h"
+
 #include "commitment.h"
 
 #ifdef GALACTICS_SMALL

@@ -1,6 +1,8 @@
 /* ML-DSA.Verify, HashML-DSA.Verify and ML-DSA.Verify_internal: algorithms 3, 5 and 8 of FIPS 204.
  * Section 3.6.3 has their values wiped too, as the message or the signature may be confidential.
  * SPDX-License-Identifier: 0BSD */
+#include "params.h"
+
 #include "commitment.h"
 
 /* t1 2^d, for one row. Gives 0 <= t < q. */
@@ -104,7 +106,11 @@ INLINE void verify_internal_body(int *status, const uint8_t *sig, const uint8_t 
             absorb_w1(&w.sponge, w1);
         }
         finish_commitment(w.c_tilde, &w.sponge);
-        *status = memcmp(w.c_tilde, sig, CHALLENGE_BYTES) == 0 ? 0 : GALACTICS_INVALID;
+        unsigned difference = 0;
+        for (size_t i = 0; i < CHALLENGE_BYTES; i++) {
+            difference |= (unsigned)(w.c_tilde[i] ^ sig[i]);
+        }
+        *status = difference == 0 ? 0 : GALACTICS_INVALID;
     }
     wipe(&w, sizeof w);
 }

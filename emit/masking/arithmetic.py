@@ -31,6 +31,14 @@ def subtract(x: Number, y: Number) -> tuple[Number, Bit]:
     return difference, ~carry
 
 
+def is_below(x: Number, limit: int) -> Bit:
+    """From the lowest bit up: where x and the limit agree, the answer so far stands."""
+    below = Bit(x[0].builder)
+    for k, bit in enumerate(x):
+        below = ~(bit & ~below) if limit >> k & 1 else ~bit & below
+    return below
+
+
 def add_modulo(x: Number, y: Number, modulus: int) -> Number:
     total = add(x, y)
     if modulus == 1 << len(x):

@@ -27,10 +27,36 @@ def full_adder(order: int) -> Circuit:
     return b.circuit("full_adder", "boolean", 4, list(result))
 
 
-def unmasking(order: int) -> Circuit:
+def unmasking(order: int, width: int = 1) -> Circuit:
     b = Builder(order)
-    value = b.boolean("x", 2)[0].unmasked_into(0)
-    return b.pruned("unmask", Port("out", "boolean", 2, ((value.shares[0],),)))
+    wires = tuple(bit.unmasked_into(0).shares[0] for bit in b.boolean("x", 1 << width))
+    name = "unmask" + str(width) * (width > 1)
+    return b.pruned(name, Port("out", "boolean", 1 << width, (wires,)))
+
+
+def chi(order: int, width: int = 5) -> Circuit:
+    """The step of Keccak, on one row."""
+    b = Builder(order)
+    x = b.boolean("x", 1 << width)
+    row = [x[k] ^ (~x[(k + 1) % width] & x[(k + 2) % width]) for k in range(width)]
+    return b.circuit(f"chi{width}", "boolean", 1 << width, row)
+
+
+def below(order: int, width: int, limit: int) -> Circuit:
+    """Whether x < limit, at no more than one AND a bit."""
+    b = Builder(order)
+    result = arithmetic.is_below(b.boolean("x", 1 << width), limit)
+    return b.circuit(f"below{limit}", "boolean", 2, [result])
+
+
+def remainder(order: int, width: int, divisor: int, limit: int, padded: int) -> Circuit:
+    """x mod `divisor` for x < `limit`, by repeated subtraction. Zeros fill it to `padded` bits."""
+    b = Builder(order)
+    x = b.boolean("x", 1 << width)
+    for _ in range(divisor, limit, divisor):
+        reaches = ~arithmetic.is_below(x, divisor)
+        x = arithmetic.subtract(x, [bit & reaches for bit in b.constant(divisor, width)])[0]
+    return b.circuit(f"mod{divisor}", "boolean", 1 << padded, x + b.constant(0, padded - width))
 
 
 def to_boolean(order: int, modulus: int, dropped: int = 0) -> Circuit:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from galactics.core.circuit import Circuit
 from galactics.core.named import NamedSpec
 from galactics.emit.masking import gadgets
-from galactics.emit.masking.units import masked_unit
+from galactics.emit.masking.units import masked_unit, thumb_unit
 from galactics.emit.schemes.scheme import Scheme, stored_bytes, stored_shares
 
 Q, N, ZETA, DROPPED_BITS = 8380417, 256, 1753, 13
@@ -70,6 +71,7 @@ def scheme(spec: NamedSpec) -> Scheme:
         sizes=sizes,
         macros=macros,
         masked_unit=partial(_masked_unit, p, layout),
+        thumb_unit=partial(_thumb_unit, p, layout, spec.name),
         masked_key_bytes=partial(stored_bytes, layout),
         tables=_tables(p),
         answers_digest=_ANSWERS[spec.preset],
@@ -122,7 +124,8 @@ def _lanes(roots: list[tuple[int, int]], pair: int) -> list[list[int]]:
     ]
 
 
-def _masked_unit(p: Parameters, layout: dict[str, int], order: int) -> dict[str, str]:
+def _conversions(p: Parameters, order: int) -> tuple[dict[str, Circuit], dict[str, int]]:
+    """The gadgets that every target has, and the macros that go with them."""
     width = Q.bit_length() + 1 + order.bit_length()
     conversions = {
         "B2A": gadgets.to_arithmetic(order, Q),
@@ -134,4 +137,30 @@ def _masked_unit(p: Parameters, layout: dict[str, int], order: int) -> dict[str,
         "Z_LIMIT": (2 * (p.gamma1 - p.beta) - 1 << width) // Q,
         "R0_LIMIT": (2 * (p.gamma2 - p.beta) - 1 << width) // Q,
     }
-    return masked_unit(order, conversions, macros | layout)
+    return conversions, macros
+
+
+def _masked_unit(p: Parameters, layout: dict[str, int], order: int) -> dict[str, str]:
+    conversions, macros = _conversions(p, order)
+    return masked_unit(order, conversions, macros | layout, caller_masks=True)
+
+
+def thumb_gadgets(p: Parameters, order: int) -> dict[str, Circuit]:
+    """On a Cortex-M4 shares meet in assembly alone, so what C loops over elsewhere is a circuit."""
+    (conversions, macros), sizes = _conversions(p, order), _macros(p)
+    width, kept = macros["BOOLEAN_BITS"], sizes["NIBBLE_LIMIT"]
+    return conversions | {
+        "CHI": gadgets.chi(order),
+        "SEC_AND": gadgets.conjunction(order, 1),
+        "BELOW_Z_LIMIT": gadgets.below(order, width, macros["Z_LIMIT"]),
+        "BELOW_R0_LIMIT": gadgets.below(order, width, macros["R0_LIMIT"]),
+        "IS_KEPT": gadgets.below(order, 4, kept),
+        "REMAINDER": gadgets.remainder(order, 4, sizes["SMALL_VALUES"], kept, Q.bit_length()),
+        "UNMASK": gadgets.unmasking(order),
+        "UNMASK_HIGH_BITS": gadgets.unmasking(order, sizes["W1_BITS"]),
+    }
+
+
+def _thumb_unit(p: Parameters, layout: dict[str, int], name: str, order: int) -> dict[str, str]:
+    macros = _conversions(p, order)[1] | layout
+    return thumb_unit(order, thumb_gadgets(p, order), macros, f"galactics_{name}_")

@@ -11,8 +11,9 @@ from galactics.core.spec import GaussianSpec, StoredSpec
 class Scheme:
     """`family` names the folders in c_runtime/, and the template of the tables.
 
-    `masked_unit` and `masked_key_bytes` take an order. `masked_trials` says whether the masked
-    signer needs the sampler's exp and cosh, and not just its table.
+    `masked_unit` and `masked_key_bytes` take an order, and so does `thumb_unit`, if the scheme has
+    a form for the Cortex-M4. `masked_trials` says whether the masked signer needs the sampler's exp
+    and cosh, and not just its table.
     """
 
     family: str
@@ -24,6 +25,7 @@ class Scheme:
     macros: Mapping[str, int]
     masked_unit: Callable[[int], dict[str, str]]
     masked_key_bytes: Callable[[int], int]
+    thumb_unit: Callable[[int], dict[str, str]] | None = None
     tables: Any = None
     sampler: GaussianSpec | None = None
     masked_trials: bool = False

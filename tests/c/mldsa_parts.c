@@ -5,12 +5,13 @@
 #include SOURCE // NOLINT(bugprone-suspicious-include)
 
 static masker m;
+static chacha generator;
 
 static void share(block *x, const uint32_t *values)
 {
     const uint8_t seed[SEED_BYTES] = {0};
     if (m.used == 0) {
-        start_masks(&m, "masks", seed);
+        start_masks(&m, &generator, "masks", seed);
     }
     memset(x, 0, sizeof *x);
     memcpy(x->s[0].at, values, sizeof *x->s);

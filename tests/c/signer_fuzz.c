@@ -13,9 +13,13 @@ static int has_second_encoding(const uint8_t *sig, size_t size)
     uint8_t again[SIGNATURE_BYTES];
     signature s;
     int is_encoding;
+    size_t length;
     decode(&is_encoding, &s, sig, size);
-    return is_encoding && is_short(&s.z1, &s.z2) &&
-           (encode(again, &s) != size || memcmp(again, sig, size) != 0);
+    if (!is_encoding || !is_short(&s.z1, &s.z2)) {
+        return 0;
+    }
+    encode(again, &length, &s);
+    return length != size || memcmp(again, sig, size) != 0;
 }
 #else
 #define has_second_encoding(sig, size) 0

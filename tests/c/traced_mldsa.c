@@ -8,13 +8,14 @@ masked_signing w;
 uint8_t msk[SHARES_AT + SHARES * SHARE_STRIDE];
 uint8_t mu[DIGEST_BYTES];
 bit result;
+shared_shake sponge;
 
 UNTRACED void untraced_inputs(void)
 {
     static uint32_t values[N], masks[N];
     for (size_t j = 0; j < L + K; j++) {
         for (size_t k = 0; k < 2; k++) {
-            block *x = k ? &w.secret.s_hat[j] : &w.secret.responses[j];
+            block *x = k ? &w.key.s_hat[j] : &w.responses[j];
             untraced_secret(values, sizeof values);
             untraced_masks(NULL, (uint8_t *)masks, sizeof masks);
             for (size_t i = 0; i < N; i++) {
@@ -23,37 +24,40 @@ UNTRACED void untraced_inputs(void)
             }
         }
     }
-    untraced_secret(w.secret.seed, DIGEST_BYTES);
-    untraced_masks(NULL, w.secret.seed + DIGEST_BYTES, DIGEST_BYTES);
+    untraced_secret(w.rho_second, DIGEST_BYTES);
+    untraced_masks(NULL, w.rho_second + DIGEST_BYTES, DIGEST_BYTES);
     for (size_t i = 0; i < DIGEST_BYTES; i++) {
-        w.secret.seed[i] ^= w.secret.seed[DIGEST_BYTES + i];
+        w.rho_second[i] ^= w.rho_second[DIGEST_BYTES + i];
     }
     for (size_t s = 0; s < SHARES; s++) {
         uint8_t *share = msk + SHARES_AT + s * SHARE_STRIDE;
         for (size_t j = 0; j < L + K; j++) {
-            memcpy(share + j * sizeof(poly), w.secret.s_hat[j].s[s].at, sizeof(poly));
+            memcpy(share + j * sizeof(poly), w.key.s_hat[j].s[s].at, sizeof(poly));
         }
-        memcpy(share + BOOLEAN_AT, w.secret.seed + s * DIGEST_BYTES, SEED_BYTES);
+        memcpy(share + BOOLEAN_AT, w.rho_second + s * DIGEST_BYTES, SEED_BYTES);
     }
-    if (w.t.c_hat.at[0] == 0) {
-        expand_a(&w.a, mu);
-        sample_in_ball(&w.t.c, mu);
-        challenge_ntt(&w.t.c_hat, &w.t.c, 0);
+    if (w.scratch[1].at[0] == 0) {
+        expand_a(&w.key.a, mu);
+        sample_in_ball(&w.c, mu);
+        challenge_ntt(&w.scratch[1], &w.c, 0);
     }
-    w.secret.m.used = POOL;
+    use_masks(&w.m, untraced_masks, NULL);
 }
 
-#define M (&w.secret.m)
-#define X w.secret.responses
-STAGE(key_and_seed, untraced_inputs(), masked_begin(&w, msk, mu, NULL))
-STAGE(expand_mask, untraced_inputs(), masked_expand_mask(X, 1, w.secret.seed, 0, M))
-STAGE(expand_masks, untraced_inputs(), masked_expand_mask(X, 2, w.secret.seed, 0, M))
-STAGE(matrix, untraced_inputs(), masked_matrix_product(X + L, &w.a, X))
-STAGE(high_bits, untraced_inputs(), masked_high_bits(&w.secret.w1, X, M))
-STAGE(z, untraced_inputs(), result = masked_response(X, &w.t.c_hat, w.secret.s_hat, 1, M))
-STAGE(r0, untraced_inputs(), result = masked_response(X, &w.t.c_hat, w.secret.s_hat, 0, M))
-STAGE(key_sampler, untraced_inputs(), start_masked_stream(&w.secret.sponge, w.secret.seed, 0);
-      masked_small_candidates(X, X + 1, &w.secret.sponge, M))
+#define M (&w.m)
+#define X w.responses
+STAGE(key_and_seed, untraced_inputs(), masked_begin(&w, msk, msk, mu, NULL);
+      take_operands(&w.key, msk, 1, M))
+STAGE(expand_mask, untraced_inputs(), masked_expand_mask(X, 1, w.rho_second, 0, M))
+STAGE(expand_masks, untraced_inputs(), masked_expand_mask(X, 2, w.rho_second, 0, M))
+STAGE(matrix, untraced_inputs(), masked_matrix_product(X + L, &w.key, X, &w.spare))
+STAGE(high_bits, untraced_inputs(), masked_high_bits(&w.spare, X, M))
+STAGE(z, untraced_inputs(), masked_response(X, w.key.s_hat, w.scratch, 1);
+      result = masked_is_short(X, 1, M))
+STAGE(r0, untraced_inputs(), masked_response(X, w.key.s_hat, w.scratch, 0);
+      result = masked_is_short(X, 0, M))
+STAGE(key_sampler, untraced_inputs(), start_masked_stream(&sponge, w.rho_second, 0);
+      masked_small_candidates(X, X + 1, &sponge, M))
 
 #ifdef PAPER
 #include "paper.h"

@@ -57,19 +57,19 @@ class Image:
             raise BadInput(f"{path} is a damaged ELF file: {error}") from None
 
     def function(self, name: str) -> int:
-        for address, each in self._functions:
+        for address, each in self.functions:
             if each == name:
                 return address
         if name in self.outside.values():
             raise BadInput(f"{self.path} uses the symbol {name}, but does not define it")
-        near = sorted({each for _, each in self._functions if name.lower() in each.lower()})[:3]
+        near = sorted({each for _, each in self.functions if name.lower() in each.lower()})[:3]
         hint = f"It has {', '.join(near)}." if near else "A static one may have been inlined."
         raise BadInput(f"{self.path} has no function with the symbol {name}. {hint}")
 
     def place(self, address: int) -> tuple[str, int]:
         """The function that holds an instruction, and the offset in it."""
-        k = bisect(self._functions, address | 1, key=lambda entry: entry[0])
-        start, name = self._functions[k - 1] if k else (0, "")
+        k = bisect(self.functions, address | 1, key=lambda entry: entry[0])
+        start, name = self.functions[k - 1] if k else (0, "")
         return name, address - (start & ~self.architecture.thumb)
 
     def fixed(self, address: int, size: int) -> bytes:
@@ -98,7 +98,7 @@ class Image:
                 )
                 self.sections.append(Section(base + each["sh_addr"], each["sh_size"], data))
         kinds = ("STT_FUNC", "STT_NOTYPE")  # assembly often leaves the type out
-        self._functions: list[tuple[int, str]] = sorted(
+        self.functions: list[tuple[int, str]] = sorted(
             (base + symbol["st_value"], symbol.name)
             for symbol in _symbols(elf)
             if symbol["st_info"]["type"] in kinds and isinstance(symbol["st_shndx"], int)

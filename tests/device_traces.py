@@ -1,0 +1,130 @@
+"""Whole calls of the Cortex-M4 signer under the tracer, a fixed key against random ones.
+
+Traces must take one path, and what is made public decides the path. So where a value is about to be
+revealed, each trace's last share is changed to give the value of trace 0, which has the fixed key.
+Everything that stays masked is still that trace's own.
+"""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+from device import MESSAGE, PUBLIC, RENEWED, RND, SEED
+from lockstep import RAM, Machine, Score
+
+Q, N, KEY = 8380417, 256, RAM + 0x1_0000
+SIGNING = (
+    *("key_is_whole", "masked_begin", "masked_keccak", "masked_expand_mask"),
+    *("masked_matrix_product", "masked_challenge", "secret_transform", "masked_response"),
+    *("reveal_is_short", "masked_finish"),
+)
+KEY_GENERATION = ("masked_seeds", "masked_keccak", "masked_expand_s", "masked_row")
+BETWEEN = "between the stages"
+
+
+class Campaign:
+    """`scores` has every sample of a call, under the innermost stage that was running."""
+
+    def __init__(self, firmware, traces, stages, masked=True):
+        self.firmware, self.traces, self.masked = firmware, traces, masked
+        self.machine, self.rng = Machine(firmware.program, traces), np.random.default_rng(2)
+        self.scores, self._running = defaultdict(Score), [BETWEEN]
+        for address, symbol in firmware.program.image.functions:
+            name = re.sub(r"(_portable)?(\..*)?$", "", symbol)  # a compiler's own suffixes
+            if name in stages:
+                self.machine.hook(address, lambda _, name=name: self._enter(name))
+            elif found := re.search(r"_unmask(\d*)_order1$", name):
+                self.machine.hook(address, lambda _, n=int(found[1] or 1): self._same_planes(n))
+            elif name == "reveal_block":
+                self.machine.hook(address, lambda _: self._same_block())
+            elif name in ("fill", "chacha_fill"):
+                self.machine.hook(address, lambda _: self._fill())
+
+    def masks(self, rows, below=2**32):
+        return self.rng.integers(0, below, (rows, self.traces), np.uint32) * np.uint32(self.masked)
+
+    def secrets(self, fixed, varying):
+        """A column for each trace: `fixed` in the first half."""
+        return np.where(np.arange(self.traces) < self.traces // 2, fixed[:, None], varying)
+
+    def _fill(self):
+        # The portable build throws away a word from 512 q up, and the traces would then part.
+        below = 512 * Q if self.firmware.target == "portable" else 2**32
+        self.machine.write(self.machine["r1"], self.masks(self.machine["r2"] // 4, below))
+        return True
+
+    def _close(self):
+        self.scores[self._running[-1]] |= self.machine.score()
+
+    def _enter(self, stage):
+        self._close()
+        self._running.append(stage)
+        depth, hooks, back = self.machine["sp"], self.machine.hooks, self.machine["lr"] & ~1
+
+        def leave(machine):
+            if machine["sp"] == depth:
+                self._close()
+                self._running.pop()
+                del hooks[back]
+
+        if back not in hooks:  # which a tail call would find there
+            self.machine.hook(back, leave)
+        else:
+            del self._running[-2]
+
+    def _same_planes(self, width):
+        first, last = self.machine.read(self.machine["r1"], 2 * width).reshape(2, width, -1)
+        self.machine.write(self.machine["r1"] + 4 * width, first ^ (first ^ last)[:, :1])
+
+    def _same_block(self):
+        first, last = self.machine.read(self.machine["r1"], 2 * N).reshape(2, N, -1)
+        self.machine.write(self.machine["r1"] + 4 * N, ((first + last)[:, :1] + Q - first) % Q)
+
+    def _keys(self, msk):
+        """New shares for each trace, in version 2 of docs/formats.md. The public part is common."""
+        count = N * (self.firmware.scheme.macros["K"] + self.firmware.scheme.macros["L"])
+        start, eta = len(msk) - 8 * (count + 10), self.firmware.scheme.macros["ETA"]
+        first, last = np.frombuffer(msk[start:], np.uint32).reshape(2, -1)
+        small = self.rng.integers(Q - eta, Q + eta + 1, (count, self.traces), np.uint32)
+        s = self.secrets((first + last)[:count], small) % Q
+        k = self.secrets(
+            (first ^ last)[count:-2], self.rng.integers(0, 2**32, (8, self.traces), "u4")
+        )
+        s_mask, k_mask = self.masks(count, Q), self.masks(8)
+        epoch = self.rng.integers(0, 2**64, self.traces, np.uint64) | np.uint64(1)
+        public = np.frombuffer(msk[3:start], np.uint32)[:, None].repeat(self.traces, 1)
+        rows = [public]
+        for share in (np.vstack([(s + Q - s_mask) % Q, k ^ k_mask]), np.vstack([s_mask, k_mask])):
+            checksum = np.full(self.traces, 0xCBF29CE484222325, np.uint64)
+            for word in (*public, *share):
+                checksum = (checksum ^ word) * np.uint64(0x100000001B3)
+            rows += [share, (checksum ^ epoch).view(np.uint32).reshape(-1, 2).T]
+        # The header has three bytes, so every word lies across two of memory, as it does in use.
+        head = np.full((1, self.traces), int.from_bytes(bytes(1) + msk[:3], "little"), np.uint32)
+        words = np.vstack([head, *rows, 0 * head])
+        return words[:-1] >> 8 | words[1:] << 24
+
+    def _run(self, *call):
+        try:
+            self.machine.call(*call)
+            assert self.machine["r0"] == 0
+        finally:
+            self._close()
+
+    def sign(self, msk, message):
+        self.machine.write(KEY, self._keys(msk))
+        self.machine.write(MESSAGE, message)
+        self.machine.write(RND, bytes(32))
+        self._run(*self.firmware.signing(len(message), KEY, RENEWED))
+
+    def keypair(self, xi):
+        varying = self.rng.integers(0, 2**32, (8, self.traces), np.uint32)
+        secret, mask = self.secrets(np.frombuffer(xi, np.uint32), varying), self.masks(8)
+        self.machine.write(KEY, np.vstack([secret ^ mask, mask]))
+        self._run(self.firmware.symbol("keypair_from_shares"), PUBLIC, RENEWED, KEY, SEED)
+
+    def output(self, address, size):
+        """Bytes that every trace has."""
+        words = self.machine.read(address, -(-size // 4))
+        assert (words == words[:, :1]).all()
+        return words[:, 0].tobytes()[:size]
