@@ -120,7 +120,7 @@ mask-check: build/tools $(LIBRARIES)
 campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -n auto -m campaign
 
-# Needs cargo, Sollya, and the headers of MPFR.
+# Needs cargo, clang, arm-none-eabi-gcc, Sollya, and the headers of MPFR.
 bench: build/tools all
 	$(BIN)/python bench/signers.py
 	$(BIN)/python bench/mldsa.py
@@ -130,6 +130,7 @@ bench: build/tools all
 	$(BIN)/python bench/sampler.py
 	$(BIN)/python bench/firmware.py
 	$(BIN)/python bench/device.py
+	$(BIN)/python bench/rust.py
 	$(BIN)/python bench/table.py
 	$(BIN)/python bench/exhaustion.py
 	$(BIN)/python bench/sollya.py

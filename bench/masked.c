@@ -5,7 +5,13 @@
 #include "chacha.h"
 
 uint64_t drawn; /* bytes of masks */
-#define chacha_fill(generator, out, size) (drawn += (size), chacha_fill(generator, out, size))
+
+static void counted_fill(void *generator, uint8_t *out, size_t size)
+{
+    drawn += size;
+    chacha_fill(generator, out, size);
+}
+#define chacha_fill counted_fill
 
 #ifndef SOURCE
 #define SOURCE "masked1.c"

@@ -191,9 +191,9 @@ def limit(samples, traces):
 class Machine:
     """`hooks` has a function for some addresses, which is called before that instruction is run."""
 
-    def __init__(self, program, traces):
+    def __init__(self, program, traces, ram_bytes=RAM_BYTES):
         self.program, self.traces, self.hooks = program, traces, {}
-        self.words = np.zeros((RAM_BYTES // 4, traces), np.uint32)
+        self.words = np.zeros((ram_bytes // 4, traces), np.uint32)
         self.ram, self.slots = np.zeros(len(self.words), VALUE), program.slots
         self._lanes = np.zeros((FIRST_CONSTANT, 2 * traces), np.uint32)
         self.slots[:FIRST_CONSTANT] = 0
@@ -239,7 +239,7 @@ class Machine:
         return np.where(cells["varies"][:, None], self.words[self._cells(address, size)], same)
 
     def call(self, symbol, *arguments):
-        self["sp"], self["lr"] = RAM + RAM_BYTES - 64, RETURN | 1
+        self["sp"], self["lr"] = RAM + 4 * len(self.ram) - 64, RETURN | 1
         for k, argument in enumerate(arguments[:4]):
             self[f"r{k}"] = argument
         self.write(self["sp"], np.array([*arguments[4:], 0], np.uint32).tobytes())

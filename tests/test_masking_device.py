@@ -53,7 +53,7 @@ def pointers(circuit):
 
 def traced(program, circuit, words, name=None):
     """`words` has a column for each trace."""
-    machine = Machine(program, words.shape[1])
+    machine = Machine(program, words.shape[1], ram_bytes=0x3000)
     machine.write(IN, words)
     machine.call(name or symbol(circuit), *pointers(circuit))
     return machine

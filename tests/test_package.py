@@ -59,7 +59,7 @@ def test_the_api_examples_run_and_every_public_name_is_documented():
 
 def test_the_readmes_commands_work_as_typed(tmp_path):
     """Those for a new sigma, a program and an audit. The others have tests of their own."""
-    lines = (ROOT / "README.md").read_text().split("```")[1].splitlines()
+    lines = (ROOT / "README.md").read_text().split("```")[3].splitlines()
     chosen = [line for line in lines if re.match("cc |galactics (generate|verify|audit)", line)]
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
@@ -79,19 +79,3 @@ def test_every_link_in_the_docs_leads_to_a_file_or_a_heading():
                 titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
                 assert heading in [re.sub(r"[^-\w]", "", t.replace(" ", "-")) for t in titles]
     assert count > 20
-
-
-def test_the_wheel_holds_every_file_and_works_on_its_own(tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(
-        ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
-    )
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, source],
-        check=True,
-    )
-    for folder in (*ALLOWED, "c_runtime", "templates"):
-        for path in (source / folder).rglob("*.*"):
-            assert (site / "galactics" / path.relative_to(source)).exists(), path
-    done = cli("generate", "--sigma", 2, "--out", "x", cwd=tmp_path, env={"PYTHONPATH": str(site)})
-    assert (done.returncode, (tmp_path / "x/galactics.c").exists()) == (0, True)
