@@ -1,4 +1,4 @@
-"""The commands in the docs, run as they are typed. A `text` block lists what the one before prints."""
+"""The commands in the docs, run as typed. A `text` block lists what the one before prints."""
 
 import os
 import re
