@@ -12,7 +12,9 @@ from support import ROOT
 import galactics
 from galactics.core.progress import silent
 from galactics.emit.masking import gadgets
+from galactics.emit.signer import signer_sources
 from galactics.pipeline.kinds import spec_of, steps
+from galactics.pipeline.presets import signer_scheme
 
 TIDY = [
     shutil.which("clang-tidy", path=Path(sys.executable).parent),
@@ -20,6 +22,14 @@ TIDY = [
     f"--config-file={ROOT}/.clang-tidy",
 ]
 C_ENUMERATIONS = "--checks=-performance-enum-size"
+# Two paths that the analyser wrongly finds possible. They end inside headers that other files
+# share, so the check is left out for one file, not at the line.
+IMPOSSIBLE = {
+    # It takes the member `pair` of a struct on the stack for a null pointer.
+    "mldsa/verify.c": "--checks=-clang-analyzer-core.NullDereference",
+    # It lets RejBoundedPoly finish after one coefficient, not knowing that each step adds 0 or 1.
+    "device/src/keygen.c": "--checks=-clang-analyzer-core.UndefinedBinaryOperatorResult",
+}
 FUNCTION = {
     "function": "sin(x)",
     "interval": [-1, 1],
@@ -41,7 +51,8 @@ def emit(folder, **request):
 def tidy(job):
     # The C++ includes C headers, whose enumerations cannot be given a type.
     language = ["--", "-std=c99"] if job[0].suffix == ".c" else [C_ENUMERATIONS, "--"]
-    done = subprocess.run([*TIDY, job[0], *language, *job[1:]], capture_output=True, text=True)
+    options = [option for path, option in IMPOSSIBLE.items() if job[0].match(path)] + language
+    done = subprocess.run([*TIDY, job[0], *options, *job[1:]], capture_output=True, text=True)
     print(done.stdout, end="")
     return done.returncode
 
@@ -105,6 +116,13 @@ with tempfile.TemporaryDirectory() as name:
     recording = ["-DSHARES=2", "-DGADGET_NAME(name)=name##_order1", f"-I{scratch}"]
     jobs.append((ROOT / "tests/c/recorded.cpp", *recording, f"-I{signers['bliss']}"))
     jobs.append((signers["bliss"] / "check_masked.c",))
+    # The folder for a Cortex-M4 also has every small form of ML-DSA.
+    device = signer_sources(signer_scheme({"preset": "ml-dsa-44"}), [1], "cortex-m4")
+    for path, text in device.items():
+        (scratch / "device" / path).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / "device" / path).write_text(text)
+    thumb = ["--target=thumbv7em-none-eabi", "-ffreestanding"]
+    jobs += [(path, *thumb) for path in (scratch / "device/src").glob("*.c")]
     with ThreadPoolExecutor(2) as pool:
         failures = sum(map(bool, pool.map(tidy, jobs)))
 print(f"clang-tidy: {failures} of {len(jobs)} files have warnings")

@@ -18,7 +18,7 @@ enum { WORDS = 1, EXTRA = G_GROUP_BYTES / G_GROUP - 10 };
 #endif
 
 /* The uniform's three parts, the side, the offset's two words, the centre and 1 / sigma. */
-enum { FIRST, MIDDLE, LOW, SIDE, OFFSET, CENTRE = OFFSET + 2, INVERSE, FIELDS };
+enum { FIRST, MIDDLE, LOW, SIDE, OFFSET, OFFSET_HIGH, CENTRE, INVERSE, FIELDS };
 
 static void put(uint8_t *out, uint64_t value, size_t size)
 {
