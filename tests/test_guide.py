@@ -20,7 +20,9 @@ def follow(page, folder, **variables):
     assert blocks
     for script, printed in blocks:
         if "--language rust" not in script or shutil.which("rustc"):
-            output = subprocess.check_output(["sh", "-ec", script], cwd=folder, env=env, text=True)
+            output = subprocess.check_output(
+                ["sh", "-ec", script], cwd=folder, env=env, text=True, stderr=subprocess.STDOUT
+            )
             assert [line for line in printed.splitlines() if line not in output] == [], output
 
 
