@@ -5,6 +5,8 @@ SETS := 0 1 2 3 4
 SCHEMES := $(SETS:%=bliss%) mldsa44 mldsa65 mldsa87 qtesla1 qtesla3
 ORDERS := 1 2 3
 export OPENBLAS_NUM_THREADS := 1
+# The install compiles nothing, so without the cache every command would take a second or two longer.
+unexport PYTHONDONTWRITEBYTECODE
 
 PREFIX ?= /usr/local
 # `make V=1` shows each command.

@@ -14,8 +14,9 @@ from galactics.core.expression import parse
 from galactics.core.fixed_point import IntegerType
 from galactics.core.problem import Problem
 from galactics.verify.running import exhaustion
+from galactics.verify.running.building import build
 from galactics.verify.running.oracle import Oracle
-from galactics.verify.running.subject import Subject, build
+from galactics.verify.running.subject import Subject
 
 WORD = IntegerType(64, signed=False)
 CLAIM = """function = "exp(-x)"

@@ -26,3 +26,5 @@ def _load_cysignals() -> None:
 
 
 _load_cysignals()
+# Sage's modules import each other in circles, which do not resolve from every starting point.
+import_module("sage.rings.polynomial.polynomial_ring_constructor")

@@ -39,7 +39,9 @@ def judge(k, path, scratch):
     return found
 
 
-@pytest.mark.parametrize("k", range(5))
+@pytest.mark.parametrize(
+    "k", [1, 2, *(pytest.param(k, marks=pytest.mark.campaign) for k in (0, 3, 4))]
+)
 def test_kept_attempts_say_nothing_about_the_key(tmp_path, k):
     assert judge(k, folder(k), tmp_path) == set()
 

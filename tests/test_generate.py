@@ -45,10 +45,9 @@ def check_against_mpmath(code, sigma, exp_bits, cosh_bits):
     ("k", "sigma", "cosh_input"),
     [
         (1, 215, 5534960),
-        (2, 107, 4739672),
         *(
             pytest.param(*case, marks=pytest.mark.campaign)
-            for case in ((0, 100, 996800), (3, 250, 7290000), (4, 271, 9756985))
+            for case in ((0, 100, 996800), (2, 107, 4739672), (3, 250, 7290000), (4, 271, 9756985))
         ),
     ],
 )

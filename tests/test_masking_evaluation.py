@@ -90,7 +90,11 @@ def test_the_direct_cosh_stays_within_its_certificate(generated, tmp_path):
 @pytest.mark.parametrize(
     "options",
     # A high budget takes the series near zero out to where it rejects often enough to be seen.
-    [{"masking_order": 1}, PAPER, {"masking_order": 1, "bits": 55, "queries": "2^100"}],
+    [
+        {"masking_order": 1},
+        PAPER,
+        pytest.param({"masking_order": 1, "bits": 55, "queries": "2^100"}, marks=long),
+    ],
     ids=["default", "paper", "series"],
 )
 def test_trials_and_samples_have_their_distributions(generated, tmp_path, options):
@@ -194,7 +198,9 @@ def test_bad_masking_options_are_refused(tmp_path, arguments, message):
         for k in "013s"
     ],
 )
-@pytest.mark.parametrize("options", [{"masking_order": 1}, PAPER], ids=["default", "paper"])
+@pytest.mark.parametrize(
+    "options", [{"masking_order": 1}, pytest.param(PAPER, marks=long)], ids=["default", "paper"]
+)
 def test_the_masked_evaluation_is_constant_time(generated, tmp_path, options, cc, level):
     path, hooks = generated(**options), ["-include", ROOT / "tests/c/valgrind_hooks.h"]
     sources = [f"-I{path}", path / "g_masked.c", ROOT / "tests/c/evaluation_secrets.c"]

@@ -1,3 +1,4 @@
+import ast
 import doctest
 import os
 import re
@@ -79,3 +80,16 @@ def test_every_link_in_the_docs_leads_to_a_file_or_a_heading():
                 titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
                 assert heading in [re.sub(r"[^-\w]", "", t.replace(" ", "-")) for t in titles]
     assert count > 20
+
+
+def test_the_benchmarks_and_examples_import_only_what_exists():
+    """Most of them are too slow for the tests, so a move in the package would go unseen."""
+    scripts = [*ROOT.glob("bench/*.py"), *ROOT.glob("examples/*.py")]
+    imports = [
+        node
+        for script in scripts
+        for node in ast.parse(script.read_text()).body
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("galactics")
+    ]
+    assert len(imports) > 10
+    exec(compile(ast.Module(imports, []), "imports", "exec"), {})
