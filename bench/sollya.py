@@ -17,6 +17,7 @@ import galactics
 from galactics.core.expression import polynomial
 from galactics.core.problem import ErrorKind, Problem
 from galactics.core.spec import Parity
+from galactics.pipeline import approximation
 from galactics.verify.bounds.enclosure import enclose_error
 
 
@@ -89,6 +90,7 @@ def sollya(row: Row) -> tuple[float, float] | None:
 
 
 def ours(row: Row) -> tuple[float, float]:
+    approximation._LAST.clear()  # or a repeated row would time the cache
     start = time.perf_counter()
     found = galactics.approximate(
         row.function,
