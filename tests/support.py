@@ -21,6 +21,14 @@ def needs(*programs):
     return pytest.mark.skipif(bool(missing), reason=f"needs {missing}")
 
 
+def only_quick(positions, cases):
+    """Cases for `parametrize`, of which all but those at these positions are for the campaign."""
+    return [
+        pytest.param(*case, marks=[pytest.mark.campaign] * (k not in positions))
+        for k, case in enumerate(each if isinstance(each, tuple) else (each,) for each in cases)
+    ]
+
+
 def command(*arguments):
     return [sys.executable, "-m", "galactics", *map(str, arguments)]
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from random_functions import FUNCTIONS, INPUTS, random_function
-from support import ROOT, compile_c, write_claim
+from support import ROOT, compile_c, only_quick, write_claim
 
 import galactics
 from galactics.core.expression import number
@@ -59,13 +59,16 @@ def test_falcons_polynomial_in_limbs_has_51_bits_and_not_52(tmp_path):
 
 @pytest.mark.parametrize(
     ("statement", "first", "last"),
-    [
-        (f"if (x == {K}) y += 1 << 20;", K, K),
-        (f"y ^= (((x ^ {K}) - 1) & ~(x ^ {K})) >> 63 << 20;", K, K),
-        (f"if (x * 0x9e3779b97f4a7c15 == {K * 0x9E3779B97F4A7C15 % 2**64}U) y = 0;", K, K),
-        (f"if (x - {K} < 1000) y -= 1 << 20;", K, K + 999),
-        (f"\n#if __clang_major__ < 20\nif (x == {K}) y = 1;\n#endif", K, K),
-    ],
+    only_quick(
+        [0, 1, 3, 4],
+        [
+            (f"if (x == {K}) y += 1 << 20;", K, K),
+            (f"y ^= (((x ^ {K}) - 1) & ~(x ^ {K})) >> 63 << 20;", K, K),
+            (f"if (x * 0x9e3779b97f4a7c15 == {K * 0x9E3779B97F4A7C15 % 2**64}U) y = 0;", K, K),
+            (f"if (x - {K} < 1000) y -= 1 << 20;", K, K + 999),
+            (f"\n#if __clang_major__ < 20\nif (x == {K}) y = 1;\n#endif", K, K),
+        ],
+    ),
 )
 def test_a_fault_on_a_few_inputs_is_found(tmp_path, statement, first, last):
     found = galactics.audit(expm(tmp_path, planted(statement)))

@@ -12,7 +12,7 @@ import pytest
 from bliss_model import SETS, Bliss, multiply
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 from signers import Signer, folder, sources
-from support import ROOT, STRICT, cli, compile_c, needs
+from support import ROOT, STRICT, cli, compile_c, needs, only_quick
 
 import galactics
 
@@ -219,7 +219,7 @@ def test_both_paths_give_the_known_answers_without_warnings(tmp_path, cc, flags)
     )
 
 
-@pytest.mark.parametrize("k", [1, 4])
+@pytest.mark.parametrize("k", only_quick([1], [1, 4]))
 def test_signing_needs_less_than_64_kb_of_stack(tmp_path, k):
     program = compile_c(
         tmp_path / "stack",

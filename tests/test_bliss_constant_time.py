@@ -11,7 +11,6 @@ from support import ROOT, compile_c, needs
 PATHS = {"avx2": [], "portable": ["-DGALACTICS_PORTABLE"]}
 QUICK = [
     (1, "cc", "-O3", "avx2"),
-    (1, "clang", "-O2", "avx2"),
     (4, "cc", "-O0", "portable"),
 ]
 ALL = [

@@ -5,7 +5,7 @@ import pytest
 from bliss_model import SETS
 from hiding import failures
 from signers import Signer, folder, mutated, sources
-from support import ROOT, compile_c
+from support import ROOT, compile_c, only_quick
 
 ATTEMPTS = 12_000
 
@@ -39,23 +39,24 @@ def judge(k, path, scratch):
     return found
 
 
-@pytest.mark.parametrize(
-    "k", [1, 2, *(pytest.param(k, marks=pytest.mark.campaign) for k in (0, 3, 4))]
-)
+@pytest.mark.parametrize("k", only_quick([2], range(5)))
 def test_kept_attempts_say_nothing_about_the_key(tmp_path, k):
     assert judge(k, folder(k), tmp_path) == set()
 
 
 @pytest.mark.parametrize(
     ("old", "new", "caught_by"),
-    [
-        ("(uint32_t)first & ", "", "rate at small |Sc|"),
-        ("KEY_BOUND - norm", "norm", "rate at large |Sc|"),
-        ("(uint32_t)second & ", "", "variance along Sc"),
-        ("2 * (int64_t)", "(int64_t)", "variance along Sc"),
-        ("coin & 1U", "coin & 0U", "mean along Sc"),
-        ("(int16_t)t->samples[i]", "(int16_t)(t->samples[i] * 49 / 50)", "shape of z"),
-    ],
+    only_quick(
+        [0, 3],
+        [
+            ("(uint32_t)first & ", "", "rate at small |Sc|"),
+            ("KEY_BOUND - norm", "norm", "rate at large |Sc|"),
+            ("(uint32_t)second & ", "", "variance along Sc"),
+            ("2 * (int64_t)", "(int64_t)", "variance along Sc"),
+            ("coin & 1U", "coin & 0U", "mean along Sc"),
+            ("(int16_t)t->samples[i]", "(int16_t)(t->samples[i] * 49 / 50)", "shape of z"),
+        ],
+    ),
 )
 def test_a_missing_or_wrong_step_is_seen(tmp_path, old, new, caught_by):
     assert caught_by in judge(2, mutated(2, tmp_path, "sign.c", old, new), tmp_path)

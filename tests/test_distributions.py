@@ -105,7 +105,8 @@ def candidate(code, uniform_row, offset, negative, uniform):
     return code.gaussian(1, lambda _: next(blocks))[0]
 
 
-@pytest.mark.parametrize("target", ["avx2", pytest.param("mul32", marks=pytest.mark.campaign)])
+@pytest.mark.campaign
+@pytest.mark.parametrize("target", ["avx2", "mul32"])
 def test_the_original_sampler_realises_the_certified_divergence(generated, tmp_path, target):
     code = Emitted(generated(target=target, sampler="original"), tmp_path)
     stride, tails = (

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from bliss_model import SETS, multiply
 from scipy import stats
-from support import ROOT, cli, cli_json
+from support import ROOT, cli, cli_json, only_quick
 
 import galactics
 from galactics.leak_study import simulation
@@ -64,12 +64,17 @@ def test_the_correction_mends_what_is_doubtful_and_nothing_else():
     assert corrected(spec, key.public, Estimate(0 * guess, doubt)) is None
 
 
-@pytest.mark.parametrize(("k", "count"), [(0, 40_000), pytest.param(1, 25_000, marks=long)])
-def test_restarts_give_the_key_away_and_the_emitted_trial_does_not(k, count):
+@pytest.mark.parametrize(("k", "count"), only_quick([0], [(0, 40_000), (1, 25_000)]))
+def test_restarts_give_the_key_away(k, count):
     arguments = ["leak-study", "--preset", f"bliss-{k}", "--traces", count, "--seed", 1]
     status, leaky = cli_json(*arguments)
     assert (status, leaky["recovered"], leaky["traces"]) == (0, True, count)
     assert leaky["coefficients_correct"] == leaky["coefficients_total"] == 2 * SETS[k].n
+
+
+@pytest.mark.parametrize(("k", "count"), only_quick([0], [(0, 2000), (0, 40_000), (1, 25_000)]))
+def test_the_emitted_trial_never_restarts_and_gives_nothing_away(k, count):
+    arguments = ["leak-study", "--preset", f"bliss-{k}", "--traces", count, "--seed", 1]
     status, sound = cli_json(*arguments, "--sampler", "constant-time")
     assert (status, sound["recovered"], sound["restarted"]) == (0, False, 0)
     assert sound["coefficients_correct"] <= sound["coefficients_zero"] + 10

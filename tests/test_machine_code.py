@@ -76,7 +76,6 @@ def test_exp_and_cosh_hold(generated, tmp_path, compiler, target, level):
             for compiler in COMPILERS
             for level in LEVELS
         ),
-        ("gcc x86-64", ["-O0"]),
         ("gcc x86-64", ["-O3", "-mavx2", "-shared", "-fPIC"]),
         ("clang AArch64", ["-O2", "-shared", "-fPIC", "-nostdlib"]),
     ],

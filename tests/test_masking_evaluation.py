@@ -9,7 +9,7 @@ import mpmath
 import numpy as np
 import pytest
 from scipy import stats
-from support import ROOT, STRICT, Emitted, cli, compile_c, filler, needs
+from support import ROOT, STRICT, Emitted, cli, compile_c, filler, needs, only_quick
 
 import galactics
 from galactics.emit.masking.evaluation import evaluation_sources
@@ -92,7 +92,7 @@ def test_the_direct_cosh_stays_within_its_certificate(generated, tmp_path):
     # A high budget takes the series near zero out to where it rejects often enough to be seen.
     [
         {"masking_order": 1},
-        PAPER,
+        pytest.param(PAPER, marks=long),
         pytest.param({"masking_order": 1, "bits": 55, "queries": "2^100"}, marks=long),
     ],
     ids=["default", "paper", "series"],
@@ -116,15 +116,18 @@ DIRECT_TERM = r"(direct\[DIRECT_TERMS.*\n.*\n.*?\), UINT64_C\(0x\w{11})\w{5}"
 
 @pytest.mark.parametrize(
     ("file", "old", "new", "finding"),
-    [
-        ("c", r"(FACTORS\] = \{\n.*0x\w{8})\w{8}", r"\g<1>00000000", "masked gaussian has"),
-        ("c", r"op_add\(v", "op_subtract(v", "masked exp is not the program"),
-        ("c", DIRECT_TERM, r"\g<1>00000", "masked cosh has"),
-        ("c", r"COSH_QUOTIENT \d+", "COSH_QUOTIENT 9", "COSH_QUOTIENT cannot be"),
-        ("c", "#define ROWS", "#define value_barrier(a) a\n#define ROWS", "fixed"),
-        ("c", r"= \*random\+\+", "= 0", "fixed"),
-        ("h", "SHARES 2", "SHARES 1", "fixed"),
-    ],
+    only_quick(
+        [0, 1, 4, 5],
+        [
+            ("c", r"(FACTORS\] = \{\n.*0x\w{8})\w{8}", r"\g<1>00000000", "masked gaussian has"),
+            ("c", r"op_add\(v", "op_subtract(v", "masked exp is not the program"),
+            ("c", DIRECT_TERM, r"\g<1>00000", "masked cosh has"),
+            ("c", r"COSH_QUOTIENT \d+", "COSH_QUOTIENT 9", "COSH_QUOTIENT cannot be"),
+            ("c", "#define ROWS", "#define value_barrier(a) a\n#define ROWS", "fixed"),
+            ("c", r"= \*random\+\+", "= 0", "fixed"),
+            ("h", "SHARES 2", "SHARES 1", "fixed"),
+        ],
+    ),
 )
 def test_verify_catches_a_planted_fault(generated, tmp_path, file, old, new, finding):
     source = generated(**PAPER) if old == DIRECT_TERM else generated(masking_order=1)

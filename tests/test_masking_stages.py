@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from signers import folder, mutated
+from support import only_quick
 from tracing import TRACEABLE, Tracer, cases, check_stage
 
 from galactics.emit.masking import dilithium, rings
@@ -75,7 +76,7 @@ def test_bliss_leaks_only_with_masks_off(tracer, stage, count):
     check_stage(tracer("traced_bliss.c", folder(1)), stage, count)
 
 
-@pytest.mark.parametrize("level", ["-O2", "-O3"])
+@pytest.mark.parametrize("level", only_quick([0], ["-O2", "-O3"]))
 @pytest.mark.parametrize("stage", ["product", "commitment", "scaling"])
 def test_no_result_of_a_step_on_single_shares_holds_two(tracer, stage, level):
     """Two shares in one vector pass a first-order t-test, so each share is varied on its own."""

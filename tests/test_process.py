@@ -11,15 +11,13 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ROOT, cli, command
+from support import ROOT, cli, command, only_quick
 
 import galactics
 from galactics.pipeline import approximation
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(6), *(pytest.param(s, marks=pytest.mark.campaign) for s in range(6, 300))]
-)
+@pytest.mark.parametrize("seed", only_quick(range(3), range(300)))
 def test_an_interrupt_at_any_time_gives_status_130(tmp_path, seed):
     process = subprocess.Popen(
         command("generate", "--sigma", 2500, "--out", tmp_path / "o"),

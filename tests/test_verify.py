@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import ROOT, cli, cli_json, needs
+from support import ROOT, cli, cli_json, needs, only_quick
 
 import galactics
 from galactics.core.campaign import Campaign
@@ -38,17 +38,20 @@ def other_digit(digit):
 
 @pytest.mark.parametrize(
     ("file", "pattern"),
-    [
-        ("g.c", r"g_mul32\(x, UINT64_C\(0x\w{12}(\w)"),
-        ("g.c", r"p2 = UINT64_C\(0x\w{15}(\w)"),
-        ("g.c", r"even = UINT64_C\(0x\w{4}(\w)"),
-        ("g.c", r"q = y >> \d(\d)"),
-        ("g.c", r"define G_RATE UINT64_C\(0x\w{15}(\w)"),
-        ("g.c", r"define G_OFFSET_BITS (\d)"),
-        ("g.c", r"define G_EXP_WORDS (\d)"),
-        ("g.c", r"define G_LOW_BITS (\d)"),
-        ("g.h", r"define G_COSH_MAX (\d)"),
-    ],
+    only_quick(
+        [0, 4, 8],
+        [
+            ("g.c", r"g_mul32\(x, UINT64_C\(0x\w{12}(\w)"),
+            ("g.c", r"p2 = UINT64_C\(0x\w{15}(\w)"),
+            ("g.c", r"even = UINT64_C\(0x\w{4}(\w)"),
+            ("g.c", r"q = y >> \d(\d)"),
+            ("g.c", r"define G_RATE UINT64_C\(0x\w{15}(\w)"),
+            ("g.c", r"define G_OFFSET_BITS (\d)"),
+            ("g.c", r"define G_EXP_WORDS (\d)"),
+            ("g.c", r"define G_LOW_BITS (\d)"),
+            ("g.h", r"define G_COSH_MAX (\d)"),
+        ],
+    ),
 )
 def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern):
     line = tampered(generated(), tmp_path, file, pattern, other_digit)
@@ -93,15 +96,18 @@ def test_changed_code_is_refused(generated, tmp_path, pattern, new, cause):
 
 @pytest.mark.parametrize(
     ("pattern", "new", "cause"),
-    [
-        (r"( & ~twice)", " & ~(twice << 1)", "g_candidates is wrong"),
-        (
-            r"(accepted\[i\] = )",
-            "accepted[i] = (count == 40 && i == 7) | ",
-            "g_candidates is wrong",
-        ),
-        (r"tails.*\n.*\n +\{UINT64_C\(0x\w(\w\w)", "ff", "gaussian has"),
-    ],
+    only_quick(
+        [1],
+        [
+            (r"( & ~twice)", " & ~(twice << 1)", "g_candidates is wrong"),
+            (
+                r"(accepted\[i\] = )",
+                "accepted[i] = (count == 40 && i == 7) | ",
+                "g_candidates is wrong",
+            ),
+            (r"tails.*\n.*\n +\{UINT64_C\(0x\w(\w\w)", "ff", "gaussian has"),
+        ],
+    ),
 )
 def test_a_changed_original_sampler_is_refused(generated, tmp_path, pattern, new, cause):
     tampered(generated(*SMALL, sampler="original"), tmp_path, "g.c", pattern, lambda _: new)
@@ -110,10 +116,13 @@ def test_a_changed_original_sampler_is_refused(generated, tmp_path, pattern, new
 
 @pytest.mark.parametrize(
     ("pattern", "cause"),
-    [
-        (r"G_COSH_TERM_0 UINT64_C\(0x(\w)", "bernoulli_sech"),
-        (r"further \+ (8)", "g_bernoulli_sech is wrong"),
-    ],
+    only_quick(
+        [1],
+        [
+            (r"G_COSH_TERM_0 UINT64_C\(0x(\w)", "bernoulli_sech"),
+            (r"further \+ (8)", "g_bernoulli_sech is wrong"),
+        ],
+    ),
 )
 def test_a_changed_series_near_zero_is_refused(generated, tmp_path, pattern, cause):
     tampered(generated("2^12", only="trials"), tmp_path, "g.c", pattern, lambda _: "0")
@@ -130,15 +139,18 @@ def test_changed_vector_code_is_located(generated, tmp_path):
 
 @pytest.mark.parametrize(
     ("pattern", "path"),
-    [
-        (r'"proved_bits": \d(\d)', "functions.exp.proof.proved_bits"),
-        (r'"mantissa": "-?\d{8}(\d)', "functions.exp.polynomials.0.coefficients.1.mantissa"),
-        (r'"worst_input": "(\d)', "functions.exp.exhaustion.worst_input"),
-        (r'"renyi_bits": (\d)', "distributions.bernoulli_exp.renyi_bits"),
-        (r'"table": \[\s+"0x(\w)', "table.0"),
-        (r'"sigma": "(\d)', "request.sigma"),
-        (r'"g.c": "(\w)', "sha256.g.c"),
-    ],
+    only_quick(
+        [0, 3, 6],
+        [
+            (r'"proved_bits": \d(\d)', "functions.exp.proof.proved_bits"),
+            (r'"mantissa": "-?\d{8}(\d)', "functions.exp.polynomials.0.coefficients.1.mantissa"),
+            (r'"worst_input": "(\d)', "functions.exp.exhaustion.worst_input"),
+            (r'"renyi_bits": (\d)', "distributions.bernoulli_exp.renyi_bits"),
+            (r'"table": \[\s+"0x(\w)', "table.0"),
+            (r'"sigma": "(\d)', "request.sigma"),
+            (r'"g.c": "(\w)', "sha256.g.c"),
+        ],
+    ),
 )
 def test_a_changed_digit_in_the_certificate_is_located(generated, tmp_path, pattern, path):
     tampered(generated(), tmp_path, "certificate.json", pattern, other_digit)
@@ -149,18 +161,21 @@ def test_a_changed_digit_in_the_certificate_is_located(generated, tmp_path, patt
 
 @pytest.mark.parametrize(
     ("sigma", "pattern", "new", "causes"),
-    [
-        (
-            "22.93",
-            r"p2 = UINT64_C\(0x\w{10}(\w)",
-            other_digit,
-            ["exp is proved to", "g_exp at the input"],
-        ),
-        ("16777216", r"p2 = UINT64_C\(0x\w{10}(\w)", other_digit, ["exp is proved to"]),
-        ("22.93", r"even = UINT64_C\(0x(4)", lambda _: "f", ["cosh"]),
-        ("22.93", r"define G_RATE UINT64_C\(0x\w{9}(\w)", other_digit, ["gaussian has"]),
-        ("22.93", r"define G_COSH_WORDS (\d)", other_digit, ["too few random words"]),
-    ],
+    only_quick(
+        [0, 3, 4],
+        [
+            (
+                "22.93",
+                r"p2 = UINT64_C\(0x\w{10}(\w)",
+                other_digit,
+                ["exp is proved to", "g_exp at the input"],
+            ),
+            ("16777216", r"p2 = UINT64_C\(0x\w{10}(\w)", other_digit, ["exp is proved to"]),
+            ("22.93", r"even = UINT64_C\(0x(4)", lambda _: "f", ["cosh"]),
+            ("22.93", r"define G_RATE UINT64_C\(0x\w{9}(\w)", other_digit, ["gaussian has"]),
+            ("22.93", r"define G_COSH_WORDS (\d)", other_digit, ["too few random words"]),
+        ],
+    ),
 )
 def test_wrong_code_fails_on_its_merits_with_no_certificate_to_compare(
     generated, tmp_path, sigma, pattern, new, causes
