@@ -97,16 +97,18 @@ VECTOR_INLINE void join_lanes(__m256i *pair, int step)
     }
 }
 
-/* One layer on `count` vectors, whose butterflies are `len` vectors apart, from root m on. */
+/* One layer on `count` vectors, whose butterflies are `len` vectors apart, from root m on. `len` is
+ * a power of two, so that even an unoptimised build has no division. */
 VECTOR_INLINE void layer(__m256i *v, size_t count, size_t len, size_t m, int is_inverse)
 {
     UNROLL
     for (size_t k = 0; k < count / 2; k++) {
-        __m256i *a = v + k / len * 2 * len + k % len;
+        const size_t group = k >> __builtin_ctz((unsigned)len);
+        __m256i *a = v + k + group * len;
         if (is_inverse) {
-            inverse_butterfly(a, a + len, one_root(inverse_roots[m + k / len]));
+            inverse_butterfly(a, a + len, one_root(inverse_roots[m + group]));
         } else {
-            forward_butterfly(a, a + len, one_root(forward_roots[m + k / len]));
+            forward_butterfly(a, a + len, one_root(forward_roots[m + group]));
         }
     }
 }
