@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import mpmath
 import pytest
-from support import ROOT, STRICT, TARGETS, Emitted, cli, cli_json, command, compile_c
+from support import ROOT, STRICT, TARGETS, Emitted, cli, cli_json, command, compile_c, only_quick
 
 import galactics
 from galactics.pipeline import planning
@@ -43,13 +43,16 @@ def check_against_mpmath(code, sigma, exp_bits, cosh_bits):
 
 @pytest.mark.parametrize(
     ("k", "sigma", "cosh_input"),
-    [
-        (1, 215, 5534960),
-        *(
-            pytest.param(*case, marks=pytest.mark.campaign)
-            for case in ((0, 100, 996800), (2, 107, 4739672), (3, 250, 7290000), (4, 271, 9756985))
-        ),
-    ],
+    only_quick(
+        [1],
+        [
+            (0, 100, 996800),
+            (1, 215, 5534960),
+            (2, 107, 4739672),
+            (3, 250, 7290000),
+            (4, 271, 9756985),
+        ],
+    ),
 )
 def test_committed_presets_are_fresh_and_meet_the_budget(tmp_path, k, sigma, cosh_input):
     result = galactics.generate(tmp_path / "out", preset=f"bliss-{k}")

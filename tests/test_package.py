@@ -93,3 +93,9 @@ def test_the_benchmarks_and_examples_import_only_what_exists():
     ]
     assert len(imports) > 10
     exec(compile(ast.Module(imports, []), "imports", "exec"), {})
+
+
+def test_a_module_that_starts_sage_at_its_integers_can_be_the_first_import():
+    """In a new process, since this one has loaded Sage already."""
+    script = "import galactics.verify.running.oracle"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
