@@ -3,15 +3,27 @@
 #include <pthread.h>
 
 #include "chacha.h"
+#if __has_include("aes_masks.h")
+#include "aes_masks.h"
+#endif
 
 uint64_t drawn; /* bytes of masks */
 
-static void counted_fill(void *generator, uint8_t *out, size_t size)
+static void counted_chacha(void *generator, uint8_t *out, size_t size)
 {
     drawn += size;
     chacha_fill(generator, out, size);
 }
-#define chacha_fill counted_fill
+#define chacha_fill counted_chacha
+
+#ifdef AES_NI
+static void counted_aes(void *generator, uint8_t *out, size_t size)
+{
+    drawn += size;
+    aes_fill(generator, out, size);
+}
+#define aes_fill counted_aes
+#endif
 
 #ifndef SOURCE
 #define SOURCE "masked1.c"

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric import mldsa
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from dilithium_py import ml_dsa
 from signers import MaskedSigner, Signer, folder, sources
 from support import ROOT, STRICT, compile_c
@@ -301,6 +302,29 @@ def test_every_build_gives_the_same_bytes(tmp_path, level, flags):
         assert (other.keypair(seed), other.sign(sk, b"m")) == ((pk, sk), signature)
         assert [other.verify(pk, message, signature) for message in (b"m", b"n")] == [0, INVALID]
     assert other.sign(sk[:128] + b"\xff" + sk[129:], b"m") == BAD_KEY
+
+
+def test_masks_from_aes_are_its_counter_mode_and_never_repeat(tmp_path):
+    flags = ["-O2", "-shared", "-fPIC", f"-I{folder('mldsa44')}/src"]
+    code = ctypes.CDLL(str(compile_c(tmp_path / "a.so", *flags, ROOT / "tests/c/aes_mldsa.c")))
+    draw, counters = random.Random(0), b"".join(i.to_bytes(16, "little") for i in range(512))
+    for cut in (0, 1, 127, 128, 129, 184, 4096):
+        key, out = draw.randbytes(32), ctypes.create_string_buffer(5001)
+        if not code.stream_in_two(out, 5000, key, cut):
+            pytest.skip("needs AES-NI")
+        stream = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(counters)
+        assert out.raw == stream[:cut] + stream[cut + -cut % 128 :][: 5000 - cut] + b"\0"
+
+
+def test_a_seed_renews_a_masked_key_alike_with_and_without_aes(tmp_path):
+    flags = [*STRICT, "-DGALACTICS_PORTABLE", "-shared", "-fPIC"]
+    files = sources(folder("mldsa44"), "masked1")
+    ours, other = MaskedSigner("mldsa44", 1), MaskedSigner("mldsa44", 1)
+    other.library = ctypes.CDLL(str(compile_c(tmp_path / "a.so", *flags, *files)))
+    first = ours.keypair(1)[1]
+    keys = [ctypes.create_string_buffer(first, len(first)) for _ in range(2)]
+    assert ours.sign(keys[0], b"m") == other.sign(keys[1], b"m")
+    assert keys[0].raw == keys[1].raw != first
 
 
 def test_the_small_build_fits_its_stack(tmp_path):

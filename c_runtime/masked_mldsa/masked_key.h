@@ -8,6 +8,7 @@
 #include "masked_steps.h"
 #endif
 
+#include "aes_masks.h"
 #include "chacha.h"
 #include "stored_blocks.h"
 
@@ -35,6 +36,31 @@ APART void start_masks(masker *m, chacha *generator, const char *use,
     chacha_init(generator, key);
     use_masks(m, chacha_fill, generator);
     wipe(key, sizeof key);
+}
+
+/* The generators behind a signature's masks. Wipe them after use. */
+typedef struct {
+    chacha first;
+#ifdef GALACTICS_HAS_AVX2
+    aes_ctr faster;
+#endif
+} generators;
+
+/* Goes on with AES where the processor has it, keyed from ChaCha20. The masks then differ between
+ * processors, so this is only for those that no output depends on. */
+INLINE void use_fastest_masks(masker *m, generators *own)
+{
+#ifdef GALACTICS_HAS_AVX2
+    if (has_aes_ni()) {
+        uint8_t key[AES_KEY_BYTES];
+        chacha_fill(&own->first, key, sizeof key);
+        aes_init(&own->faster, key);
+        use_masks(m, aes_fill, &own->faster);
+        wipe(key, sizeof key);
+    }
+#else
+    (void)m, (void)own;
+#endif
 }
 
 #endif

@@ -32,7 +32,8 @@ APART int key_is_whole(masked_signing *w, const uint8_t *msk)
 }
 
 /* Writes fresh shares of the key to `renewed`, unless that is NULL, and derives those of rho'' as
- * line 7 does. The seals are written last, so a key that was left half written is refused. */
+ * line 7 does. The seals are written last, so a key that was left half written is refused.
+ * Requires that `key_is_whole` has accepted msk. */
 APART void masked_begin(masked_signing *w, const uint8_t *msk, uint8_t *renewed, const uint8_t *mu,
                         const uint8_t *rnd)
 {
@@ -57,6 +58,7 @@ APART void masked_begin(masked_signing *w, const uint8_t *msk, uint8_t *renewed,
     masked_shake_start(&t.sponge, t.k_rnd, BOTH, mu, DIGEST_BYTES);
     masked_shake_squeeze(&t.sponge, w->rho_second, DIGEST_BYTES, &w->m);
     wipe(&t, sizeof t);
+    take_operands(&w->key, renewed ? renewed : msk, renewed != NULL, &w->m);
 }
 
 /* Lines 13 to 17, which also leave w0 in the place of w. */
@@ -123,12 +125,10 @@ APART int masked_finish(uint8_t *sig, masked_signing *w, const uint8_t *t0)
     return 1;
 }
 
-/* Requires that `key_is_whole` has accepted msk. */
+/* The loop of lines 10 to 32. Nothing that it writes depends on its masks. */
 static int masked_sign(uint8_t *sig, size_t *siglen, masked_signing *w, const uint8_t *mu,
-                       const uint8_t *msk, uint8_t *renewed, const uint8_t *rnd)
+                       const uint8_t *msk)
 {
-    masked_begin(w, msk, renewed, mu, rnd);
-    take_operands(&w->key, renewed ? renewed : msk, renewed != NULL, &w->m);
     for (size_t attempt = 0; attempt < MAX_TRIES; attempt++) {
         if (masked_try_once(w, mu, attempt * L) && masked_finish(sig, w, msk + MASKED_T0_AT)) {
             *siglen = SIGNATURE_BYTES;
@@ -142,17 +142,19 @@ int MASKED(signature_of_mu_from_seed)(uint8_t *sig, size_t *siglen, const uint8_
                                       const uint8_t *rnd, const uint8_t *seed)
 {
     masked_signing w;
-    chacha generator;
+    generators own;
     int status = GALACTICS_BAD_KEY;
     *siglen = 0;
     /* The check has masks of its own, so that both versions of a key give the same signature. */
-    start_masks(&w.m, &generator, "check", seed);
+    start_masks(&w.m, &own.first, "check", seed);
     if (key_is_whole(&w, msk)) {
-        start_masks(&w.m, &generator, "masks", seed);
-        status = masked_sign(sig, siglen, &w, mu, msk, msk, rnd);
+        start_masks(&w.m, &own.first, "masks", seed);
+        masked_begin(&w, msk, msk, mu, rnd);
+        use_fastest_masks(&w.m, &own);
+        status = masked_sign(sig, siglen, &w, mu, msk);
     }
     wipe(&w, sizeof w);
-    wipe(&generator, sizeof generator);
+    wipe(&own, sizeof own);
     return status;
 }
 
@@ -168,8 +170,11 @@ int MASKED(signature_on_device)(uint8_t *sig, size_t *siglen, const uint8_t *m, 
     *siglen = 0;
     if (status == 0) {
         use_masks(&w.m, fill, ctx);
-        status = key_is_whole(&w, msk) ? masked_sign(sig, siglen, &w, mu, msk, renewed, rnd)
-                                       : GALACTICS_BAD_KEY;
+        status = key_is_whole(&w, msk) ? 0 : GALACTICS_BAD_KEY;
+    }
+    if (status == 0) {
+        masked_begin(&w, msk, renewed, mu, rnd);
+        status = masked_sign(sig, siglen, &w, mu, msk);
     }
     wipe(&w, sizeof w);
     wipe(mu, sizeof mu);

@@ -46,8 +46,7 @@ UNTRACED void untraced_inputs(void)
 
 #define M (&w.m)
 #define X w.responses
-STAGE(key_and_seed, untraced_inputs(), masked_begin(&w, msk, msk, mu, NULL);
-      take_operands(&w.key, msk, 1, M))
+STAGE(key_and_seed, untraced_inputs(), masked_begin(&w, msk, msk, mu, NULL))
 STAGE(expand_mask, untraced_inputs(), masked_expand_mask(X, 1, w.rho_second, 0, M))
 STAGE(expand_masks, untraced_inputs(), masked_expand_mask(X, 2, w.rho_second, 0, M))
 STAGE(matrix, untraced_inputs(), masked_matrix_product(X + L, &w.key, X, &w.spare))
