@@ -59,7 +59,7 @@ build/tools: $(INSTALLED)
 	$(Q)$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e '.[dev]' --config-settings editable_mode=strict
 	$(Q)touch $@
 
-.SECONDARY: $(INSTALLED) $(SCHEMES:%=build/signers/%.written)
+.SECONDARY: $(SCHEMES:%=build/signers/%.written)
 .SECONDEXPANSION:
 # Files whose text is the same keep their time, so only what has changed is compiled again.
 build/signers/%.written: $(COMMON) $$(call files_of,$$(strip $$(call family_of,$$*))) \
