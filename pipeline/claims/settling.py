@@ -4,6 +4,7 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 from galactics.core.campaign import Campaign
 from galactics.core.errors import Undecided
@@ -19,7 +20,7 @@ from galactics.verify.proving.precision import FULL_EFFORT, Outcome, Search, ins
 from galactics.verify.proving.solver import witness
 from galactics.verify.reading.reader import MAX_BLOCKS
 from galactics.verify.reading.refusals import Beyond
-from galactics.verify.reading.sources import compile_watched, read_function
+from galactics.verify.reading.sources import Source, compile_watched, read_function
 from galactics.verify.running.building import build
 from galactics.verify.running.compiler import CompileError
 from galactics.verify.running.exhaustion import MAX_INPUTS, Exhaustion, exhaust
@@ -29,6 +30,7 @@ from galactics.verify.running.sampling import run_inputs, spread
 
 ALWAYS_RUN = 2**34
 _LOOP_SECONDS = 30  # for the solver to find where loops end
+_PATH_SECONDS = 2  # and to find inputs for rare branches
 _BESIDE_A_RUN = 64  # how many times less effort a proof gets where a run will settle the claim
 
 Settled = tuple[Audit, list[tuple[float, float]]]
@@ -74,7 +76,7 @@ def _oracle(statement: Statement, code: Code) -> Oracle:
     return FloatInputs(problem, oracle) if code.subject.input.is_float else oracle(problem)
 
 
-def _read(graph: Graph, code: Code, share: int) -> Program:
+def _read(graph: Graph, code: Code, share: int) -> Source:
     domain = inside(graph, graph.input(0, code.subject.input.bits), code.first, code.last)
 
     deadline = time.monotonic() + 2 + _LOOP_SECONDS / share
@@ -92,12 +94,13 @@ def _by_proof(
     statement: Statement,
     code: Code,
     oracle: Oracle,
-    program: Program | None,
+    program: Source | None,
     proof: Outcome | None,
     obstacle: str,
 ) -> Settled:
     """The bound is the proof's. Every error and fault that is reported comes from a run."""
     suspects = [int(proof.enclosure.worst_input)] if proof else []
+    suspects += _on_every_path(program, code) if program and proof else []
     peaks, faults = run_inputs(
         build(code.subject), oracle, suspects + spread(code.first, code.last)
     )
@@ -131,6 +134,25 @@ def _by_proof(
         result = replace(result, obstacle=obstacle, notes=(f"The proof stopped: {obstacle}.",))
     curve = [(float(p.input), p.error.log2) for p in peaks if 0 < p.error.mantissa < math.inf]
     return result, sorted(curve)
+
+
+def _on_every_path(program: Source, code: Code) -> list[int]:
+    """Inputs for the sides of branches that a sample would miss. No proof rests on them. They show
+    whether the user's compiler reads the rare paths as clang does."""
+    graph, (x,) = Graph(), program.inputs
+    paths = Program((x,), program.paths)
+    taken = [paths.results(at) for at in spread(code.first, code.last, 16)[::4]]
+    x = graph.input(0, x.width)
+    missed = [
+        path for path, *seen in zip(graph.adopted(paths, [x]), *taken, strict=True) if not any(seen)
+    ]
+    domain, found = inside(graph, x, code.first, code.last), []
+    deadline = time.monotonic() + _PATH_SECONDS
+    for path in takewhile(lambda _: time.monotonic() < deadline, missed):
+        with suppress(Beyond):
+            if values := witness(graph.make("&", domain, path), seconds=_PATH_SECONDS / 8):
+                found.append(code.first + (values[x] - code.first) % 2**x.width)
+    return found
 
 
 def _with_hazard(result: Audit, code: Code, oracle: Oracle, proof: Outcome | None) -> Audit:

@@ -12,12 +12,16 @@ from pathlib import Path
 from galactics.core.errors import BadInput
 from galactics.verify.running.compiler import CompileError
 
-# The two checks show undefined behaviour that the instructions alone would not: a signed shift that
-# overflows, and an index that leaves its row but not its table.
+# The checks show undefined behaviour that the instructions alone would not: a signed shift that
+# overflows, an index that leaves its row but not its table, and a bool or an enum out of range.
 TO_IR = (
-    *("-O0", "-S", "-emit-llvm", "-gline-tables-only", "-Xclang", "-disable-llvm-passes", "-w"),
-    *("-fsanitize=shift,array-bounds", "-fsanitize-trap=all", "-fno-stack-protector"),
+    *("-O0", "-S", "-emit-llvm", "-gline-tables-only", "-Xclang", "-disable-llvm-passes"),
+    *("-fsanitize=shift,array-bounds,bool,enum", "-fsanitize-trap=all", "-fno-stack-protector"),
+    *("-Wno-everything", "-Werror=unsequenced"),
 )
+# Still with no pass run, this adds each variable's scope, the type of each access, the bodies of
+# C's inline functions, and the names by which `sequencing.py` knows temporaries.
+IN_DETAIL = ("-O1", "-fno-discard-value-names")
 _TIME_LIMIT = 120
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from galactics.core.program import Graph, Operation
 from galactics.core.semantics import signed
-from galactics.verify.reading.llvm import Module, Type, Words
+from galactics.verify.reading.llvm import Access, Module, Type, Words
 from galactics.verify.reading.memory import Memory, Pointer, Value, moved
 from galactics.verify.reading.refusals import Beyond
 
@@ -87,7 +87,7 @@ class Decoder:
             words.take()
         return parts * repeats
 
-    def step(self, words: Words) -> Step:
+    def step(self, words: Words, access: Access | None) -> Step:
         memory, module, op = self.memory, self.machine.module, words.take()
         if op in (*_BINARY, *_SHIFTS, "udiv", "sdiv", "urem", "srem", "icmp"):
             detail = words.take() if op == "icmp" or words.peek() == "nsw" else ""
@@ -103,12 +103,12 @@ class Decoder:
                 if words.peek():
                     raise Beyond("an array of variable length")
                 return lambda _: memory.allocate(kind.size)
-            case "load":
+            case "load" if access:
                 kind, _, (_, a) = module.type(words), words.take(), self.typed(words)
-                return lambda r: memory.load(a(r), kind)
-            case "store":
+                return lambda r: memory.load(memory.checked(a(r), kind.size, access), kind)
+            case "store" if access:
                 (kind, a), (_, b) = self.typed(words), self.typed(words)
-                return lambda r: memory.store(b(r), kind, a(r))
+                return lambda r: memory.store(memory.checked(b(r), kind.size, access), kind, a(r))
             case "getelementptr":
                 return self._address(words)
             case "zext" | "sext" | "trunc" | "bitcast":
@@ -210,7 +210,7 @@ class Decoder:
         return address
 
     def _call(self, words: Words) -> Step:
-        self.machine.module.type(words)
+        returned = self.machine.module.type(words)
         if words.peek() == "(":
             raise Beyond("a call with a variable number of arguments")
         constraints = None
@@ -235,7 +235,14 @@ class Decoder:
             words.skip(",")
         if constraints:
             return args[0] if "=" in constraints else lambda _: None
-        return lambda r: self.machine.invoke(callee(r) if callee else name, [a(r) for a in args])
+
+        def call(r: Registers) -> Value:
+            result = self.machine.invoke(callee(r) if callee else name, [a(r) for a in args])
+            if returned.kind != "void" and not fits(result, returned):
+                raise Beyond("a call of a function that is defined with another type")
+            return result
+
+        return call
 
     def _by_value(self, operand: Step, size: int, registers: Registers) -> Pointer:
         copy = self.memory.allocate(size)
@@ -244,6 +251,15 @@ class Decoder:
 
 
 _POINTER = Type("ptr", 8, 8)
+
+
+def fits(value: Value, kind: Type) -> bool:
+    if isinstance(value, tuple):
+        parts = [part for _, part in kind.parts]
+        return len(value) == len(parts) and all(map(fits, value, parts))
+    if isinstance(value, Operation):
+        return value.width == kind.width
+    return value is not None and kind.kind == "ptr"
 
 
 def _lane(index: Operation, count: int) -> int:

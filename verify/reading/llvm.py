@@ -1,17 +1,21 @@
 """The text of LLVM IR, as clang writes it without optimising: its types, constants and blocks."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from pathlib import PurePath
 
 from galactics.verify.reading.refusals import Beyond
 
 _TOKEN = re.compile(r'[%@c]?"[^"]*"|[-%@#!$.\w]+|\S')
+NAME = r'[@%](?:"[^"\n]*"|[-$.\w]+)'
+# The look-behind spares a function or a variable that is called `tail` or `range`.
 _ATTRIBUTE = re.compile(
-    r"\b(?:noundef|nonnull|signext|zeroext|inreg|noalias|immarg|writable|dead_on_\w+|returned"
-    r"|readonly|writeonly|inbounds|volatile|nuw|nusw|exact|disjoint|nneg|samesign|tail)\b"
-    r"|\b(?:sret|dereferenceable|captures|range|elementtype)\([^)]*\)|,? align \d+| #\d+"
+    r"(?<![-@%$.\w])(?:(?:noundef|nonnull|signext|zeroext|inreg|noalias|immarg|writable|returned"
+    r"|dead_on_\w+|readonly|writeonly|inbounds|volatile|nuw|nusw|exact|disjoint|nneg|samesign"
+    r"|tail)\b|(?:sret|dereferenceable|captures|range|elementtype)\([^)]*\))|,? align \d+| #\d+"
 )
 _FLOATS = {"half": 2, "float": 4, "double": 8, "x86_fp80": 16, "fp128": 16}
 
@@ -35,6 +39,14 @@ class Type:
 
 
 @dataclass(frozen=True)
+class Access:
+    """What a load or a store assumes. `type` is empty where it may alias any other."""
+
+    align: int
+    type: str
+
+
+@dataclass(frozen=True, eq=False)
 class Instruction:
     """`checked` marks a test that the sanitizer added, and the source does not have."""
 
@@ -42,6 +54,7 @@ class Instruction:
     words: list[str]
     place: str
     checked: bool
+    access: Access | None
 
 
 @dataclass
@@ -50,6 +63,7 @@ class Function:
     header: list[str]
     place: str
     exported: bool
+    weak: bool
     lines: list[str] = field(default_factory=list)
 
 
@@ -58,6 +72,7 @@ class Module:
         self.pointer_size = 4 if re.search(r'datalayout = "[^"]*-p:32', text) else 8
         self.functions: dict[str, Function] = {}
         self.globals: dict[str, str] = {}
+        self.disputed: set[str] = set()
         self._structs: dict[str, str] = {}
         self._metadata = dict(re.findall(r"^(!\d+) = (.*)", text, re.MULTILINE))
         self.has_assembly = "\nmodule asm" in text
@@ -66,14 +81,15 @@ class Module:
             if current is not None and line != "}":
                 current.lines.append(line)
             elif line.startswith("define"):
-                words, place = _TOKEN.findall(_ATTRIBUTE.sub("", line)), self._place(line)
+                words, place = self.words(line), self._place(line)
                 at = next(k for k, word in enumerate(words) if word.startswith("@"))
-                current = Function(words[at], words[at + 1 :], place, "internal" not in words)
-                if "weak" not in words or words[at] not in self.functions:
-                    self.functions[words[at]] = current
-            elif found := re.match(r'([@%](?:"[^"]*"|\S+)) = (type )?(.*)', line):
+                name, exported, weak = words[at], "internal" not in words, "weak" in words
+                current = Function(name, words[at + 1 :], place, exported, weak)
+                if not weak or name not in self.functions:
+                    self.functions[name] = current
+            elif found := re.match(rf"({NAME}) = (type )?(.*)", line):
                 table = self._structs if found[2] else self.globals
-                if found[1] not in table or not found[3].startswith("external"):
+                if found[1] not in table or not found[3].startswith("extern"):
                     table[found[1]] = found[3]
             else:
                 current = None
@@ -95,23 +111,26 @@ class Module:
             current = blocks.setdefault(entry, []) if current is None else current
             words, place = self.words(line.partition(", !")[0]), self._place(line) or place
             target, words = (words[0], words[2:]) if words[1:2] == ["="] else (None, words)
-            current.append(Instruction(target, words, place, "!nosanitize" in line))
+            access = self._access(line) if words[0] in ("load", "store") else None
+            current.append(Instruction(target, words, place, "!nosanitize" in line, access))
         return blocks
 
+    def definition(self, name: str) -> str:
+        """The text of a function, a variable or a type, less its linkage and its places."""
+        if function := self.functions.get(name):
+            parameters = function.header[: _closing(function.header)]
+            text = " ".join([*parameters, *function.lines])
+        else:
+            text = self._structs.get(name) or _less_linkage(self.globals.get(name, ""))
+        return outside_strings(r"(, ![.\w]+ !| [!#])\d+|, comdat", "", text)
+
     def text_of(self, name: str) -> tuple[str, ...]:
-        """A function and all that it refers to, less its places. Equal texts mean the same."""
+        """A function and all that it refers to. Equal texts mean the same."""
         names, found = [name], [str(self.pointer_size)]
         for each in names:
-            function = self.functions.get(each)
-            lines = (
-                [*function.header, *function.lines]
-                if function
-                else [(self.globals | self._structs).get(each, "")]
-            )
-            found.append(re.sub(r"[!#]\d+", "", " ".join([each, *lines])))
-            names += sorted(
-                {*re.findall(r'[@%](?:"[^"]*"|[$.A-Za-z_][-$.\w]*)', found[-1])} - {*names}
-            )
+            found.append(f"{each} {self.definition(each)}")
+            used = {word for word in re.findall(NAME, found[-1]) if not word[1:].isdigit()}
+            names += sorted(used - {*names})
         return tuple(found)
 
     def words(self, text: str) -> list[str]:
@@ -148,6 +167,13 @@ class Module:
             words.take()
         return Type("struct", size + -size % align, align, members=tuple(members))
 
+    def _access(self, line: str) -> Access:
+        """The type is the one that clang gives for type-based alias analysis."""
+        align, tag = re.search(r", align (\d+)", line), re.search(r"!tbaa (!\d+)", line)
+        node = self._metadata[re.findall(r"!\d+", self._metadata[tag[1]])[1]] if tag else ""
+        name = re.match(r'!\{!"(?!omnipotent|any |p\d)(.*?)"', node)
+        return Access(int(align[1]) if align else 1, name[1] if name else "")
+
     def _place(self, line: str) -> str:
         found = re.search(r"!dbg (!\d+)", line)
         node = self._metadata.get(found[1], "") if found else ""
@@ -160,8 +186,17 @@ class Module:
     @cached_property
     def variables(self) -> list[str]:
         """Globals that the file defines, and that can change."""
-        kinds = {name: text.split() for name, text in self.globals.items()}
-        return [n for n, words in kinds.items() if "global" in words and "external" not in words]
+        return [name for name, text in self._defined if _less_linkage(text).startswith("global")]
+
+    @property
+    def definitions(self) -> list[str]:
+        """The functions and globals that the file defines, less those that another may replace."""
+        strong = [name for name, function in self.functions.items() if not function.weak]
+        return strong + [name for name, _ in self._defined]
+
+    @property
+    def _defined(self) -> list[tuple[str, str]]:
+        return [(name, text) for name, text in self.globals.items() if text[:6] != "extern"]
 
 
 class Words:
@@ -178,6 +213,26 @@ class Words:
 
     def skip(self, *options: str) -> bool:
         return self.peek() in options and bool(self.take())
+
+
+def outside_strings(pattern: str, new: str | Callable[[re.Match[str]], str], text: str) -> str:
+    """As `re.sub`, but sparing what is quoted: a table of bytes is written as a string."""
+
+    def replaced(found: re.Match[str]) -> str:
+        return found[0] if found[0][0] == '"' else new if isinstance(new, str) else new(found)
+
+    return re.sub(rf'{pattern}|"[^"\n]*"', replaced, text)
+
+
+def _less_linkage(text: str) -> str:
+    """A global's text, from the word that says whether it is constant."""
+    return re.sub(r"^[ \w()]*?\b(?=constant |global )", "", text, count=1)
+
+
+def _closing(words: list[str]) -> int:
+    """Where the bracket that the words begin with is closed."""
+    depths = accumulate((word == "(") - (word == ")") for word in words)
+    return next(k for k, depth in enumerate(depths) if not depth)
 
 
 def _one_line(cases: re.Match[str]) -> str:

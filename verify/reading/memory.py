@@ -1,12 +1,13 @@
 """The memory of a program that is being run on symbols."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from galactics.core.program import Graph, Operation
-from galactics.verify.reading.llvm import Type
+from galactics.verify.reading.llvm import Access, Type
 from galactics.verify.reading.refusals import Beyond
 
 Value = Any
@@ -16,16 +17,21 @@ Cells = dict[int, tuple[Value, int]]
 
 MAX_TABLE = 1 << 16
 _LONGEST_CELL = 16
+_LONGEST_COPY = 1 << 20
 
 
 @dataclass(eq=False)
 class Object:
-    """A variable or a function. A constant keeps its `cells` here, apart from the paths' state."""
+    """A variable or a function. A constant keeps its `cells` here, apart from the paths' state.
+
+    `types` has the type as which each byte has been accessed, on any path.
+    """
 
     name: str
     size: int
     cells: Cells | None = None
     function: Callable[..., Value] | None = None
+    types: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,17 +52,54 @@ class Choice:
 
 
 @dataclass
+class Footprint:
+    """The bytes that something may have read or written."""
+
+    touched: set[tuple[Object, int]] = field(default_factory=set)
+    written: set[tuple[Object, int]] = field(default_factory=set)
+
+    def conflicts_with(self, other: "Footprint") -> bool:
+        return bool(self.written & other.touched or self.touched & other.written)
+
+
+@dataclass
 class Memory:
     """`hazard` is told of each access that may be out of bounds, and of when it is."""
 
     graph: Graph
     hazard: Callable[[Operation, str], None]
     objects: dict[Object, Cells] = field(default_factory=dict)
+    _watchers: list[Footprint] = field(default_factory=list)
+
+    @contextmanager
+    def watching(self) -> Iterator[Footprint]:
+        self._watchers.append(Footprint())
+        try:
+            yield self._watchers[-1]
+        finally:
+            self._watchers.pop()
 
     def allocate(self, size: int, name: str = "") -> Pointer:
         target = Object(name, size)
         self.objects[target] = {}
         return Pointer(target)
+
+    def checked(self, pointer: Value, size: int, access: Access) -> Value:
+        """The pointer, once the rules of alignment and of aliasing have been applied to it."""
+        for option in pointer.options if isinstance(pointer, Choice) else ():
+            self.checked(option, size, access)
+        if not isinstance(pointer, Pointer) or pointer.target is None:
+            return pointer
+        if math.gcd(pointer.offset, *(stride for _, stride in pointer.indices)) % access.align:
+            g, index = self.graph, self._index(pointer, 1)
+            aligned = g.test("==", g.make("&", index, g.constant(access.align - 1)), g.constant(0))
+            self.hazard(g.inverse(aligned), "undefined behaviour: a misaligned access")
+        for at in _bytes(pointer, size) if access.type and pointer.target in self.objects else ():
+            if (other := pointer.target.types.setdefault(at, access.type)) != access.type:
+                raise Beyond(
+                    f"one object used as {other} and {access.type}, against strict aliasing"
+                )
+        return pointer
 
     def load(self, pointer: Pointer | Choice, kind: Type) -> Value:
         if isinstance(pointer, Choice):
@@ -88,7 +131,7 @@ class Memory:
             )
 
     def put(self, pointer: Pointer, value: Value, size: int) -> None:
-        cells, index, offsets = self._places(pointer, size)
+        cells, index, offsets = self._places(pointer, size, writes=True)
         if pointer.target not in self.objects:
             if offsets:
                 raise Beyond("a write to a global variable")
@@ -101,6 +144,27 @@ class Memory:
             if cells.get(at, (None, 0))[1] != size:
                 self._clear(cells, at, size)
             cells[at] = new, size
+
+    def transfer(self, function: str, to: Pointer, source: Value, count: Operation) -> None:
+        """memcpy, memmove or memset."""
+        g, size = self.graph, count.value
+        if count.op != "constant" or size > _LONGEST_COPY:
+            raise Beyond(
+                f"a {function} whose size depends on the input, or is above {_LONGEST_COPY}"
+            )
+        if function == "memset":
+            for k in range(size):
+                self.put(moved(to, k), g.resized(source, 8), 1)
+            return
+        self.copy(to, source, size)
+        if function == "memcpy" and size and to.target is source.target:
+            # A struct may be assigned to itself, which clang also writes as a memcpy.
+            strides = (stride for _, stride in to.indices + source.indices)
+            if 0 < math.gcd(to.offset - source.offset, *strides) < size:
+                gap = g.make("-", self._index(to, 1), self._index(source, 1))
+                near = g.test("<", g.make("+", gap, g.constant(size - 1)), g.constant(2 * size - 1))
+                overlaps = g.make("&", near, g.inverse(g.test("==", gap, g.constant(0))))
+                self.hazard(overlaps, "undefined behaviour: a memcpy between ranges that overlap")
 
     def copy(self, to: Pointer, source: Pointer, size: int) -> None:
         """Whole scalars move as they are, so that pointers and products stay what they were."""
@@ -151,7 +215,9 @@ class Memory:
             index = g.make("+", index, g.make("*", term, g.constant(stride // step)))
         return index
 
-    def _places(self, pointer: Pointer, size: int) -> tuple[Cells, Operation | None, range]:
+    def _places(
+        self, pointer: Pointer, size: int, writes: bool = False
+    ) -> tuple[Cells, Operation | None, range]:
         """The offsets that an access may have, and which of them it has."""
         if not isinstance(pointer, Pointer):
             raise Beyond("a pointer that depends on the input")
@@ -162,13 +228,14 @@ class Memory:
                 self.graph.constant(1, 1), "undefined behaviour: a null or dangling pointer"
             )
             return {}, None, range(0)
-        if not pointer.indices and 0 <= pointer.offset <= target.size - size:
-            return cells, None, range(pointer.offset, pointer.offset + 1)
-        step = math.gcd(*(stride for _, stride in pointer.indices))
-        offsets = range(pointer.offset % step, target.size - size + 1, step) if step else range(0)
-        if len(offsets) > MAX_TABLE:
-            raise Beyond(f"a table of more than {MAX_TABLE} entries")
-        index = self._index(pointer, step or 1)
+        for watcher in self._watchers if target in self.objects else ():
+            touched = {(target, at) for at in _bytes(pointer, size)}
+            watcher.touched |= touched
+            watcher.written |= touched if writes else set()
+        offsets = _offsets(pointer, size)
+        if offsets and not pointer.indices:
+            return cells, None, offsets
+        index = self._index(pointer, offsets.step)
         inside = self.graph.test("<", index, self.graph.constant(len(offsets)))
         self.hazard(self.graph.inverse(inside), "undefined behaviour: an access out of bounds")
         return cells, index, offsets
@@ -201,6 +268,22 @@ class Memory:
             kept = {k: (self._byte(cells, k), 1) for k in rest}
             del cells[start]
             cells |= kept
+
+
+def _offsets(pointer: Pointer, size: int) -> range:
+    """Those within its object at which an access of that size may start."""
+    last = pointer.target.size - size if pointer.target else -1
+    if not pointer.indices:
+        return range(pointer.offset, pointer.offset + (0 <= pointer.offset <= last))
+    step = math.gcd(*(stride for _, stride in pointer.indices))
+    offsets = range(pointer.offset % step, last + 1, step) if step else range(0)
+    if len(offsets) > MAX_TABLE:
+        raise Beyond(f"a table of more than {MAX_TABLE} entries")
+    return offsets
+
+
+def _bytes(pointer: Pointer, size: int) -> Iterator[int]:
+    return (at + k for at in _offsets(pointer, size) for k in range(size))
 
 
 def moved(pointer: Pointer, offset: int) -> Pointer:

@@ -12,11 +12,13 @@ from functools import cached_property, partial, reduce
 from operator import and_, itemgetter
 
 from galactics.core.program import Graph, Hazard, Operation
-from galactics.verify.reading.instructions import Decoder, Registers, Step
+from galactics.verify.reading.instructions import Decoder, Registers, Step, fits
 from galactics.verify.reading.intrinsics import intrinsic
 from galactics.verify.reading.llvm import Function, Instruction, Module, Type, Words
-from galactics.verify.reading.memory import Memory, Object, Pointer, Value, moved
+from galactics.verify.reading.memory import Memory, Object, Pointer, Value
 from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.sequencing import FOOTPRINTS, unordered, watched
+from galactics.verify.reading.variables import lifetime, scalars, with_direct_jumps
 
 MAX_BLOCKS = 400_000
 MAX_NESTING = 140  # of calls, and of branches on symbols, a loop's among them
@@ -60,7 +62,7 @@ class Reader:
     """`possible` says whether a condition can be met, which is how a loop on a symbol ends.
 
     `summary` may give a function's result without running it. `branches` are the places at which
-    the source branches on a symbol.
+    the source branches on a symbol, and `paths` the conditions under which each way is taken.
     """
 
     def __init__(
@@ -70,6 +72,7 @@ class Reader:
         self.memory = Memory(graph, self.hazard)
         self.hazards: dict[Operation, Hazard] = {}
         self.branches: list[str] = []
+        self.paths: list[Operation] = []
         self.summary: Callable[[str, list[Value]], Value] = lambda name, args: None
         self.on_return: Callable[[Object], None] = lambda _: None
         self._decoder, self._always = Decoder(self), graph.constant(1, 1)
@@ -99,9 +102,11 @@ class Reader:
     def call(self, name: str, args: list[Value]) -> Value:
         """Run a function, whose name begins with @."""
         body, before = self._body(self.module.functions[name]), set(self.memory.objects)
-        if len(args) != len(body.parameters):
-            raise Unreadable(f"{self.graph.place}: a call with the wrong number of arguments")
+        kinds = [kind for _, kind in body.parameters]
+        if len(args) != len(kinds) or not all(map(fits, args, kinds)):
+            raise Beyond("a call of a function that is defined with another type")
         registers = {key: arg for (key, _), arg in zip(body.parameters, args, strict=True)}
+        registers[FOOTPRINTS] = {}
         place = self.graph.place
         self._nested(name, partial(self._run, body, registers, next(iter(body.blocks)), _EXIT))
         for target in [t for t in self.memory.objects if t not in before]:
@@ -118,19 +123,12 @@ class Reader:
         if not isinstance(callee, str):
             raise Beyond("a call through a pointer")
         name = callee.removeprefix("@").removeprefix("llvm.")
-        if name.startswith(("lifetime.", "dbg.")):
-            return None
-        if name.partition(".")[0] not in ("memcpy", "memmove", "memset"):
-            if not callee.startswith("@llvm."):
-                raise Beyond(f"a call of {name}, whose source is not here")
-            return intrinsic(self.graph, name, args, self.hazard)
-        if args[2].op != "constant":
-            raise Beyond(f"a {name[:6]} whose size depends on the input")
-        if not name.startswith("memset"):
-            self.memory.copy(args[0], args[1], args[2].value)
-        for k in range(min(args[2].value, 1 << 20)) if name.startswith("memset") else ():
-            self.memory.put(moved(args[0], k), self.graph.resized(args[1], 8), 1)
-        return args[0]
+        if (function := name.partition(".")[0]) in ("memcpy", "memmove", "memset"):
+            self.memory.transfer(function, *args[:3])
+            return args[0]
+        if not callee.startswith("@llvm."):
+            raise Beyond(f"a call of {name}, whose source is not here")
+        return intrinsic(self.graph, name, args, self.hazard)
 
     def _define(self, name: str) -> Pointer:
         results: dict[tuple[Value, ...], Value] = {}
@@ -147,6 +145,8 @@ class Reader:
                 results[args] = result
             return result
 
+        if name in self.module.disputed:
+            raise Beyond(f"{name[1:]}, which two files define differently")
         if name not in self.module.globals:
             return Pointer(Object(name, 0, function=run))
         linkage = re.split(r"\b(?:constant|global)\b", self.module.globals[name], maxsplit=1)
@@ -249,6 +249,7 @@ class Reader:
         path, start, ends = self.path, self.memory.fork(), []
         for condition, to in ways:
             self.path, own = self.graph.make("&", path, condition), dict(registers)
+            self.paths.append(self.path)
             self.memory.objects = {target: dict(cells) for target, cells in start.items()}
             if self._run(body, own, self._enter(body, own, source, to), meeting):
                 ends.append((condition, own, self.memory.objects))
@@ -276,13 +277,19 @@ class Reader:
                     words.take(), self.module.type(words), words.take()
                 parameters.append((words.take(), kind))
                 words.skip(",")
-            text = self.module.blocks(function)
-            scalars = _scalars([each for block in text.values() for each in block])
-            blocks = {label: self._block(block, scalars) for label, block in text.items()}
+            text = with_direct_jumps(self.module.blocks(function))
+            kept = scalars(text)
+            rivals = unordered(text, kept)
+            blocks = {label: self._block(block, kept, rivals) for label, block in text.items()}
             self._bodies[function.name] = _Body(parameters, blocks)
         return self._bodies[function.name]
 
-    def _block(self, instructions: list[Instruction], scalars: set[str]) -> _Block:
+    def _block(
+        self,
+        instructions: list[Instruction],
+        scalars: dict[str, str],
+        rivals: dict[Instruction, set[Instruction]],
+    ) -> _Block:
         block, place = _Block(), self.graph.place
         for instruction in instructions:
             self.graph.place = block.place = instruction.place
@@ -292,16 +299,29 @@ class Reader:
                 block.steps.append((None, partial(_refuse, error), instruction.place))
                 if instruction is instructions[-1]:
                     block.cases = [(None, _EXIT)]
+            if instruction in rivals:
+                target, step, _ = block.steps.pop()
+                step = watched(self.memory, step, instruction, rivals[instruction])
+                block.steps.append((target, step, instruction.place))
         self.graph.place = place
         return block
 
-    def _decode(self, block: _Block, instruction: Instruction, scalars: set[str]) -> None:
+    def _decode(self, block: _Block, instruction: Instruction, scalars: dict[str, str]) -> None:
         words, decoder = Words(instruction.words), self._decoder
         block.checked = instruction.checked
-        if instruction.target in scalars:
-            width = self.module.type(Words(instruction.words[1:])).width
+        event, variable = lifetime(instruction) or ("", instruction.target or "")
+        if variable in scalars:  # where it is made, and wherever its scope starts or ends
+            width = self.module.type(Words([scalars[variable]])).width
             unset = self.graph.undefined(width) if width else Pointer(None)
-            block.steps.append((instruction.target, lambda _: unset, instruction.place))
+            block.steps.append((variable, lambda _: unset, instruction.place))
+        elif event:
+            block.steps.append((None, partial(self._scope, event, variable), instruction.place))
+        elif (
+            variable.startswith("%bf.load")
+            and self.module.type(Words(instruction.words[1:])).width > 32
+        ):
+            # gcc computes in the width of such a field, and clang in that of its type.
+            raise Beyond("a bit-field in more than 32 bits")
         elif (variable := instruction.words[-1]) in scalars and words.skip("load"):
             block.steps.append((instruction.target, itemgetter(variable), instruction.place))
         elif variable in scalars and words.skip("store"):
@@ -338,25 +358,17 @@ class Reader:
                 block.cases.append((partial(self._is_case, value, case), to))
             block.cases.append((None, default))
         elif not words.skip("unreachable"):
-            block.steps.append((instruction.target, decoder.step(words), instruction.place))
+            step = decoder.step(words, instruction.access)
+            block.steps.append((instruction.target, step, instruction.place))
+
+    def _scope(self, event: str, variable: str, registers: Registers) -> None:
+        target = registers[variable].target
+        self.memory.objects.pop(target, None)
+        if event == "start":
+            self.memory.objects[target] = {}
 
     def _is_case(self, value: Step, case: Step, registers: Registers) -> Operation:
         return self.graph.test("==", value(registers), case(registers))
-
-
-def _scalars(instructions: list[Instruction]) -> set[str]:
-    """Variables that are only ever loaded and stored whole. They are kept as registers are, which
-    is several times faster than in memory."""
-    kinds = {
-        each.target: each.words[1]
-        for each in instructions
-        if each.target and re.fullmatch(r"alloca (i\d+|ptr)", " ".join(each.words))
-    }
-    for each in instructions:
-        whole = each.words[0] in ("load", "store") and kinds.get(each.words[-1]) == each.words[1]
-        for word in each.words[: -1 if whole else None]:
-            kinds.pop(word, None)
-    return set(kinds)
 
 
 def _refuse(error: Beyond, _: Registers) -> None:

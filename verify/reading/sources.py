@@ -3,30 +3,39 @@
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
 
 from galactics.core.program import Graph, Operation, Program, deeply, in_order
 from galactics.templates import render
-from galactics.verify.reading.clang import TO_IR, clang, home
-from galactics.verify.reading.llvm import Module
+from galactics.verify.reading.clang import IN_DETAIL, TO_IR, clang, home
+from galactics.verify.reading.linking import linked
 from galactics.verify.reading.reader import MAX_BLOCKS, Reader
 from galactics.verify.reading.refusals import Beyond
 from galactics.verify.running.compiler import CompileError, compiler, diagnostics, run_compiler
 from galactics.verify.running.subject import Subject
 
-_QUOTE = '"'
-_NAME = re.compile(r'([@%](?:"[^"\n]*"|[-$.\w]+))')
 _MARKER = re.compile(r'# (\d+) (".*")((?: \d)*)')
 # Flags in CC that change what the language means.
 _MEANINGFUL = re.compile(
-    r"-std=.*|-f(no-)?(wrapv|signed-char|unsigned-char)|-m(arch=.*|avx.*|bmi.*)"
+    r"-std=.*|-f(no-)?(wrapv|(un)?signed-char|strict-aliasing|short-enums|short-wchar)"
+    r"|-fpack-struct.*|-m(arch=.*|avx.*|bmi.*|32|x32)"
 )
+# Where ziglang keeps the headers of the compiler, and of the C++ and C libraries.
+_STANDARD = ("lib/include", "lib/libcxx/include", "lib/libc/include/generic-glibc")
+
+
+@dataclass(frozen=True, eq=False)
+class Source(Program):
+    """`paths` are the conditions under which each side of each branch is taken."""
+
+    paths: tuple[Operation, ...] = ()
 
 
 def read_function(
     subject: Subject, graph: Graph, possible: Callable[[Operation], bool], steps: int = MAX_BLOCKS
-) -> Program:
+) -> Source:
     """Its one output is the result, widened to 64 bits as the harness widens it."""
     if subject.language == "rust" or subject.has_floats:
         raise Beyond(f"{subject.source.name}: Rust and floating point are run, and not read")
@@ -35,10 +44,10 @@ def read_function(
         (folder / "entry").write_text(render("check/entry.c.j2", subject=subject))
         units = [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
         try:
-            texts = [_translate(language, flags, folder, TO_IR) for language, flags in units]
+            texts = [_translate(*unit, folder, [*TO_IR, *IN_DETAIL]) for unit in units]
         except CompileError as error:
             raise Beyond(str(error)) from None
-    reader = Reader(Module("\n".join(_apart(texts))), graph, possible)
+    reader = Reader(linked(texts), graph, possible)
     reader.blocks_left, x = steps, graph.input(0, subject.input.bits)
     with deeply():
         try:
@@ -47,7 +56,7 @@ def read_function(
             raise Beyond(f"{graph.place}: code that the reader does not know ({error})") from None
     graph.place = result.place
     reader.hazard(_unset(graph, result), "undefined behaviour: a value that was never set")
-    return Program((x,), (result,), tuple(reader.hazards.values()))
+    return Source((x,), (result,), tuple(reader.hazards.values()), tuple(reader.paths))
 
 
 def _unset(g: Graph, result: Operation) -> Operation:
@@ -71,7 +80,7 @@ def _translate(
     language: str, flags: Sequence[str], folder: Path, options: Sequence[str], output: str = "-"
 ) -> str:
     """The user's compiler preprocesses the user's files, so that the code which is read is the code
-    which is run, whatever it asks about the compiler. clang takes the system's headers itself."""
+    which is run, whatever it asks about the compiler. clang takes the standard headers itself."""
     expanded = run_compiler(["-x", language, "-O3", "-E", "-dI", *flags], folder, language)
     (folder / "unit").write_text("\n".join(_own_lines(expanded)))
     report = diagnostics(["-x", language, "-E", "-v", "/dev/null"], folder, language)
@@ -82,17 +91,18 @@ def _translate(
     target = run_compiler(["-dumpmachine"], folder, language).strip()
     own = [f"--target={target}", *filter(_MEANINGFUL.fullmatch, compiler(language))]
     own += [f"-isystem{each}" for each in folders]
-    return clang(["-x", language, *own, *options, "-Wno-everything", "unit"], folder, output)
+    return clang(["-x", language, *own, "-Wno-everything", *options, "unit"], folder, output)
 
 
 def _own_lines(expanded: str) -> Iterator[str]:
-    """Preprocessed text, with each system header put back as the line that included it."""
+    """Preprocessed text, with each standard header put back as the line that included it. A library
+    that is merely installed beside those stays as it was expanded, under the user's macros."""
     in_system, directive = [False], ""
     for line in expanded.splitlines():
         if marker := _MARKER.fullmatch(line):
             flags = marker[3].split()
             if "1" in flags:
-                in_system.append(in_system[-1] or "3" in flags)
+                in_system.append(in_system[-1] or ("3" in flags and _is_standard(directive)))
                 if in_system[-2:] == [False, True]:
                     yield directive
                 directive = ""
@@ -105,13 +115,7 @@ def _own_lines(expanded: str) -> Iterator[str]:
             yield line
 
 
-def _apart(texts: Sequence[str]) -> Iterator[str]:
-    """Modules with the names that are private to each made distinct, so that they can be joined."""
-    for k, text in enumerate(texts):
-        private = (
-            r"(?m)^(?:(%.+?) = type|(@\S+) = (?:internal|private)|define internal [^@]*(@[^(]+))"
-        )
-        names = {"".join(groups) for groups in re.findall(private, text)} if k else set()
-        text = re.sub(r"!(\d+)", rf"!{k + 1}0000000\1", text)
-        renamed = {name: f'{name[0]}"{k}:{name[1:].strip(_QUOTE)}"' for name in names}
-        yield "".join(renamed.get(part, part) for part in _NAME.split(text))
+def _is_standard(directive: str) -> bool:
+    """There is no directive for a header that the compiler includes by itself."""
+    name = re.search(r'[<"](.*)[>"]', directive)
+    return not name or any((home() / each / name[1]).is_file() for each in _STANDARD)
