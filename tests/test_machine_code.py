@@ -130,6 +130,17 @@ def test_a_branch_that_only_the_compiler_brings_in_is_named(tmp_path):
             ("fails", {"address"}),
         ),
         ("prefetcht0 (%rsi,%rdi)", ("fails", {"address"})),
+        (
+            "vmovd %edi, %xmm0; movl $0, -8(%rsp); vpextrw $1, %xmm0, -8(%rsp);"
+            "mov -8(%rsp), %eax; mov (%rsi,%rax), %al",
+            ("fails", {"address"}),
+        ),
+        (  # a store into the stack, through its distance from the code
+            "movq $0, -8(%rsp); lea 0(%rip), %rax; lea -64(%rsp), %rcx; sub %rax, %rcx;"
+            "add %rsi, %rax; mov %rdi, (%rax,%rcx); mov -8(%rsp), %rax; mov (%rsi,%rax), %al",
+            ("undecided", {"address"}),
+        ),
+        ("rdrand %rax; mov (%rsi,%rax), %al", ("undecided", {"not followed"})),
         ("syscall", ("undecided", {"not followed"})),
     ],
 )

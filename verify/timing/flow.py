@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from galactics.core.semantics import signed
 from galactics.verify.reading.refusals import Beyond
 from galactics.verify.timing.image import Image
-from galactics.verify.timing.pcode import Decoder, Instruction, Node, Step, compute
+from galactics.verify.timing.instruction import Instruction, Node, Step
+from galactics.verify.timing.pcode import Decoder, compute
 from galactics.verify.timing.state import (
     CALLER,
     PUBLIC,

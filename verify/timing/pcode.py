@@ -2,59 +2,36 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from functools import reduce
+from operator import or_, xor
 
 import pypcode
 
 from galactics.core.semantics import signed
 from galactics.verify.reading.refusals import Beyond
+from galactics.verify.timing.architectures import Architecture
+from galactics.verify.timing.errata import corrected, crashes_decoder
 from galactics.verify.timing.image import Image
-from galactics.verify.timing.state import PUBLIC, Bytes, Layout, known, value_of
+from galactics.verify.timing.instruction import Instruction, Node, Step
+from galactics.verify.timing.state import IMAGE, PUBLIC, STACK, Bytes, Layout, known, value_of
 
 _NAMES = {getattr(pypcode.OpCode, name): name for name in dir(pypcode.OpCode) if name.isupper()}
 # On x86-64 its opcode lies among those that do nothing, and is decoded as one of them.
 _PREFETCH = re.compile(rb"[\x26\x2e\x36\x3e\x40-\x4f\x64-\x67\xf2\xf3]*\x0f[\x0d\x18\x1c]")
+_UNDECODED = (
+    pypcode.BadDataError,
+    pypcode.UnimplError,
+    pypcode.LowlevelError,
+    ValueError,
+    IndexError,
+)
 _LONGEST = 32  # bytes that the decoder may look at
-
-
-class Node(NamedTuple):
-    """`space` is const, register, unique (a temporary) or ram."""
-
-    space: str
-    offset: int
-    size: int
-
-
-class Step(NamedTuple):
-    """`name` is that of an operation which p-code leaves undefined, as it does most vector ones."""
-
-    op: str
-    output: Node | None
-    inputs: tuple[Node, ...]
-    name: str = ""
-
-
-@dataclass(frozen=True)
-class Instruction:
-    """`sources` are the registers that its text names after the first, and `addressing` those that
-    it names in brackets."""
-
-    address: int
-    end: int
-    mnemonic: str
-    text: str
-    steps: tuple[Step, ...]
-    sources: tuple[Node, ...] = ()
-    addressing: tuple[Node, ...] = ()
 
 
 class Decoder:
     def __init__(self, image: Image) -> None:
         self._image, self._known = image, dict[int, Instruction]()
-        self._context = pypcode.Context(image.architecture.language)
-        if image.architecture.thumb:
-            self._context.setVariableDefault("TMode", 1)
+        self._context = _context(image.architecture)
         self.registers = {name: _node(each) for name, each in self._context.registers.items()}
 
     def at(self, address: int) -> Instruction:
@@ -65,11 +42,14 @@ class Decoder:
     def _decode(self, address: int) -> Instruction:
         if not (code := self._image.fixed(address, _LONGEST)):
             raise Beyond("a jump to somewhere that is not code")
+        unknown = Beyond(f"an instruction whose meaning is not known, {code[:4].hex()}")
+        if crashes_decoder(self._image.architecture.name, code):
+            raise unknown
         try:
             (text,) = self._context.disassemble(code, address, max_instructions=1).instructions
             ops = self._context.translate(code, address, max_instructions=1).ops
-        except (pypcode.BadDataError, pypcode.UnimplError, pypcode.LowlevelError, ValueError):
-            raise Beyond(f"an instruction whose meaning is not known, {code[:4].hex()}") from None
+        except _UNDECODED:
+            raise unknown from None
         steps = []
         for op in ops[1:]:
             kind, output = _NAMES[op.opcode], _node(op.output) if op.output else None
@@ -82,11 +62,21 @@ class Decoder:
         addressing = self._named(" ".join(re.findall(r"\[.*?\]", text.body)))
         mnemonic = "prefetch" if text.mnem == "NOP" and _PREFETCH.match(code) else text.mnem.lower()
         end, shown = address + text.length, f"{mnemonic} {text.body}".strip().lower()
-        return Instruction(address, end, mnemonic, shown, tuple(steps), sources, addressing)
+        if re.match(r"blx\S* 0x", shown):  # Ghidra now takes all past its target for ARM code
+            self._context = _context(self._image.architecture)
+        found = Instruction(address, end, mnemonic, shown, tuple(steps), sources, addressing)
+        return corrected(self._image.architecture.name, found, self.registers)
 
     def _named(self, text: str) -> tuple[Node, ...]:
         names = re.findall(r"\w+", text)
         return tuple(self.registers[name] for name in names if name in self.registers)
+
+
+def _context(architecture: Architecture) -> pypcode.Context:
+    context = pypcode.Context(architecture.language)
+    if architecture.thumb:
+        context.setVariableDefault("TMode", 1)
+    return context
 
 
 def _node(varnode: pypcode.Varnode) -> Node:
@@ -102,8 +92,8 @@ _EXACT: dict[str, Callable[..., int]] = {
     "INT_ADD": lambda w, a, b: a + b,
     "INT_SUB": lambda w, a, b: a - b,
     "INT_MULT": lambda w, a, b: a * b,
-    "INT_DIV": lambda w, a, b: a // (b or 1),
-    "INT_REM": lambda w, a, b: a % (b or 1),
+    "INT_DIV": lambda w, a, b: a // b,
+    "INT_REM": lambda w, a, b: a % b,
     "INT_LEFT": lambda w, a, n: a << min(n, w),
     "INT_RIGHT": lambda w, a, n: a >> min(n, w),
     "INT_SRIGHT": lambda w, a, n: signed(a, w) >> min(n, w),
@@ -131,9 +121,22 @@ _BYTEWISE: dict[str, tuple[Callable[[int, int], int], int]] = {
 }
 # These give zero when both operands are one register, which is how compilers clear it.
 _CANCELLING = ("INT_XOR", "INT_SUB", "INT_LESS", "INT_SLESS", "INT_SBORROW", "INT_NOTEQUAL")
+_DISGUISING = {*_EXACT, "INT_XOR", "INT_OR"}
 
 
 def compute(layout: Layout, step: Step, size: int, values: list[Bytes]) -> Bytes:
+    """A known value shows what it points into only by its fourth byte. The distance from a table
+    to the stack has lost that byte, and may yet be added to a pointer, so it is given up as a value
+    and keeps its flags. The distance between two places in one region points nowhere."""
+    result = _result(layout, step, size, values)
+    if size < 4 or step.op not in _DISGUISING or max(result) >= PUBLIC:
+        return result
+    regions = reduce(xor if step.op in _CANCELLING else or_, map(layout.flags, values))
+    lost = regions & (STACK | IMAGE) & ~layout.flags(result)
+    return [layout.flags(*values)] * size if lost else result
+
+
+def _result(layout: Layout, step: Step, size: int, values: list[Bytes]) -> Bytes:
     op, a = step.op, values[0]
     if op in ("COPY", "INT_ZEXT"):
         return a[:size] + [0] * (size - len(a))
@@ -152,7 +155,8 @@ def compute(layout: Layout, step: Step, size: int, values: list[Bytes]) -> Bytes
             for pair in pairs
         ]
     numbers = [value_of(each) for each in values]
-    if op in _EXACT and None not in numbers:
+    by_zero = op in ("INT_DIV", "INT_REM") and numbers[1] == 0  # processors differ on that
+    if op in _EXACT and None not in numbers and not by_zero:
         return known(_EXACT[op](8 * len(a), *numbers), size)
     if op == "INT_MULT" and 0 in numbers:
         return [0] * size
