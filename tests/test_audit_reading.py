@@ -1,9 +1,11 @@
 """Code whose meaning is easy to misread. Each case goes wrong, if at all, only at the input K."""
 
+import ctypes
+import random
 import shutil
 
 import pytest
-from support import needs, write_claim
+from support import compile_c, needs, write_claim
 
 import galactics
 from galactics.core.fixed_point import IntegerType
@@ -28,7 +30,7 @@ def read(folder, *texts, suffix=".c"):
         path.write_text(START + text)
     kind = IntegerType(64, False)
     subject = Subject(paths[0], "f", kind, kind, others=tuple(paths[1:]))
-    return read_function(subject, Graph(), lambda _: True)
+    return read_function(subject, Graph(), lambda _: True, steps=20_000)
 
 
 def hazards(program, x):
@@ -175,3 +177,43 @@ def test_a_rare_branch_that_only_gcc_gets_wrong_is_run(tmp_path, monkeypatch):
     keys = {"function": "x", "interval": [0, "2^64-1"], "bits": 20, "error": "absolute"}
     found = galactics.audit(write_claim(tmp_path / "claim.toml", c=c, **keys))
     assert (found.verdict, int(found.worst_input) * 3 % 2**64) == ("fails", K)
+
+
+def random_block(draw, depth, jumps):
+    """Nested scopes, each with variables of its own, and every way to leave them."""
+    lines = [f"u64 a{depth}[2] = {{y, x}}, v{depth} = y >> {draw.randrange(8)};"]
+    for _ in range(draw.randint(1, 3)):
+        k, test = draw.randint(0, depth), f"(y ^ x) >> {draw.randrange(60)} & 1"
+        choice = draw.randrange(6 if depth < 3 else 3)
+        if choice < 2:
+            lines.append(f"y = y * 5 + a{k}[{choice}]; a{k}[{test}] ^= v{depth}++;")
+        elif choice == 2:
+            lines.append(f"if ({test}) {draw.choice(jumps)};")
+        elif choice == 3:
+            lines.append(f"if ({test}) {random_block(draw, depth + 1, jumps)}")
+        elif choice == 4:
+            body = random_block(draw, depth + 1, [*jumps, "break", "continue"])
+            lines.append(f"for (int i = 0; i < 2; i++) {body}")
+        else:
+            body = random_block(draw, depth + 1, [*jumps, "break"])
+            lines.append(f"switch (y & 3) {{ case 0: {body} case 1: y += 9; }}")
+    return "{ " + "\n".join(lines) + " }"
+
+
+@pytest.mark.parametrize("count", [12, pytest.param(400, marks=pytest.mark.campaign)])
+def test_random_control_flow_is_read_as_the_compiler_runs_it(tmp_path, count):
+    too_long = []
+    for seed in range(count):
+        draw = random.Random(seed)
+        block = random_block(draw, 0, ["return y", "goto out"])
+        try:
+            program = read(tmp_path, f(f"u64 y = 3 * x; {block} y++; out: return ~y;"))
+        except Beyond as error:  # early exits keep paths apart, and their number then doubles
+            too_long.append(str(error))
+            continue
+        library = compile_c(tmp_path / f"{seed}.so", "-shared", "-fPIC", tmp_path / "unit0.c")
+        compiled = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64)(("f", ctypes.CDLL(library)))
+        for x in (draw.getrandbits(64) for _ in range(20)):
+            assert (program.results(x), hazards(program, x)) == ((compiled(x),), []), seed
+    assert len(too_long) <= count // 10
+    assert all("steps" in each for each in too_long)
