@@ -17,6 +17,10 @@ from galactics.verify.running.subject import Subject
 K = 3141592653589793238
 START = f"#include <stdint.h>\n#include <string.h>\ntypedef uint64_t u64;\n#define K {K}ULL\n"
 NEXT = "static u64 next(u64 *s) { return ++*s; }\n"
+PEEK = "static u64 peek(const u64 *s) { return *s; }\n"
+SWAP = """static void swap(u64 *restrict to, const u64 *restrict from) {
+    to[0] = from[1]; to[1] = from[0]; }
+"""
 PAIR = "struct P { u64 v; }; static P next(u64 &s) { return {++s}; }\n"
 
 
@@ -71,6 +75,18 @@ ZERO_AT_K = {
         + f("""u64 s = 0, t = 0, tmp = next(&s); tmp += s + next(&t);
             s = x == K ? next(&s) : next(&t); return next(&t) && t == 2 ? tmp - 3 : x;"""),
     ),
+    "side effects that meet only in the next round of a loop": (
+        PEEK
+        + f("""u64 t[4] = {x}, s = 0;
+            for (int i = 0; i < 3; i++) { t[i + 1] = t[i] = t[i] + 1; s = s + t[i]++ - peek(&x); }
+            s++; s += peek(&s); return t[3] == K + 3 ? s - 14 : x;"""),
+    ),
+    "restrict parameters that share nothing, or only read": (
+        SWAP
+        + "static u64 sum(u64 *restrict a, u64 *restrict b) { return *a + *b; }\n"
+        + "static void twice(u64 *restrict t) { swap(t + 2, t); t[2]++; swap(t, t + 2); }\n"
+        + f("u64 t[4] = {x, 0}; twice(t); return *t == K ? sum(t + 1, t + 1) - 2 : x;"),
+    ),
     "a union, a packed member and memmove": (
         f("""union { u64 w; uint32_t h[2]; } u = {x};
             struct __attribute__((packed)) { char c; u64 v; } p = {0, x};
@@ -123,6 +139,20 @@ def test_undefined_uses_of_memory_are_hazards_where_they_occur(tmp_path, body, c
         ([NEXT + f("u64 s = x; return next(&s) + s;")], "order of evaluation"),
         ([NEXT + f("u64 s = x; return (next(&s) ? x : 1) + s;")], "order of evaluation"),
         ([NEXT + f("u64 s = x; return next(&s) - next(&s);")], "order of evaluation"),
+        ([PEEK + f("u64 s = x; return s++ + peek(&s);")], "order of evaluation"),
+        ([PEEK + f("u64 s = x; return peek(&s) - (s = 3 * x);")], "order of evaluation"),
+        ([f("u64 s = x, *p = &s; return (*p)++ + s;")], "order of evaluation"),
+        ([f("uint8_t s = x, *p = &s; return s + (x ? *p += 2 : 0);")], "order of evaluation"),
+        ([f("u64 s = x, *p = &s; *p = s++; return s;")], "order of evaluation"),
+        ([SWAP + f("u64 t[2] = {x}; swap(t, t); return *t;")], "restrict"),
+        ([SWAP + f("u64 t[4] = {x}; swap(t + 2 - (x == K), t); return *t;")], "restrict"),
+        (
+            [
+                "static u64 g(u64 *restrict a, u64 **b) { **b = 1; return *a; }\n"
+                + f("u64 *p = &x; return g(&x, &p);")
+            ],
+            "restrict",
+        ),
         ([f("return x++ + x;")], "unsequenced"),
         ([f("u64 t = x; uint32_t *p = (uint32_t *)&t; *p = 0; return t;")], "strict aliasing"),
         ([f("struct { u64 v : 40; } s = {x}; return s.v + s.v;")], "bit-field"),

@@ -205,7 +205,7 @@ class Decoder:
                     total += signed(index.value, index.width) * stride
                 else:
                     symbolic += ((self.g.resized(index, 64, signed=True), stride),)
-            return Pointer(pointer.target, total, symbolic)
+            return Pointer(pointer.target, total, symbolic, pointer.bases)
 
         return address
 

@@ -17,6 +17,8 @@ _ATTRIBUTE = re.compile(
     r"|dead_on_\w+|readonly|writeonly|inbounds|volatile|nuw|nusw|exact|disjoint|nneg|samesign"
     r"|tail)\b|(?:sret|dereferenceable|captures|range|elementtype)\([^)]*\))|,? align \d+| #\d+"
 )
+# A parameter that is `restrict`. The place for a returned struct has a type after its `noalias`.
+_RESTRICTED = re.compile(rf"\bnoalias(?: [^%@]*)? ({NAME})(?=[,)])")
 _FLOATS = {"half": 2, "float": 4, "double": 8, "x86_fp80": 16, "fp128": 16}
 
 
@@ -64,6 +66,7 @@ class Function:
     place: str
     exported: bool
     weak: bool
+    restricted: list[str]
     lines: list[str] = field(default_factory=list)
 
 
@@ -84,7 +87,8 @@ class Module:
                 words, place = self.words(line), self._place(line)
                 at = next(k for k, word in enumerate(words) if word.startswith("@"))
                 name, exported, weak = words[at], "internal" not in words, "weak" in words
-                current = Function(name, words[at + 1 :], place, exported, weak)
+                restricted = _RESTRICTED.findall(line)
+                current = Function(name, words[at + 1 :], place, exported, weak, restricted)
                 if not weak or name not in self.functions:
                     self.functions[name] = current
             elif found := re.match(rf"({NAME}) = (type )?(.*)", line):

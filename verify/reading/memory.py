@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from galactics.core.program import Graph, Operation
@@ -36,11 +36,15 @@ class Object:
 
 @dataclass(frozen=True)
 class Pointer:
-    """At `offset` bytes, plus each 64-bit index times its stride. A null one has no target."""
+    """At `offset` bytes, plus each 64-bit index times its stride. A null one has no target.
+
+    `bases` are the `restrict` parameters that it is based on, in the sense of C11 6.7.3.1.
+    """
 
     target: Object | None
     offset: int = 0
     indices: tuple[tuple[Operation, int], ...] = ()
+    bases: frozenset[object] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -69,15 +73,28 @@ class Memory:
     graph: Graph
     hazard: Callable[[Operation, str], None]
     objects: dict[Object, Cells] = field(default_factory=dict)
-    _watchers: list[Footprint] = field(default_factory=list)
+    _watchers: list[tuple[Footprint, Callable[[Pointer], bool]]] = field(default_factory=list)
 
     @contextmanager
-    def watching(self) -> Iterator[Footprint]:
-        self._watchers.append(Footprint())
+    def watching(self, through: Callable[[Pointer], bool] = lambda _: True) -> Iterator[Footprint]:
+        self._watchers.append((Footprint(), through))
         try:
-            yield self._watchers[-1]
+            yield self._watchers[-1][0]
         finally:
             self._watchers.pop()
+
+    @contextmanager
+    def restricting(self, pointer: Value) -> Iterator[Value]:
+        """A `restrict` parameter, for one call. A compiler may move what is done through it past
+        any other access, so the order in the text holds only if the two never meet."""
+        base = object()
+        with (
+            self.watching(lambda p: base in p.bases) as through,
+            self.watching(lambda p: base not in p.bases) as beside,
+        ):
+            yield _based_on(pointer, base)
+        if through.conflicts_with(beside):
+            raise Beyond("a restrict parameter whose target may also be reached another way")
 
     def allocate(self, size: int, name: str = "") -> Pointer:
         target = Object(name, size)
@@ -203,11 +220,11 @@ class Memory:
             return a
         if not all(isinstance(p, Choice) or (isinstance(p, Pointer) and p.target) for p in (a, b)):
             return self.graph.undefined(64)  # which no load takes for a pointer
-        if isinstance(a, Choice) or isinstance(b, Choice) or a.target is not b.target:
+        if Choice in (type(a), type(b)) or (a.target, a.bases) != (b.target, b.bases):
             return Choice(condition, (a, b))
         step = math.gcd(a.offset - b.offset, *(s for _, s in a.indices + b.indices))
         index = self.graph.make("select", condition, *(self._index(p, step) for p in (a, b)))
-        return Pointer(a.target, a.offset % step, ((index, step),))
+        return Pointer(a.target, a.offset % step, ((index, step),), a.bases)
 
     def _index(self, pointer: Pointer, step: int) -> Operation:
         g, index = self.graph, self.graph.constant(pointer.offset // step)
@@ -228,8 +245,8 @@ class Memory:
                 self.graph.constant(1, 1), "undefined behaviour: a null or dangling pointer"
             )
             return {}, None, range(0)
-        for watcher in self._watchers if target in self.objects else ():
-            touched = {(target, at) for at in _bytes(pointer, size)}
+        for watcher, through in self._watchers if target in self.objects else ():
+            touched = {(target, at) for at in _bytes(pointer, size)} if through(pointer) else set()
             watcher.touched |= touched
             watcher.written |= touched if writes else set()
         offsets = _offsets(pointer, size)
@@ -286,7 +303,16 @@ def _bytes(pointer: Pointer, size: int) -> Iterator[int]:
     return (at + k for at in _offsets(pointer, size) for k in range(size))
 
 
+def _based_on(pointer: Value, base: object) -> Value:
+    if isinstance(pointer, Choice):
+        a, b = (_based_on(option, base) for option in pointer.options)
+        return Choice(pointer.condition, (a, b))
+    if isinstance(pointer, Pointer):
+        return replace(pointer, bases=pointer.bases | {base})
+    return pointer
+
+
 def moved(pointer: Pointer, offset: int) -> Pointer:
     if not isinstance(pointer, Pointer):
         raise Beyond("a pointer that depends on the input")
-    return Pointer(pointer.target, pointer.offset + offset, pointer.indices)
+    return Pointer(pointer.target, pointer.offset + offset, pointer.indices, pointer.bases)

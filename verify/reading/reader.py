@@ -7,6 +7,7 @@ selections. Each way to reach undefined behaviour becomes a hazard of the progra
 
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from operator import and_, itemgetter
@@ -108,11 +109,14 @@ class Reader:
         registers = {key: arg for (key, _), arg in zip(body.parameters, args, strict=True)}
         registers[FOOTPRINTS] = {}
         place = self.graph.place
-        self._nested(name, partial(self._run, body, registers, next(iter(body.blocks)), _EXIT))
+        with ExitStack() as promises:
+            for key in self.module.functions[name].restricted:
+                registers[key] = promises.enter_context(self.memory.restricting(registers[key]))
+            self._nested(name, partial(self._run, body, registers, next(iter(body.blocks)), _EXIT))
+            self.graph.place = place
         for target in [t for t in self.memory.objects if t not in before]:
             self.on_return(target)
             del self.memory.objects[target]
-        self.graph.place = place
         if "result" not in registers:
             raise Unreadable(f"{place or self.module.functions[name].place}: it never returns")
         return registers["result"]
