@@ -60,12 +60,19 @@ class Meanings:
         The bracket is m / 2^63 for q = 0, and m / 2^62 otherwise.
         """
         g = self.graph
-        m, q = self.at(core, self.inside(x, limit, even=True))
+        _, q = self.at(core, self.inside(x, limit, even=True))
+        size, product = self.sech_steps(core, x, limit, random)
         plain = g.test("==", q, g.constant(0))
         one = g.make("select", plain, g.constant(2**63), g.constant(2**62))
-        below = g.test("<", g.make("mul_high", g.joined(random[:8]), m), one)
         halvings = g.make("select", plain, q, g.make("-", q, g.constant(1)))
-        return self._accepted(self._magnitude(x), limit, below, halvings, random[8:])
+        return self._accepted(size, limit, g.test("<", product, one), halvings, random[8:])
+
+    def sech_steps(
+        self, core: Core, x: Operation, limit: int, random: Sequence[Operation]
+    ) -> Outputs:
+        """|x|, and the high word of the uniform times the mantissa of cosh."""
+        m, _ = self.at(core, self.inside(x, limit, even=True))
+        return self._magnitude(x), self.graph.make("mul_high", self.graph.joined(random[:8]), m)
 
     def near_steps(self, near: NearZero, x: Operation) -> Outputs:
         """|x|, that as the fraction t, and the series by Horner's rule."""
