@@ -173,6 +173,22 @@ def test_what_compilers_may_read_differently_is_refused(tmp_path, texts, obstacl
         read(tmp_path, *texts)
 
 
+@pytest.mark.parametrize(
+    ("body", "first"),
+    [
+        ("*(x == K ? a : a + 1) = 1; return *b;", "s"),
+        ("*a = 1; return *(x != K ? a : b);", "s"),
+        ("*b = 1; return *a;", "x == K ? s : t"),
+    ],
+)
+def test_restrict_is_followed_through_a_choice_of_pointers(tmp_path, body, first):
+    text = f"static u64 g(u64 *restrict a, u64 *b, u64 x) {{ {body} }}\n"
+    text += f(f"u64 s[2] = {{0}}, t[2] = {{0}}; return g({first}, s, x);")
+    with pytest.raises(Beyond, match="restrict"):
+        read(tmp_path, text)
+    assert hazards(read(tmp_path, text.replace("restrict", "")), K) == []
+
+
 def test_the_users_flag_allows_aliasing(tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "cc -fno-strict-aliasing")
     program = read(tmp_path, f("u64 t = x; uint32_t *p = (uint32_t *)&t; *p = 0; return t;"))
