@@ -101,10 +101,12 @@ def prove_trial(reading: Reading, label: str, function: Scaled, near: NearZero |
         raise Mismatch(f"{what} does not draw the whole words that it needs")
     meaning = Meanings(g).sech_trial if function.even else Meanings(g).exp_trial
     meant = meaning(function.core, x, function.limit, random[: 8 + 8 * words])
-    steps = [*Meanings(g).sech_steps(function.core, x, function.limit, random)] * function.even
+    steps: Sequence[Operation] = ()
     if near:
         meant = Meanings(g).near_zero(near, x, random, *meant)
         steps = [step for step in Meanings(g).near_steps(near, x) if step.args]
+    elif function.even:
+        steps = Meanings(g).sech_steps(function.core, x, function.limit, random)
     if steps and isinstance(result, Operation):
         reading.prover.require_in_steps(what, [result], meant, steps)
         reading.require(label, (), (), hazards)
