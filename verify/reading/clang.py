@@ -4,12 +4,15 @@ Code is read unoptimised, where it still looks like its source. An optimiser wou
 and comparisons by tricks of its own.
 """
 
+import json
 import subprocess
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from galactics.core.errors import BadInput
+from galactics.core.program import deeply
 from galactics.verify.running.compiler import CompileError
 
 # The checks show undefined behaviour that the instructions alone would not: a signed shift that
@@ -23,6 +26,7 @@ TO_IR = (
 # C's inline functions, and the names by which `sequencing.py` knows temporaries.
 IN_DETAIL = ("-O1", "-fno-discard-value-names")
 _TIME_LIMIT = 120
+MAX_TREE = 1 << 30  # bytes of JSON, whose indentation grows as the square of an expression's depth
 
 
 def home() -> Path:
@@ -32,12 +36,15 @@ def home() -> Path:
     return Path(found.origin).parent
 
 
+def _command(arguments: Sequence[str | Path]) -> list[str | Path]:
+    return [home() / "zig", "clang", *arguments, "-nostdinc", "-isystem", home() / "lib/include"]
+
+
 def clang(arguments: Sequence[str | Path], folder: Path, output: str = "-") -> str:
     """Run it in `folder`, with no header but the compiler's own, and return its output."""
-    headers: list[str | Path] = ["-nostdinc", "-isystem", home() / "lib/include"]
     try:
         done = subprocess.run(
-            [home() / "zig", "clang", *arguments, *headers, "-o", output],
+            [*_command(arguments), "-o", output],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -51,3 +58,21 @@ def clang(arguments: Sequence[str | Path], folder: Path, output: str = "-") -> s
         causes = [line for line in done.stderr.splitlines() if "error" in line]
         raise CompileError("clang could not read the code:\n  " + "\n  ".join(causes[:3]))
     return done.stdout
+
+
+def syntax_tree(arguments: Sequence[str | Path], folder: Path) -> dict[str, Any]:
+    """Of a text that clang has already read without an error."""
+    command = _command([*arguments, "-fsyntax-only", "-Xclang", "-ast-dump=json"])
+    text, size = bytearray(), 0
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        for line in process.stdout or ():
+            if (size := size + len(line)) > MAX_TREE:
+                process.kill()
+                raise CompileError(f"code whose syntax tree is above {MAX_TREE >> 20} MiB")
+            text += line.strip()
+    if process.returncode:
+        raise CompileError("clang could not write the code's syntax tree")
+    with deeply():
+        return dict(json.loads(text))

@@ -98,11 +98,11 @@ class Decoder:
                 return lambda r: tuple(map(scalar, a(r), b(r)))
             return lambda r: scalar(a(r), b(r))
         match op:
-            case "alloca":
+            case "alloca" if access:
                 kind = module.type(words)
                 if words.peek():
                     raise Beyond("an array of variable length")
-                return lambda _: memory.allocate(kind.size)
+                return lambda _: memory.allocate(kind.size, align=access.align)
             case "load" if access:
                 kind, _, (_, a) = module.type(words), words.take(), self.typed(words)
                 return lambda r: memory.load(memory.checked(a(r), kind.size, access), kind)

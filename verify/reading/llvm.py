@@ -21,6 +21,9 @@ _ATTRIBUTE = re.compile(
 _RESTRICTED = re.compile(rf"\bnoalias(?: [^%@]*)? ({NAME})(?=[,)])")
 _FLOATS = {"half": 2, "float": 4, "double": 8, "x86_fp80": 16, "fp128": 16}
 
+Position = tuple[int, int, int, int]
+"""A unit, a stretch of its text between two line markers, a line and a column."""
+
 
 @dataclass(frozen=True)
 class Type:
@@ -42,10 +45,14 @@ class Type:
 
 @dataclass(frozen=True)
 class Access:
-    """What a load or a store assumes. `type` is empty where it may alias any other."""
+    """What a load or a store assumes, or a variable has. An empty `type` may alias any other.
+
+    One that is `plain` is not to a member of a struct, which might be packed.
+    """
 
     align: int
     type: str
+    plain: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +64,11 @@ class Instruction:
     place: str
     checked: bool
     access: Access | None
+    position: Position | None
+
+    @property
+    def may_write(self) -> bool:
+        return self.words[0] in ("call", "store")
 
 
 @dataclass
@@ -84,7 +96,7 @@ class Module:
             if current is not None and line != "}":
                 current.lines.append(line)
             elif line.startswith("define"):
-                words, place = self.words(line), self._place(line)
+                words, place = self.words(line), self._place(line)[0]
                 at = next(k for k, word in enumerate(words) if word.startswith("@"))
                 name, exported, weak = words[at], "internal" not in words, "weak" in words
                 restricted = _RESTRICTED.findall(line)
@@ -113,10 +125,11 @@ class Module:
                 current = blocks[f"%{line.partition(':')[0]}"] = []
                 continue
             current = blocks.setdefault(entry, []) if current is None else current
-            words, place = self.words(line.partition(", !")[0]), self._place(line) or place
+            words, (named, position) = self.words(line.partition(", !")[0]), self._place(line)
+            place, checked = named or place, "!nosanitize" in line
             target, words = (words[0], words[2:]) if words[1:2] == ["="] else (None, words)
-            access = self._access(line) if words[0] in ("load", "store") else None
-            current.append(Instruction(target, words, place, "!nosanitize" in line, access))
+            access = self._access(line) if words[0] in ("load", "store", "alloca") else None
+            current.append(Instruction(target, words, place, checked, access, position))
         return blocks
 
     def definition(self, name: str) -> str:
@@ -174,18 +187,25 @@ class Module:
     def _access(self, line: str) -> Access:
         """The type is the one that clang gives for type-based alias analysis."""
         align, tag = re.search(r", align (\d+)", line), re.search(r"!tbaa (!\d+)", line)
-        node = self._metadata[re.findall(r"!\d+", self._metadata[tag[1]])[1]] if tag else ""
-        name = re.match(r'!\{!"(?!omnipotent|any |p\d)(.*?)"', node)
-        return Access(int(align[1]) if align else 1, name[1] if name else "")
+        base, own = re.findall(r"!\d+", self._metadata[tag[1]])[:2] if tag else ("", "")
+        name = re.match(r'!\{!"(?!omnipotent|any |p\d)(.*?)"', self._metadata.get(own, ""))
+        plain = bool(name) and base == own
+        return Access(int(align[1]) if align else 1, name[1] if name else "", plain)
 
-    def _place(self, line: str) -> str:
+    def _place(self, line: str) -> tuple[str, Position | None]:
+        """Only a text with the line markers of `syntax.py` has positions."""
         found = re.search(r"!dbg (!\d+)", line)
         node = self._metadata.get(found[1], "") if found else ""
-        number = re.search(r"\bline: (\d+)", node)
+        number = re.search(r"\bline: (\d+)(?:, column: (\d+))?", node)
         while node and not (file := re.search(r'filename: "([^"]*)"', node)):
             link = re.search(r"\bfile: (!\d+)", node) or re.search(r"\bscope: (!\d+)", node)
             node = self._metadata[link[1]] if link else ""
-        return f"{PurePath(file[1]).name}:{number[1]}" if node and file and number else ""
+        if not (node and file and number):
+            return "", None
+        place, marked = f"{PurePath(file[1]).name}:{number[1]}", re.match(r"(\d+)\.(\d+)/", file[1])
+        if not marked or number[1] == "0":
+            return place, None
+        return place, (int(marked[1]), int(marked[2]), int(number[1]), int(number[2] or 0))
 
     @cached_property
     def variables(self) -> list[str]:

@@ -24,7 +24,8 @@ _LONGEST_COPY = 1 << 20
 class Object:
     """A variable or a function. A constant keeps its `cells` here, apart from the paths' state.
 
-    `types` has the type as which each byte has been accessed, on any path.
+    `types` has the type as which each byte has been accessed, on any path. `align` is 0 where the
+    text does not say how the object is aligned.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Object:
     cells: Cells | None = None
     function: Callable[..., Value] | None = None
     types: dict[int, str] = field(default_factory=dict)
+    align: int = 0
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,8 @@ class Memory:
         if through.conflicts_with(beside):
             raise Beyond("a restrict parameter whose target may also be reached another way")
 
-    def allocate(self, size: int, name: str = "") -> Pointer:
-        target = Object(name, size)
+    def allocate(self, size: int, name: str = "", align: int = 0) -> Pointer:
+        target = Object(name, size, align=align)
         self.objects[target] = {}
         return Pointer(target)
 
@@ -107,7 +109,12 @@ class Memory:
             self.checked(option, size, access)
         if not isinstance(pointer, Pointer) or pointer.target is None:
             return pointer
-        if math.gcd(pointer.offset, *(stride for _, stride in pointer.indices)) % access.align:
+        step = math.gcd(pointer.offset, *(stride for _, stride in pointer.indices))
+        # Where clang sees through a cast it asks for less than the type needs, but gcc does not.
+        needed = max(access.align, math.gcd(size, 8) if access.plain else 1)
+        if 0 < pointer.target.align < needed or (needed > access.align and step % needed):
+            raise Beyond("an access that needs more alignment than its place is sure to have")
+        if step % access.align:
             g, index = self.graph, self._index(pointer, 1)
             aligned = g.test("==", g.make("&", index, g.constant(access.align - 1)), g.constant(0))
             self.hazard(g.inverse(aligned), "undefined behaviour: a misaligned access")

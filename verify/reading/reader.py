@@ -13,13 +13,15 @@ from functools import cached_property, partial, reduce
 from operator import and_, itemgetter
 
 from galactics.core.program import Graph, Hazard, Operation
+from galactics.verify.reading.guards import Guards, refuse
 from galactics.verify.reading.instructions import Decoder, Registers, Step, fits
 from galactics.verify.reading.intrinsics import intrinsic
 from galactics.verify.reading.llvm import Function, Instruction, Module, Type, Words
 from galactics.verify.reading.memory import Memory, Object, Pointer, Value
 from galactics.verify.reading.refusals import Beyond
-from galactics.verify.reading.sequencing import FOOTPRINTS, unordered, watched
-from galactics.verify.reading.variables import lifetime, scalars, with_direct_jumps
+from galactics.verify.reading.sequencing import FOOTPRINTS
+from galactics.verify.reading.syntax import Syntax
+from galactics.verify.reading.variables import lifetime, with_direct_jumps
 
 MAX_BLOCKS = 400_000
 MAX_NESTING = 140  # of calls, and of branches on symbols, a loop's among them
@@ -64,6 +66,7 @@ class Reader:
 
     `summary` may give a function's result without running it. `branches` are the places at which
     the source branches on a symbol, and `paths` the conditions under which each way is taken.
+    `syntax` is what the tree of the module's text adds, where that has been surveyed.
     """
 
     def __init__(
@@ -83,6 +86,7 @@ class Reader:
         self._nesting: list[object] = []
         self._effects = 0  # hazards and branches on symbols, whose meaning depends on the path
         self.blocks_left = MAX_BLOCKS
+        self.syntax = Syntax()
 
     def hazard(self, condition: Operation, cause: str) -> None:
         if condition.op != "constant" or condition.value:
@@ -160,7 +164,8 @@ class Reader:
             raise Beyond(f"the variable {name[1:]}, which a constructor may have set")
         words = Words(self.module.words(linkage[-1]))
         kind, initial = self._decoder.typed(words)
-        pointer = self.memory.allocate(kind.size, name)
+        aligns = re.findall(r", align (\d+)", linkage[-1].rpartition('"')[2])
+        pointer = self.memory.allocate(kind.size, name, int(aligns[-1]) if aligns else kind.align)
         self.memory.store(pointer, kind, initial({}))
         assert pointer.target is not None
         # A variable may only be read too: a write would make each call depend on the last.
@@ -282,30 +287,25 @@ class Reader:
                 parameters.append((words.take(), kind))
                 words.skip(",")
             text = with_direct_jumps(self.module.blocks(function))
-            kept = scalars(text)
-            rivals = unordered(text, kept)
-            blocks = {label: self._block(block, kept, rivals) for label, block in text.items()}
+            guards = Guards(text, [key for key, _ in parameters], self.syntax)
+            blocks = {label: self._block(block, guards) for label, block in text.items()}
             self._bodies[function.name] = _Body(parameters, blocks)
         return self._bodies[function.name]
 
-    def _block(
-        self,
-        instructions: list[Instruction],
-        scalars: dict[str, str],
-        rivals: dict[Instruction, set[Instruction]],
-    ) -> _Block:
+    def _block(self, instructions: list[Instruction], guards: Guards) -> _Block:
         block, place = _Block(), self.graph.place
         for instruction in instructions:
             self.graph.place = block.place = instruction.place
+            block.steps += [(None, step, block.place) for step in guards.refusals(instruction)]
             try:
-                self._decode(block, instruction, scalars)
+                self._decode(block, instruction, guards.scalars)
             except Beyond as error:  # which matters only if it is reached
-                block.steps.append((None, partial(_refuse, error), instruction.place))
+                block.steps.append((None, partial(refuse, error), instruction.place))
                 if instruction is instructions[-1]:
                     block.cases = [(None, _EXIT)]
-            if instruction in rivals:
+            if instruction.may_write or instruction.access:
                 target, step, _ = block.steps.pop()
-                step = watched(self.memory, step, instruction, rivals[instruction])
+                step = guards.around(step, instruction, self.memory)
                 block.steps.append((target, step, instruction.place))
         self.graph.place = place
         return block
@@ -373,7 +373,3 @@ class Reader:
 
     def _is_case(self, value: Step, case: Step, registers: Registers) -> Operation:
         return self.graph.test("==", value(registers), case(registers))
-
-
-def _refuse(error: Beyond, _: Registers) -> None:
-    raise error

@@ -5,14 +5,14 @@ would prove nothing about the user's build. clang itself finds those with no cal
 """
 
 import re
-from collections.abc import Container, Iterator
-from itertools import permutations, product
+from collections.abc import Container, Iterable, Iterator
+from itertools import combinations, permutations, product
 
 from galactics.verify.reading.instructions import Registers, Step
 from galactics.verify.reading.llvm import Instruction
 from galactics.verify.reading.memory import Footprint, Memory, Value
 from galactics.verify.reading.refusals import Beyond
-from galactics.verify.reading.variables import Blocks, lifetime
+from galactics.verify.reading.syntax import Index, Syntax
 
 FOOTPRINTS = "footprints"
 """The register that holds, for one call, what each watched instruction touched when it last ran."""
@@ -23,26 +23,50 @@ _TEMPORARY = re.compile(
 )
 
 _Events = frozenset[Instruction]
+Pair = tuple[Instruction, Instruction]
 
 
-def unordered(blocks: Blocks, scalars: Container[str]) -> dict[Instruction, set[Instruction]]:
-    """For each call or access, the earlier ones that a compiler may put after it: those that go
-    into another operand of the same instruction."""
-    instructions = [each for block in blocks.values() for each in block if not lifetime(each)]
+def unordered_in_text(
+    instructions: list[Instruction], scalars: Container[str], syntax: Syntax
+) -> Iterator[Pair]:
+    """Calls and accesses that stand in two operands of one operator, and may meet in memory."""
+
+    def may_meet(pair: Pair) -> bool:
+        kept = [each.words[-1] if each.words[-1] in scalars else None for each in pair]
+        return kept[0] == kept[1] and any(each.may_write for each in pair)
+
+    order = {each: k for k, each in enumerate(instructions)}
+    events = Index(e for e in instructions if _is_call(e) or (_is_access(e) and not _passes(e)))
+    for spans in syntax.operands:
+        operands = [inside for span in spans if (inside := events.within(span))]
+        if any(each.may_write for operand in operands for each in operand):
+            for one, other in combinations(operands, 2):
+                # A call has the position of its first operand, but is known by coming last.
+                pairs = ((a, b) for a, b in product(one, other) if order[a] < order[b])
+                yield from filter(may_meet, pairs)
+    # An assignment waits for the values of its operands, but not for their side effects.
+    stores = Index(each for each in instructions if each.words[0] == "store")
+    for sign, whole in syntax.assignments:
+        others = [each for each in stores.within(whole) if each not in sign]
+        yield from filter(may_meet, product(stores.within(sign), others))
+
+
+def unordered_by_value(instructions: list[Instruction], scalars: Container[str]) -> set[Pair]:
+    """Those that go into two operands of one instruction. This finds what has no place in the tree:
+    the standard library's code, a default argument, and the read that `+=` makes."""
     needs: dict[str, _Events] = {}
     inside: dict[str, str] = {}  # the temporary that each pointer to a member points into
     made_from: dict[str, list[str]] = {}
-    pairs: set[tuple[Instruction, Instruction]] = set()
+    pairs: set[Pair] = set()
     for each in instructions:
         operands = [needs[word] for word in each.words if needs.get(word)]
         # The operands of these two are alternatives, or come in a fixed order.
         for one, other in permutations(operands, 2) if each.words[0] not in ("phi", "br") else ():
-            pairs.update(product(filter(_may_write, one - other), other - one))
-        counts = _is_call(each) or (each.access and each.words[-1] not in scalars)
+            pairs.update(product((e for e in one - other if e.may_write), other - one))
+        counts = _is_call(each) or (_is_access(each) and each.words[-1] not in scalars)
         needed = _Events([each] if counts else ()).union(*operands)
         needs[each.target or ""], made_from[each.target or ""] = needed, each.words
         if counts and each.words[0] == "store":
-            # An assignment waits for the values of its operands, but not for their side effects.
             pairs.update((each, e) for e in needed - {each} if e.words[0] == "store")
             # Whatever goes on to use the stored value, or the old one after `s++`, has this effect.
             for value in _sources(each.words[-4], made_from):
@@ -51,6 +75,13 @@ def unordered(blocks: Blocks, scalars: Container[str]) -> dict[Instruction, set[
             needs[temporary] = needs.get(temporary, needed) | needed
             if each.target and each.words[0] == "getelementptr":
                 inside[each.target] = temporary
+    return pairs
+
+
+def rivals_of(
+    instructions: list[Instruction], pairs: Iterable[Pair]
+) -> dict[Instruction, set[Instruction]]:
+    """For each instruction of a pair, the earlier ones that a compiler may put after it."""
     rivals: dict[Instruction, set[Instruction]] = {}
     position = {each: k for k, each in enumerate(instructions)}
     for earlier, later in (sorted(pair, key=position.__getitem__) for pair in pairs):
@@ -70,8 +101,13 @@ def _sources(value: str, made_from: dict[str, list[str]]) -> Iterator[str]:
             yield from _sources(word, made_from)
 
 
-def _may_write(instruction: Instruction) -> bool:
-    return instruction.words[0] in ("call", "store")
+def _is_access(instruction: Instruction) -> bool:
+    return instruction.words[0] in ("load", "store")
+
+
+def _passes(instruction: Instruction) -> bool:
+    """The load of a small struct into registers, which belongs to the call that takes it."""
+    return instruction.words[0] == "load" and instruction.words[-1].startswith("%coerce")
 
 
 def _is_call(instruction: Instruction) -> bool:

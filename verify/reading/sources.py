@@ -9,10 +9,11 @@ from pathlib import Path
 
 from galactics.core.program import Graph, Operation, Program, deeply, in_order
 from galactics.templates import render
-from galactics.verify.reading.clang import IN_DETAIL, TO_IR, clang, home
+from galactics.verify.reading.clang import IN_DETAIL, TO_IR, clang, home, syntax_tree
 from galactics.verify.reading.linking import linked
 from galactics.verify.reading.reader import MAX_BLOCKS, Reader
 from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.syntax import Node, Survey, Syntax, marker, unmarked
 from galactics.verify.running.compiler import CompileError, compiler, diagnostics, run_compiler
 from galactics.verify.running.subject import Subject
 
@@ -43,12 +44,16 @@ def read_function(
         folder = Path(name)
         (folder / "entry").write_text(render("check/entry.c.j2", subject=subject))
         units = [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
+        texts, syntax = [], Syntax()
         try:
-            texts = [_translate(*unit, folder, [*TO_IR, *IN_DETAIL]) for unit in units]
+            for number, (language, flags) in enumerate(units):
+                options = _prepare(language, flags, folder, number)
+                texts.append(_clang([*options, *TO_IR, *IN_DETAIL, "unit"], folder))
+                Survey(syntax, (folder / "unit").read_bytes(), _tree(language, options, folder))
         except CompileError as error:
             raise Beyond(str(error)) from None
     reader = Reader(linked(texts), graph, possible)
-    reader.blocks_left, x = steps, graph.input(0, subject.input.bits)
+    reader.blocks_left, reader.syntax, x = steps, syntax, graph.input(0, subject.input.bits)
     with deeply():
         try:
             result = reader.call("@galactics_entry", [x])
@@ -73,16 +78,34 @@ def _unset(g: Graph, result: Operation) -> Operation:
 def compile_watched(language: str, flags: Sequence[str], folder: Path, output: str) -> None:
     """An object that traps on undefined behaviour. gcc folds some away before its own checks."""
     checks = ["-O0", "-c", "-fPIC", "-fsanitize=undefined", "-fsanitize-trap=all"]
-    _translate(language, flags, folder, [*checks, "-ffunction-sections"], output)
+    options = _prepare(language, flags, folder)
+    _clang([*options, *checks, "-ffunction-sections", "unit"], folder, output)
 
 
-def _translate(
-    language: str, flags: Sequence[str], folder: Path, options: Sequence[str], output: str = "-"
-) -> str:
-    """The user's compiler preprocesses the user's files, so that the code which is read is the code
-    which is run, whatever it asks about the compiler. clang takes the standard headers itself."""
+def _clang(arguments: Sequence[str], folder: Path, output: str = "-") -> str:
+    try:
+        return clang(arguments, folder, output)
+    except CompileError as error:
+        raise CompileError(unmarked(str(error))) from None
+
+
+def _tree(language: str, options: Sequence[str], folder: Path) -> Node:
+    """The standard headers are compiled beforehand, which keeps them out of the tree. Those of C++
+    would add hundreds of megabytes."""
+    lines = (folder / "unit").read_text().splitlines(keepends=True)
+    (folder / "standard").write_text("".join(s for s in lines if s.startswith("#include")))
+    _clang([*options, "-x", f"{language}-header", "standard"], folder, "standard.pch")
+    return syntax_tree([*options, "-include-pch", "standard.pch", "unit"], folder)
+
+
+def _prepare(language: str, flags: Sequence[str], folder: Path, number: int = 0) -> list[str]:
+    """Write the file `unit`, and return the options with which clang is to read it.
+
+    The user's compiler preprocesses the user's files, so that the code which is read is the code
+    which is run, whatever it asks about the compiler. clang takes the standard headers itself.
+    """
     expanded = run_compiler(["-x", language, "-O3", "-E", "-dI", *flags], folder, language)
-    (folder / "unit").write_text("\n".join(_own_lines(expanded)))
+    (folder / "unit").write_text("\n".join(_own_lines(expanded, number)))
     report = diagnostics(["-x", language, "-E", "-v", "/dev/null"], folder, language)
     listed = report.partition("<...> search starts here:")[2].partition("End of search")[0]
     folders = [line.split(" (")[0].strip() for line in listed.strip().splitlines()]
@@ -90,17 +113,16 @@ def _translate(
     folders.insert(sum("c++" in each for each in folders), str(home() / "lib/include"))
     target = run_compiler(["-dumpmachine"], folder, language).strip()
     own = [f"--target={target}", *filter(_MEANINGFUL.fullmatch, compiler(language))]
-    own += [f"-isystem{each}" for each in folders]
-    return clang(["-x", language, *own, "-Wno-everything", *options, "unit"], folder, output)
+    return ["-x", language, "-Wno-everything", *own, *(f"-isystem{each}" for each in folders)]
 
 
-def _own_lines(expanded: str) -> Iterator[str]:
+def _own_lines(expanded: str, unit: int) -> Iterator[str]:
     """Preprocessed text, with each standard header put back as the line that included it. A library
     that is merely installed beside those stays as it was expanded, under the user's macros."""
     in_system, directive = [False], ""
-    for line in expanded.splitlines():
-        if marker := _MARKER.fullmatch(line):
-            flags = marker[3].split()
+    for stretch, line in enumerate(expanded.splitlines()):
+        if found := _MARKER.fullmatch(line):
+            flags = found[3].split()
             if "1" in flags:
                 in_system.append(in_system[-1] or ("3" in flags and _is_standard(directive)))
                 if in_system[-2:] == [False, True]:
@@ -109,7 +131,7 @@ def _own_lines(expanded: str) -> Iterator[str]:
             elif "2" in flags:
                 in_system.pop()
             if not in_system[-1]:
-                yield f"# {marker[1]} {marker[2]}"
+                yield marker(unit, stretch, found[1], found[2])
         elif not in_system[-1]:
             directive, line = (line, "") if line.startswith("#include") else (directive, line)
             yield line
