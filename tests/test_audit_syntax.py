@@ -30,6 +30,15 @@ REFUSED = [
     ("u64 t[2] = {0}; (next(t), t)[1] += *t; return t[1];", "order of evaluation"),
     ("u64 t[4] = {next(&x), next(&x)}; return *t;", "order of evaluation"),
     ("u64 *p = &x; *p = (x = 3) + 1; return x;", "order of evaluation"),
+    ("u64 coerced = x; return (next(&coerced), 1) + coerced;", "order of evaluation"),
+    ("x += (next(&x), 1); return x;", "order of evaluation"),
+    (
+        "Wide w = {{x}}, t[2] = {{{0}}}; t[*t->v] = (next(t->v), w); return x;",
+        "order of evaluation",
+    ),
+    ("u64 s = 0; return s + ({ for (int i = 0; i < 2; i++) x++; x; });", "loop or a jump"),
+    ("const u64 c = x; __typeof__(c) t[1] = {x}; poke(t); return *t;", "write to a const"),
+    ("const u64 \u03c3 = x; poke(&\u03c3); return x;", "write to a const"),
     ("u64 s = 0; return s + ({ if (x == K) return 0; x; });", "loop or a jump"),
     ("u64 t[2] = {x, t[0]}; return t[1];", "its own variable"),
     ("const u64 c = x; if (x == K) *(u64 *)&c = 0; return c;", "write to a const"),
@@ -72,9 +81,11 @@ def test_what_only_the_text_shows_is_refused_with_its_line(tmp_path, body, obsta
         + f("Wide w = {{x}}; return g(w);"),
         "static Wide g(u64 x) { const Wide w = {{x}}; poke(&w); return w; }\n"
         + f("return g(x).v[0];"),
+        "typedef struct { u64 v; } One;"
+        "static One g(u64 x) { const One w = {x}; poke(&w); return w; }\n" + f("return g(x).v;"),
         f("const u64 *p = (const u64[]){x}; poke(p); return *p;"),
     ],
-    ids=["parameter", "struct by value", "returned struct", "compound literal"],
+    ids=["parameter", "struct by value", "returned struct", "small struct", "compound literal"],
 )
 def test_a_write_to_any_const_object_is_refused(tmp_path, text):
     with pytest.raises(Beyond, match="write to a const"):
@@ -95,6 +106,30 @@ def test_the_sound_forms_of_the_same_constructs_are_read(tmp_path, suffix):
     text = HELPERS + f(body)
     program = read(tmp_path, text, suffix=suffix)
     assert (program.results(K), hazards(program, K)) == ((K + 20 + 16 + 1,), [])
+
+
+@pytest.mark.parametrize("words", [1, 3, 4, 9])
+def test_a_struct_argument_is_read_in_no_fixed_order(tmp_path, words):
+    """These sizes go in one register, in two by way of a copy, in two, and in memory."""
+    start = f"""{HELPERS} typedef struct {{ uint32_t v[{words}]; }} S;
+        static const S table[2] = {{{{{{1}}}}, {{{{2}}}}}};
+        static S add(S a, S b) {{ *a.v += *b.v; return a; }}
+        static S bump(S *a) {{ ++*a->v; return *a; }}
+        """
+    for call in ("add(s, bump(&s))", "add(bump(&s), s)", "add(s, (poke(&s), table[0]))"):
+        with pytest.raises(Beyond, match="order of evaluation"):
+            read(tmp_path, start + f(f"S s = {{{{x}}}}; return {call}.v[0];"))
+    body = """S s = {{x}}, t = s; s = add(add(s, bump(&t)), add((S){{3}}, table[1]));
+        t = bump(&t); return *s.v + *t.v;"""
+    assert read(tmp_path, start + f(body)).results(10) == (26 + 12,)
+
+
+def test_a_files_text_says_nothing_of_another(tmp_path):
+    """The two stand at the same lines and columns."""
+    both = "static u64 a(u64 x) {{ return (x = 3) {} peek(&x); }}\n".format
+    second = PEEK + both("+")
+    third = PEEK + both(",") + "u64 h(u64 x) { return a(x); }"
+    assert read(tmp_path, "u64 h(u64);\n" + f("return h(x);"), second, third).results(0) == (3,)
 
 
 def test_positions_are_kept_apart_between_files_and_inclusions(tmp_path):

@@ -25,7 +25,7 @@ class Guards:
         listed = [each for block in blocks.values() for each in block]
         instructions = [each for each in listed if not lifetime(each)]
         syntax, kept = syntax.about(listed), scalars(blocks)
-        pairs = [*unordered_in_text(instructions, kept, syntax)]
+        pairs = [*unordered_in_text(listed, kept, syntax)]
         constants = declarations(listed, parameters, syntax)
         suspect = {each.words[-1] for each, _ in pairs}
         for each in instructions:

@@ -227,11 +227,7 @@ class Decoder:
         args: list[Step] = []
         while not words.skip(")"):
             kind = self.machine.module.type(words)
-            if words.skip("byval"):
-                _, copied, _ = words.take(), self.machine.module.type(words), words.take()
-                args.append(partial(self._by_value, self.operand(words, kind), copied.size))
-            else:
-                args.append(self.operand(words, kind))
+            args.append(self.operand(words, kind))
             words.skip(",")
         if constraints:
             return args[0] if "=" in constraints else lambda _: None
@@ -243,11 +239,6 @@ class Decoder:
             return result
 
         return call
-
-    def _by_value(self, operand: Step, size: int, registers: Registers) -> Pointer:
-        copy = self.memory.allocate(size)
-        self.memory.copy(copy, operand(registers), size)
-        return copy
 
 
 _POINTER = Type("ptr", 8, 8)

@@ -1,10 +1,10 @@
 """The text of LLVM IR, as clang writes it without optimising: its types, constants and blocks."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import PurePath
 
 from galactics.verify.reading.refusals import Beyond
@@ -119,7 +119,7 @@ class Module:
             r"invoke (.*)\n +to (label \S+) unwind label [^\s,]+(.*)", r"call \1\3\n  br \2", text
         )
         blocks: dict[str, list[Instruction]] = {}
-        place, current = function.place, None
+        place, current, numbers = function.place, None, count(len(text))  # which no name has yet
         for line in filter(None, text.splitlines()):
             if not line.startswith(" "):
                 current = blocks[f"%{line.partition(':')[0]}"] = []
@@ -129,8 +129,27 @@ class Module:
             place, checked = named or place, "!nosanitize" in line
             target, words = (words[0], words[2:]) if words[1:2] == ["="] else (None, words)
             access = self._access(line) if words[0] in ("load", "store", "alloca") else None
-            current.append(Instruction(target, words, place, checked, access, position))
+            instruction = Instruction(target, words, place, checked, access, position)
+            current += self._with_copies(instruction, numbers)
         return blocks
+
+    def _with_copies(self, call: Instruction, numbers: Iterator[int]) -> Iterator[Instruction]:
+        """The copy that a `byval` argument implies becomes instructions of its own, so that it is
+        seen as a read apart from what the callee does."""
+        words = call.words
+        while "byval" in words:
+            at = words.index("byval")
+            start = at + 2 + _closing(words[at + 1 :])
+            kind, rest = words[at + 2 : start - 1], words[start:]
+            end = 2 + _closing(rest[1:]) if rest[0] == "getelementptr" else 1
+            copy, size = f"%agg.tmp{next(numbers)}", self.type(Words(kind)).size
+            yield replace(call, target=copy, words=["alloca", *kind], access=Access(0, "", False))
+            arguments = ["ptr", copy, ",", "ptr", *rest[:end], ",", "i64", str(size), ")"]
+            yield replace(
+                call, target=None, words=["call", "void", "@llvm.memcpy", "(", *arguments]
+            )
+            words = [*words[:at], copy, *rest[end:]]
+        yield call if words is call.words else replace(call, words=words)
 
     def definition(self, name: str) -> str:
         """The text of a function, a variable or a type, less its linkage and its places."""

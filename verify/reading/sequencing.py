@@ -12,7 +12,8 @@ from galactics.verify.reading.instructions import Registers, Step
 from galactics.verify.reading.llvm import Instruction
 from galactics.verify.reading.memory import Footprint, Memory, Value
 from galactics.verify.reading.refusals import Beyond
-from galactics.verify.reading.syntax import Index, Syntax
+from galactics.verify.reading.syntax import Index, Span, Syntax
+from galactics.verify.reading.variables import lifetime
 
 FOOTPRINTS = "footprints"
 """The register that holds, for one call, what each watched instruction touched when it last ran."""
@@ -36,24 +37,51 @@ def unordered_in_text(
         return kept[0] == kept[1] and any(each.may_write for each in pair)
 
     order = {each: k for k, each in enumerate(instructions)}
-    events = Index(e for e in instructions if _is_call(e) or (_is_access(e) and not _passes(e)))
-    for spans in syntax.operands:
+    events = Index(e for e in instructions if (_is_call(e) and not lifetime(e)) or _is_access(e))
+    for spans, is_call in syntax.operands:
         operands = [inside for span in spans if (inside := events.within(span))]
         if any(each.may_write for operand in operands for each in operand):
             for one, other in combinations(operands, 2):
                 # A call has the position of its first operand, but is known by coming last.
-                pairs = ((a, b) for a, b in product(one, other) if order[a] < order[b])
+                pairs = (p for p in product(one, other) if not is_call or order[p[0]] < order[p[1]])
                 yield from filter(may_meet, pairs)
-    # An assignment waits for the values of its operands, but not for their side effects.
-    stores = Index(each for each in instructions if each.words[0] == "store")
-    for sign, whole in syntax.assignments:
-        others = [each for each in stores.within(whole) if each not in sign]
-        yield from filter(may_meet, product(stores.within(sign), others))
+    # An operator waits for the values of its operands, but not for their side effects. And clang
+    # reads a struct argument, or the left side of `+=`, only when all operands are done.
+    makers = {each.target: each for each in instructions}
+    first = {word: each for each in reversed(instructions) for word in each.words}
+
+    def reads_late(own: Instruction, sign: Span, whole: Span) -> bool:
+        """Not if it is from the temporary that holds an operand's value, or from the result."""
+        source = _source(own, makers)
+        if source is None or (maker := makers.get(source)) is None:
+            return source is not None
+        if maker.words[0] == "alloca":
+            return first[source] not in whole
+        return maker.words[0] != "call" or maker not in sign
+
+    for sign, whole in syntax.operators:
+        writers = [each for each in events.within(whole) if each.may_write and each not in sign]
+        for own in events.within(sign) if writers else ():
+            if own.words[0] == "store":
+                yield from filter(may_meet, ((own, e) for e in writers if e.words[0] == "store"))
+            elif reads_late(own, sign, whole):
+                yield from filter(may_meet, ((own, each) for each in writers))
+
+
+def _source(instruction: Instruction, makers: dict[str | None, Instruction]) -> str | None:
+    """The variable or the pointer from which it loads or copies, if it does either."""
+    words = instruction.words
+    if words[0] == "call" and not words[2].startswith("@llvm.memcpy"):
+        return None
+    source = words[-1] if words[0] == "load" else words[words.index(",") + 2]
+    while source in makers and (words := makers[source].words)[0] == "getelementptr":
+        source = words[len(words) - words[::-1].index("ptr")]
+    return source
 
 
 def unordered_by_value(instructions: list[Instruction], scalars: Container[str]) -> set[Pair]:
     """Those that go into two operands of one instruction. This finds what has no place in the tree:
-    the standard library's code, a default argument, and the read that `+=` makes."""
+    the standard library's code, and a default argument."""
     needs: dict[str, _Events] = {}
     inside: dict[str, str] = {}  # the temporary that each pointer to a member points into
     made_from: dict[str, list[str]] = {}
@@ -103,11 +131,6 @@ def _sources(value: str, made_from: dict[str, list[str]]) -> Iterator[str]:
 
 def _is_access(instruction: Instruction) -> bool:
     return instruction.words[0] in ("load", "store")
-
-
-def _passes(instruction: Instruction) -> bool:
-    """The load of a small struct into registers, which belongs to the call that takes it."""
-    return instruction.words[0] == "load" and instruction.words[-1].startswith("%coerce")
 
 
 def _is_call(instruction: Instruction) -> bool:

@@ -55,13 +55,15 @@ class Index:
 
 @dataclass
 class Syntax:
-    """`operands` are those of one operator, call or initialiser, if the language fixes no order.
+    """`operands` are those of one operator, call or initialiser, if the language fixes no order,
+    with whether it is a call. `operators` are the sign of an assignment or the callee of a call,
+    where its own instructions stand, and the whole expression.
     `constants` each make a const object, which has that name in the instructions. `parameters` are
     the const ones, with the spans of their functions.
     """
 
-    operands: list[list[Span]] = field(default_factory=list)
-    assignments: list[tuple[Span, Span]] = field(default_factory=list)  # the sign, and the whole
+    operands: list[tuple[list[Span], bool]] = field(default_factory=list)
+    operators: list[tuple[Span, Span]] = field(default_factory=list)
     constants: list[tuple[Span, str]] = field(default_factory=list)
     parameters: list[tuple[Span, str]] = field(default_factory=list)
     obstacles: list[tuple[Span, str]] = field(default_factory=list)
@@ -70,8 +72,8 @@ class Syntax:
         """The part that bears on one function."""
         reached = Index(instructions).within
         return Syntax(
-            [spans for spans in self.operands if any(map(reached, spans))],
-            [each for each in self.assignments if reached(each[0])],
+            [each for each in self.operands if any(map(reached, each[0]))],
+            [each for each in self.operators if reached(each[0])],
             [each for each in self.constants if reached(each[0])],
             [each for each in self.parameters if reached(each[0])],
             [each for each in self.obstacles if reached(each[0])],
@@ -122,11 +124,15 @@ class Survey:
             right, left = map(self._span, parts)
             after_left = (*left.last[:3], left.last[3] + 1)
             before_right = (*right.first[:3], right.first[3] - 1)
-            self._syntax.assignments.append((Span(after_left, before_right), self._span(node)))
+            self._syntax.operators.append((Span(after_left, before_right), self._span(node)))
+        elif node["kind"] == "CallExpr" and parts:
+            self._syntax.operators.append((self._span(parts[0]), self._span(node)))
         parts = [part for part in parts if not _is_inert(part)]
         # What clang writes for a range-based `for` has no text, and stands all at one position.
         if len(spans := [*dict.fromkeys(map(self._span, parts))]) > 1:
-            self._syntax.operands.append(spans)
+            # In a template, any operator may turn out to be a call.
+            calls = node["kind"].endswith("CallExpr") or _type(node) == "<dependent type>"
+            self._syntax.operands.append((spans, calls))
             # A footprint is that of an instruction's last run, and a jump skips the other operands.
             for inner in (each for part in parts for each in _walk(part, "LambdaExpr")):
                 if inner["kind"] in (*_LOOPS, *_JUMPS):
