@@ -107,17 +107,17 @@ lint: build/tools $(addprefix build/signers/,bliss1.written mldsa44.written qtes
 	$(BIN)/mypy -p galactics -m tools.assemble
 	@echo "clang-format"
 	$(Q)$(BIN)/clang-format --dry-run --Werror $(WRITTEN_C)
-	$(BIN)/python tests/lint_c.py
+	$(BIN)/python tests/helpers/lint_c.py
 
 # Needs valgrind and clang. It uses gcc for other processors too, where that is installed.
 ct-check: build/tools $(LIBRARIES)
-	$(BIN)/pytest tests/test_constant_time.py tests/test_bliss_constant_time.py \
-		tests/test_masking_bliss.py tests/test_masking_evaluation.py tests/test_signers.py \
-		tests/test_machine_code.py tests/test_table_sampler.py tests/test_samplers.py \
+	$(BIN)/pytest tests/emit/test_constant_time.py tests/c_runtime/test_bliss_constant_time.py \
+		tests/c_runtime/masking/test_masking_bliss.py tests/emit/masking/test_masking_evaluation.py tests/c_runtime/test_signers.py \
+		tests/verify/timing/test_machine_code.py tests/emit/test_table_sampler.py tests/emit/test_samplers.py \
 		-n auto -k 'constant_time or valgrind or machine_code'
 
 mask-check: build/tools $(LIBRARIES)
-	$(BIN)/pytest -s tests/test_masking*.py
+	$(BIN)/pytest -s $(shell find tests -name 'test_masking*.py' | sort)
 
 campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -n auto -m campaign

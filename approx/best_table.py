@@ -11,9 +11,9 @@ from functools import cache
 
 import gmpy2
 
-from galactics.core.gaussians import Gaussian, Measure
-from galactics.core.numeric import Real, evaluate
-from galactics.core.table import ScannedTable
+from galactics.core.distributions.gaussians import Gaussian, Measure
+from galactics.core.distributions.tables import ScannedTable
+from galactics.core.numbers.numeric import Real, evaluate
 
 _PRECISION = 768
 _RAREST = 2.0**-12  # in units: a row below this never gets one

@@ -20,9 +20,9 @@ from sage.rings.integer_ring import ZZ
 
 from galactics.approx.shape import Shape
 from galactics.core.errors import Undecided
-from galactics.core.expression import MAX_NUMBER_BITS
-from galactics.core.numeric import Real, evaluate, value_of, working
-from galactics.core.problem import Problem
+from galactics.core.numbers.expression import MAX_NUMBER_BITS
+from galactics.core.numbers.numeric import Real, evaluate, value_of, working
+from galactics.core.numbers.problem import Problem
 
 Floats = NDArray[np.float64]
 Column = list[Real]

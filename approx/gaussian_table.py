@@ -11,8 +11,8 @@ from itertools import accumulate
 
 import gmpy2
 
-from galactics.core.numeric import working
-from galactics.core.table import HIGH_BITS, GaussianTable
+from galactics.core.distributions.tables import HIGH_BITS, GaussianTable
+from galactics.core.numbers.numeric import working
 
 # What a candidate costs apart from the table scan, in rows of the scan.
 _FIXED_COST = 120

@@ -11,9 +11,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from galactics.approx.samplers import covered, envelopes, instructions, most_bits
+from galactics.core.distributions.designs import MOST_SAMPLER_BITS, Envelope, Sampling
 from galactics.core.errors import Unreachable
-from galactics.core.expression import number
-from galactics.core.samplers import MOST_SAMPLER_BITS, Envelope, Sampling
+from galactics.core.numbers.expression import number
 
 _STEPS = 10**4  # the least sigma that works is named to four decimals
 _SMOOTH = 2  # from this sigma on, the ripple is below 2^-112

@@ -12,7 +12,7 @@ from sage.rings.integer_ring import ZZ
 
 from galactics.approx.frame import Floats, Frame
 from galactics.approx.reduction import Basis, reduce
-from galactics.core.numeric import Real
+from galactics.core.numbers.numeric import Real
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ import numpy as np
 from galactics.approx.exchange import Exchange
 from galactics.approx.frame import Column, Floats, Frame, Sampler, bits
 from galactics.approx.shape import Shape
-from galactics.core.numeric import Real, to_fraction, working
-from galactics.core.problem import Problem
+from galactics.core.numbers.numeric import Real, to_fraction, working
+from galactics.core.numbers.problem import Problem
 
 # 22 points to each oscillation miss its peak by 0.004 bit at most.
 _GRID_DENSITY = 22

@@ -3,8 +3,8 @@
 import math
 from fractions import Fraction
 
-from galactics.core.numeric import log2
-from galactics.core.table import NearZero
+from galactics.core.distributions.tables import NearZero
+from galactics.core.numbers.numeric import log2
 
 # Near x = 0 the cores of exp and cosh are good to about so many bits, whatever their degree.
 _CORE_BITS = 57

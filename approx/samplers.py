@@ -9,8 +9,7 @@ from itertools import accumulate
 
 import gmpy2
 
-from galactics.core.numeric import to_fraction, working
-from galactics.core.samplers import (
+from galactics.core.distributions.designs import (
     DISTANCE_POINT,
     EXPONENT_POINT,
     INVERSE_POINT,
@@ -21,6 +20,7 @@ from galactics.core.samplers import (
     Sampling,
     Scan,
 )
+from galactics.core.numbers.numeric import to_fraction, working
 
 _MOST_SCANNED_BITS = 45
 _MOST_SCANNED_SIGMA = 6

@@ -17,11 +17,11 @@ from galactics.approx.minimax import ChebyshevSpace, Minimax
 from galactics.approx.shape import Shape
 from galactics.approx.sobolev import SobolevSpace
 from galactics.core.errors import Unreachable
-from galactics.core.numeric import to_fraction
-from galactics.core.polynomial import Coefficients, Term, dense, expand, is_dyadic
-from galactics.core.problem import MAX_BITS, Problem
+from galactics.core.numbers.numeric import to_fraction
+from galactics.core.numbers.polynomial import Coefficients, Term, dense, expand, is_dyadic
+from galactics.core.numbers.problem import MAX_BITS, Problem
 from galactics.core.progress import Progress, silent
-from galactics.core.spec import MAX_WIDTH, Method
+from galactics.core.specs.spec import MAX_WIDTH, Method
 
 # Without a goal or a width, coefficients are as narrow as costs this much precision.
 _ROUNDING_LOSS = 0.05

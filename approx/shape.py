@@ -7,10 +7,10 @@ from fractions import Fraction
 
 import gmpy2
 
-from galactics.core.numeric import evaluate, value_of, working
-from galactics.core.polynomial import Term
-from galactics.core.problem import Problem
-from galactics.core.spec import MAX_DEGREE, Parity
+from galactics.core.numbers.numeric import evaluate, value_of, working
+from galactics.core.numbers.polynomial import Term
+from galactics.core.numbers.problem import Problem
+from galactics.core.specs.spec import MAX_DEGREE, Parity
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from galactics.approx.frame import Column, Frame, Sampler, bits, portable
 from galactics.approx.lattice import Candidate, Lattice
 from galactics.approx.reduction import Basis
 from galactics.approx.shape import Shape
-from galactics.core.numeric import Real
-from galactics.core.problem import Problem
+from galactics.core.numbers.numeric import Real
+from galactics.core.numbers.problem import Problem
 
 _FINEST_STEP = 12  # a step this many bits below the error gains nothing
 _MAX_ADJUSTMENTS = 12

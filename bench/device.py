@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from measure import ROOT
 
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests/helpers"))
 from device import RENEWED, Chip, Firmware
 
 ATTEMPTS = {44: 4.25, 65: 5.1, 87: 3.85}

@@ -10,9 +10,9 @@ from pathlib import Path
 from measure import ROOT, library, seconds
 
 from galactics import Campaign
-from galactics.core.expression import parse
-from galactics.core.fixed_point import IntegerType
-from galactics.core.problem import Problem
+from galactics.core.numbers.expression import parse
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.problem import Problem
 from galactics.verify.running import exhaustion
 from galactics.verify.running.building import build
 from galactics.verify.running.oracle import Oracle

@@ -10,7 +10,7 @@ from measure import ROOT
 
 import galactics
 
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests/helpers"))
 from emulation import DATA, Processor, zig
 
 SAMPLES = 2000

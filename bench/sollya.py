@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import galactics
-from galactics.core.expression import polynomial
-from galactics.core.problem import ErrorKind, Problem
-from galactics.core.spec import Parity
+from galactics.core.numbers.expression import polynomial
+from galactics.core.numbers.problem import ErrorKind, Problem
+from galactics.core.specs.spec import Parity
 from galactics.pipeline import approximation
 from galactics.verify.bounds.enclosure import enclose_error
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from measure import ROOT, ROUNDS, library, seconds
 
 import galactics
-from galactics.core.targets import TARGETS
+from galactics.core.specs.targets import TARGETS
 
 loops = {}
 for target in TARGETS:

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 from gmpy2 import mpq
 
-from galactics.core.numeric import log2, to_fraction
-from galactics.core.polynomial import Coefficients
+from galactics.core.numbers.numeric import log2, to_fraction
+from galactics.core.numbers.polynomial import Coefficients
 from galactics.emit.program import Value, mul32, pick, rounded
 from galactics.emit.targets import Machine
 

@@ -16,7 +16,7 @@ from fractions import Fraction
 
 import gmpy2
 
-from galactics.core.numeric import to_fraction, working
+from galactics.core.numbers.numeric import to_fraction, working
 from galactics.emit import program as ops
 from galactics.emit.evaluation import Evaluator, Pieces, Scheme, split
 from galactics.emit.program import HALF, WORD, Plan, Value, constant

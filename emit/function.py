@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from galactics.core.fixed_point import FixedPoint
-from galactics.core.numeric import log2
+from galactics.core.numbers.fixed_point import FixedPoint
+from galactics.core.numbers.numeric import log2
 from galactics.emit import program as ops
 from galactics.emit.evaluation import Evaluator, Pieces, Scheme, split
 from galactics.emit.program import Plan, constant

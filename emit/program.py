@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import cast
 
-from galactics.core.program import Core, Operation, in_order
+from galactics.core.programs.program import Core, Operation, in_order
 
 WORD = 1 << 64
 HALF = 1 << 32

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from galactics.c_runtime import runtime
 from galactics.core.errors import BadInput
-from galactics.core.spec import MARK
+from galactics.core.specs.spec import MARK
 from galactics.emit.schemes.scheme import Scheme
 from galactics.templates import render
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from galactics.core.packaging import STATIC, packed
-from galactics.core.sampler_spec import SamplerSpec
-from galactics.core.samplers import Envelope, Scan
-from galactics.core.spec import MARK, FunctionSpec, GaussianSpec, Spec
-from galactics.core.table import GaussianTable, NearZero, ScannedTable
-from galactics.core.table_spec import TableSpec
+from galactics.core.distributions.designs import Envelope, Scan
+from galactics.core.distributions.tables import GaussianTable, NearZero, ScannedTable
+from galactics.core.specs.packaging import STATIC, packed
+from galactics.core.specs.sampler import SamplerSpec
+from galactics.core.specs.spec import MARK, FunctionSpec, GaussianSpec, Spec
+from galactics.core.specs.table import TableSpec
 from galactics.emit.program import Plan, Value
 from galactics.templates import render
 

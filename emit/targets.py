@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from galactics.core.program import Operation
-from galactics.core.targets import TARGETS, Target
+from galactics.core.programs.program import Operation
+from galactics.core.specs.targets import TARGETS, Target
 from galactics.emit.program import Plan, Value, mul_high, mul_top
 
 _FREE = {"input": (0, 0), "constant": (0, 0)}

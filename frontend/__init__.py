@@ -22,10 +22,10 @@ if TYPE_CHECKING:
         table,
         verify_output,
     )
-    from galactics.core.budget import Budget
     from galactics.core.campaign import Campaign
+    from galactics.core.distributions.budget import Budget
     from galactics.core.errors import BadInput, GalacticsError, Undecided, Unreachable
-    from galactics.core.polynomial import Term
+    from galactics.core.numbers.polynomial import Term
     from galactics.pipeline.loading import Loaded
     from galactics.pipeline.results import (
         Approximation,

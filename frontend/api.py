@@ -9,16 +9,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from galactics.core.budget import Budget
 from galactics.core.campaign import Campaign
-from galactics.core.documents import parse_toml
+from galactics.core.distributions.budget import Budget
+from galactics.core.distributions.gaussians import Distribution, Divergence
 from galactics.core.errors import BadInput, Unreachable
-from galactics.core.files import read_text
-from galactics.core.gaussians import Distribution, Divergence
-from galactics.core.numeric import whole
-from galactics.core.problem import MAX_BITS, ErrorKind
+from galactics.core.numbers.numeric import whole
+from galactics.core.numbers.problem import MAX_BITS, ErrorKind
 from galactics.core.progress import Progress, silent
-from galactics.core.spec import (
+from galactics.core.specs.spec import (
     MARK,
     FunctionSpec,
     Language,
@@ -30,8 +28,10 @@ from galactics.core.spec import (
     PolynomialSpec,
     check_order,
 )
-from galactics.core.table_spec import TableSpec
-from galactics.core.targets import SIGNER_TARGETS, Target
+from galactics.core.specs.table import TableSpec
+from galactics.core.specs.targets import SIGNER_TARGETS, Target
+from galactics.core.storage.documents import parse_toml
+from galactics.core.storage.files import read_text
 from galactics.pipeline import presets
 from galactics.pipeline.kinds import requested
 from galactics.pipeline.output import Report, check_writable, write_all

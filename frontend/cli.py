@@ -9,15 +9,15 @@ from typing import Any, TypeVar, get_args
 import click
 
 from galactics import api, tables, terminal
-from galactics.core import budget
 from galactics.core.campaign import Campaign
+from galactics.core.distributions import budget
+from galactics.core.distributions.gaussians import Distribution, Divergence
 from galactics.core.errors import BadInput, GalacticsError
-from galactics.core.gaussians import Distribution, Divergence
-from galactics.core.numeric import whole
-from galactics.core.problem import ErrorKind
-from galactics.core.scratch import remove_abandoned
-from galactics.core.spec import Language, MaskedCosh, MaskedSampler, Method, Parity, Part
-from galactics.core.targets import TARGETS
+from galactics.core.numbers.numeric import whole
+from galactics.core.numbers.problem import ErrorKind
+from galactics.core.specs.spec import Language, MaskedCosh, MaskedSampler, Method, Parity, Part
+from galactics.core.specs.targets import TARGETS
+from galactics.core.storage.scratch import remove_abandoned
 from galactics.pipeline.presets import PRESETS, SIGNER_PRESETS
 from galactics.pipeline.results import Sampler, Verification
 

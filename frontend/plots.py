@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from galactics.core.spec import MARK
+from galactics.core.specs.spec import MARK
 from galactics.pipeline.results import LeakStudy, Sweep
 
 Curve = Sequence[tuple[float, float]]

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from galactics.core.problem import EXHAUSTED
-from galactics.core.spec import MARK
+from galactics.core.numbers.problem import EXHAUSTED
+from galactics.core.specs.spec import MARK
 from galactics.pipeline.results import Audit, Verification
 from galactics.plots import Curve, error_plot
 from galactics.tables import Table, audit_table, budget_table, certificate_table

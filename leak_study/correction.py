@@ -10,7 +10,7 @@ import galactics.core.interrupts  # noqa: F401
 import numpy as np
 from fpylll import GSO, LLL, IntegerMatrix
 
-from galactics.core.bliss import BlissSpec
+from galactics.core.specs.bliss import BlissSpec
 from galactics.leak_study.estimators import Estimate
 from galactics.leak_study.keys import Integers, rotations
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, ndimage, special
 
-from galactics.core.bliss import BlissSpec
+from galactics.core.specs.bliss import BlissSpec
 from galactics.leak_study.keys import Integers, Reals, rotations
 from galactics.leak_study.leaky import likelihood
 from galactics.leak_study.traces import MOST_RESTARTS, Traces

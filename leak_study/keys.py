@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from galactics.core.bliss import BlissSpec
+from galactics.core.specs.bliss import BlissSpec
 
 Integers = NDArray[np.int64]
 Reals = NDArray[np.floating]

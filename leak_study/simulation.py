@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.stats import norm
 
-from galactics.core.bliss import TAIL, BlissSpec
+from galactics.core.specs.bliss import TAIL, BlissSpec
 from galactics.leak_study.keys import Integers, Key, Reals, rotations
 
 Trial = Callable[[Integers], tuple[NDArray[np.bool_], Integers]]

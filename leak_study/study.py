@@ -6,8 +6,8 @@ from typing import IO
 
 import numpy as np
 
-from galactics.core.bliss import BlissSpec
 from galactics.core.progress import Progress
+from galactics.core.specs.bliss import BlissSpec
 from galactics.leak_study import estimators, simulation
 from galactics.leak_study.correction import corrected
 from galactics.leak_study.keys import Integers, make_key

@@ -9,11 +9,11 @@ from itertools import product
 from galactics.approx.search import Found, Request, search
 from galactics.approx.shape import Shape
 from galactics.core.errors import Undecided, Unreachable
-from galactics.core.expression import polynomial
-from galactics.core.polynomial import Term, dense
-from galactics.core.problem import Problem
+from galactics.core.numbers.expression import polynomial
+from galactics.core.numbers.polynomial import Term, dense
+from galactics.core.numbers.problem import Problem
 from galactics.core.progress import Progress, silent
-from galactics.core.spec import PolynomialSpec
+from galactics.core.specs.spec import PolynomialSpec
 from galactics.pipeline.results import Approximation, LowerDegree, Sweep, SweepPoint
 from galactics.verify.bounds.enclosure import Enclosure, check_defined, enclose_error
 from galactics.verify.bounds.optimality import most_bits

@@ -4,9 +4,9 @@ from importlib import import_module
 from pathlib import Path
 
 from galactics.core.campaign import Campaign
-from galactics.core.documents import parse_toml
-from galactics.core.files import read_text
-from galactics.core.table_claim import with_lists_quoted
+from galactics.core.claims.table import with_lists_quoted
+from galactics.core.storage.documents import parse_toml
+from galactics.core.storage.files import read_text
 from galactics.pipeline.claims import KINDS
 from galactics.pipeline.claims.statement import Curve, naming
 from galactics.pipeline.output import Report, check_writable, write_all

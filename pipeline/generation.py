@@ -5,7 +5,7 @@ from itertools import islice
 
 from galactics.core.campaign import Campaign
 from galactics.core.errors import Undecided, Unreachable
-from galactics.core.spec import Spec
+from galactics.core.specs.spec import Spec
 from galactics.pipeline.kinds import steps
 from galactics.pipeline.output import CERTIFICATE
 from galactics.verify.certify import certify

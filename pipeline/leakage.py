@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
-from galactics.core.bliss import BlissSpec
 from galactics.core.campaign import Campaign
 from galactics.core.progress import Progress
-from galactics.core.scratch import scratch_folder
+from galactics.core.specs.bliss import BlissSpec
+from galactics.core.storage.scratch import scratch_folder
 from galactics.leak_study.keys import Integers
 from galactics.leak_study.leaky import leaky_sech
 from galactics.leak_study.simulation import Trial

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from galactics.core.digest import digest
+from galactics.core.distributions.designs import OUT_OF_RANGE
 from galactics.core.errors import BadInput
-from galactics.core.packaging import unpacked
-from galactics.core.sampler_spec import SamplerSpec
-from galactics.core.samplers import OUT_OF_RANGE
-from galactics.core.scratch import scratch_folder
-from galactics.core.spec import FunctionSpec
+from galactics.core.specs.packaging import unpacked
+from galactics.core.specs.sampler import SamplerSpec
+from galactics.core.specs.spec import FunctionSpec
+from galactics.core.storage.digest import digest
+from galactics.core.storage.scratch import scratch_folder
 from galactics.pipeline.verification import load
 from galactics.templates import render
 from galactics.verify.running.compiler import run_compiler

@@ -3,7 +3,7 @@
 from galactics.approx.gaussian_table import gaussian_table, scanned_table
 from galactics.core.errors import Unreachable
 from galactics.core.progress import Progress
-from galactics.core.spec import GaussianSpec
+from galactics.core.specs.spec import GaussianSpec
 from galactics.emit.masking.evaluation import (
     MaskedParts,
     direct_cosh,

@@ -7,11 +7,11 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from galactics.core.digest import digest
-from galactics.core.documents import read_json
 from galactics.core.errors import BadInput
-from galactics.core.scratch import scratch_folder
-from galactics.core.spec import MARK
+from galactics.core.specs.spec import MARK
+from galactics.core.storage.digest import digest
+from galactics.core.storage.documents import read_json
+from galactics.core.storage.scratch import scratch_folder
 
 CERTIFICATE = "certificate.json"
 _HEAD = 600

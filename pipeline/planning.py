@@ -11,14 +11,14 @@ from galactics.approx.isochrony import isochronous
 from galactics.approx.samplers import cheapest, most_bits, rounding_error
 from galactics.approx.search import Request, Sketch
 from galactics.approx.shape import Shape
+from galactics.core.distributions.designs import Envelope, Scan
 from galactics.core.errors import Unreachable
-from galactics.core.expression import Expression, number, parse
-from galactics.core.polynomial import Coefficients, compose, dense
-from galactics.core.problem import ErrorKind, Problem
+from galactics.core.numbers.expression import Expression, number, parse
+from galactics.core.numbers.polynomial import Coefficients, compose, dense
+from galactics.core.numbers.problem import ErrorKind, Problem
 from galactics.core.progress import Progress
-from galactics.core.sampler_spec import SamplerSpec
-from galactics.core.samplers import Envelope, Scan
-from galactics.core.spec import MAX_DEGREE, MAX_EMITTED_BITS, FunctionSpec, GaussianSpec
+from galactics.core.specs.sampler import SamplerSpec
+from galactics.core.specs.spec import MAX_DEGREE, MAX_EMITTED_BITS, FunctionSpec, GaussianSpec
 from galactics.emit.evaluation import Pieces, Scheme, padded, schemes
 from galactics.emit.exponential import cosh_program, exp_program, power_program, reduction
 from galactics.emit.function import Domain, function_program

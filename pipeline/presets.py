@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from galactics.core.bliss import BlissSpec
 from galactics.core.errors import BadInput
+from galactics.core.specs.bliss import BlissSpec
 from galactics.emit.schemes import SCHEMES
 from galactics.emit.schemes.scheme import Scheme
 

@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from galactics.core.polynomial import Term
-from galactics.core.problem import ErrorKind, Verdict
-from galactics.core.spec import Method
+from galactics.core.numbers.polynomial import Term
+from galactics.core.numbers.problem import ErrorKind, Verdict
+from galactics.core.specs.spec import Method
 
 Sampler = Literal["leaky", "constant-time"]
 

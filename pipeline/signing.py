@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from galactics.core.campaign import Campaign
-from galactics.core.digest import digest
 from galactics.core.errors import Unreachable
-from galactics.core.scratch import scratch_folder
+from galactics.core.storage.digest import digest
+from galactics.core.storage.scratch import scratch_folder
 from galactics.emit.schemes.scheme import Scheme
 from galactics.emit.signer import signer_sources
 from galactics.pipeline.output import check_replaceable, check_writable, write_folder

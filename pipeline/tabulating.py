@@ -4,10 +4,10 @@ from bisect import bisect_left
 from functools import cache, lru_cache
 
 from galactics.approx.best_table import TableSearch
+from galactics.core.distributions.tables import ScannedTable
 from galactics.core.errors import Unreachable
 from galactics.core.progress import Progress
-from galactics.core.table import ScannedTable
-from galactics.core.table_spec import WIDTHS, TableSpec
+from galactics.core.specs.table import WIDTHS, TableSpec
 from galactics.pipeline.results import BestTable
 from galactics.verify.bounds.divergence import distance, ideal_for, is_optimal
 from galactics.verify.bounds.enclosure import Enclosure

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from galactics.core.errors import BadInput
-from galactics.core.problem import Verdict
+from galactics.core.numbers.problem import Verdict
 from galactics.pipeline.results import ConstantTime, Finding
 from galactics.verify.timing.image import Image
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from galactics.core.campaign import Campaign
-from galactics.core.documents import parse_toml, read_json
 from galactics.core.errors import BadInput, GalacticsError
-from galactics.core.files import read_text
-from galactics.core.problem import Verdict
+from galactics.core.numbers.problem import Verdict
 from galactics.core.progress import silent
-from galactics.core.spec import MARK, Spec
+from galactics.core.specs.spec import MARK, Spec
+from galactics.core.storage.documents import parse_toml, read_json
+from galactics.core.storage.files import read_text
 from galactics.pipeline.kinds import migrated, spec_of, steps
 from galactics.pipeline.output import CERTIFICATE, Report, check_writable, write_all
 from galactics.pipeline.results import Verification

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from galactics.core.campaign import Campaign
-from galactics.core.spec import FunctionSpec, Spec
+from galactics.core.specs.spec import FunctionSpec, Spec
 from galactics.pipeline.output import (
     CERTIFICATE,
     Report,

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 import galactics
-from galactics.core.digest import digest
+from galactics.core.storage.digest import digest
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

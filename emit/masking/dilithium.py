@@ -4,7 +4,7 @@ Trannoy and Zeitoun, with its numbers for algorithms. They take one coefficient 
 The signer uses the bitsliced gadgets, which bench/gadgets.py measures beside these.
 """
 
-from galactics.core.circuit import Circuit
+from galactics.core.programs.circuit import Circuit
 from galactics.emit.masking import mixing
 from galactics.emit.masking.mixing import Shares
 from galactics.emit.masking.rings import Ring, Tape

@@ -9,10 +9,10 @@ from fractions import Fraction
 import gmpy2
 
 from galactics.c_runtime import runtime
-from galactics.core.numeric import working
-from galactics.core.polynomial import Coefficients
-from galactics.core.spec import MARK, GaussianSpec
-from galactics.core.table import DirectCosh, GaussianTable, NearZero, ScannedTable
+from galactics.core.distributions.tables import DirectCosh, GaussianTable, NearZero, ScannedTable
+from galactics.core.numbers.numeric import working
+from galactics.core.numbers.polynomial import Coefficients
+from galactics.core.specs.spec import MARK, GaussianSpec
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.lowering import Lowered
 from galactics.templates import render

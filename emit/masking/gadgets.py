@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from galactics.core.circuit import Circuit, Port
-from galactics.core.spec import MARK
+from galactics.core.programs.circuit import Circuit, Port
+from galactics.core.specs.spec import MARK
 from galactics.emit.masking import arithmetic
 from galactics.emit.masking.sharing import Builder
 from galactics.templates import render

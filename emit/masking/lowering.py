@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from galactics.core.program import Core, Operation
+from galactics.core.programs.program import Core, Operation
 
 _NAMES = {"+": "add", "-": "subtract"}
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from galactics.core.circuit import Circuit, Encoding, Gate, Port
-from galactics.core.spec import MARK
+from galactics.core.programs.circuit import Circuit, Encoding, Gate, Port
+from galactics.core.specs.spec import MARK
 from galactics.emit.masking import mixing
 from galactics.emit.masking.mixing import Shares
 from galactics.emit.masking.sharing import Recorder

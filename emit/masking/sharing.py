@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
-from galactics.core.circuit import Circuit, Encoding, Gate, Port
 from galactics.core.errors import BadInput
+from galactics.core.programs.circuit import Circuit, Encoding, Gate, Port
 from galactics.emit.masking import mixing
 
 MAX_ORDER = 15

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from galactics.core.circuit import Circuit
-from galactics.core.spec import MARK
+from galactics.core.programs.circuit import Circuit
+from galactics.core.specs.spec import MARK
 from galactics.templates import render
 
 SEPARATES = "@ separates"

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from galactics.core.circuit import Circuit
-from galactics.core.spec import MARK
+from galactics.core.programs.circuit import Circuit
+from galactics.core.specs.spec import MARK
 from galactics.emit.masking import gadgets, rings, thumb
 from galactics.templates import render
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from galactics.core.circuit import Gate
+from galactics.core.programs.circuit import Gate
 from galactics.emit.masking import mixing
 from galactics.emit.masking.mixing import Shares
 from galactics.emit.masking.rings import Ring, Tape

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from galactics.core.bliss import BlissSpec
-from galactics.core.named import NamedSpec
-from galactics.core.spec import StoredSpec
+from galactics.core.specs.bliss import BlissSpec
+from galactics.core.specs.preset import PresetSpec
+from galactics.core.specs.spec import StoredSpec
 from galactics.emit.schemes import bliss, bliss_sets, mldsa, qtesla
 from galactics.emit.schemes.scheme import Scheme
 
@@ -22,6 +22,6 @@ class Family:
 
 SCHEMES = {
     "bliss": Family(BlissSpec, bliss_sets.SETS, bliss.scheme),
-    "mldsa": Family(NamedSpec, {name: {"preset": name} for name in mldsa.SETS}, mldsa.scheme),
-    "qtesla": Family(NamedSpec, {name: {"preset": name} for name in qtesla.SETS}, qtesla.scheme),
+    "mldsa": Family(PresetSpec, {name: {"preset": name} for name in mldsa.SETS}, mldsa.scheme),
+    "qtesla": Family(PresetSpec, {name: {"preset": name} for name in qtesla.SETS}, qtesla.scheme),
 }

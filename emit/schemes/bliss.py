@@ -7,9 +7,9 @@ from functools import cached_property, partial
 
 import gmpy2
 
-from galactics.core.bliss import MAX_KAPPA, MAX_Q_BITS, TAIL, BlissSpec
 from galactics.core.errors import BadInput
-from galactics.core.numeric import to_fraction, working
+from galactics.core.numbers.numeric import to_fraction, working
+from galactics.core.specs.bliss import MAX_KAPPA, MAX_Q_BITS, TAIL, BlissSpec
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.units import masked_unit
 from galactics.emit.schemes.coding import RECIPROCAL_BITS, Alphabet

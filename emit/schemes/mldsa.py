@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from galactics.core.circuit import Circuit
-from galactics.core.named import NamedSpec
+from galactics.core.programs.circuit import Circuit
+from galactics.core.specs.preset import PresetSpec
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.units import masked_unit, thumb_unit
 from galactics.emit.schemes.scheme import Scheme, prepared_bytes, stored_bytes, stored_shares
@@ -57,7 +57,7 @@ _ANSWERS = {
 }
 
 
-def scheme(spec: NamedSpec) -> Scheme:
+def scheme(spec: PresetSpec) -> Scheme:
     p = SETS[spec.preset]
     macros = _macros(p)
     t0 = N // 8 * p.rows * DROPPED_BITS

@@ -4,8 +4,8 @@ Implementation of qTESLA", by Gerard and Rossi."""
 from dataclasses import dataclass
 from functools import partial
 
-from galactics.core.named import NamedSpec
-from galactics.core.spec import GaussianSpec
+from galactics.core.specs.preset import PresetSpec
+from galactics.core.specs.spec import GaussianSpec
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.units import masked_unit
 from galactics.emit.schemes.scheme import Scheme, prepared_bytes, stored_bytes, stored_shares
@@ -35,7 +35,7 @@ SETS = {
 }
 
 
-def scheme(spec: NamedSpec) -> Scheme:
+def scheme(spec: PresetSpec) -> Scheme:
     p = SETS[spec.preset]
     body = 32 + p.n // 8 * p.q_bits
     macros = {

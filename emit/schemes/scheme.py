@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from galactics.core.digest import digest
-from galactics.core.spec import GaussianSpec, StoredSpec
+from galactics.core.specs.spec import GaussianSpec, StoredSpec
+from galactics.core.storage.digest import digest
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,18 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from galactics.core import floats
 from galactics.core.campaign import Campaign
-from galactics.core.claim import Claim, CompiledFunction
+from galactics.core.claims.function import Claim, CompiledFunction
 from galactics.core.errors import BadInput
-from galactics.core.expression import Expression
-from galactics.core.fixed_point import IntegerType
-from galactics.core.numeric import constant, value_of, whole
-from galactics.core.problem import Problem
-from galactics.pipeline.claims.statement import Curve, Statement, naming
+from galactics.core.numbers import floats
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.numeric import constant, value_of, whole
+from galactics.core.numbers.problem import Problem
+from galactics.pipeline.claims.statement import Code, Curve, Statement, naming
 from galactics.pipeline.claims.types import check_types
 from galactics.pipeline.results import Audit
 from galactics.verify.running.building import located
@@ -27,17 +26,6 @@ _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _QUALIFIED = re.compile(r"(::)?[A-Za-z_](\w|::)*(<(\w|::|[<>, -])*>(::\w+)*)?", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Code:
-    """`first` and `last` are inputs, or the numbers of floats."""
-
-    subject: Subject
-    first: int
-    last: int
-    input_scale: Expression
-    output_scale: Expression
-
-
 def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audit, Curve]:
     claim = Claim.of(data, path)
     assert claim.c is not None
@@ -46,9 +34,9 @@ def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audi
         code = _code(claim.c, statement.problem, path.parent)
     check_types(code.subject)
 
-    from galactics.pipeline.claims.settling import settle
+    from galactics.pipeline.claims.deciding import decide
 
-    result, curve = settle(statement, code, campaign)
+    result, curve = decide(statement, code, campaign)
     return result, lambda: curve
 
 

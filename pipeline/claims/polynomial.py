@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from galactics.core.campaign import Campaign
-from galactics.core.claim import Claim
-from galactics.core.expression import Expression
-from galactics.core.numeric import constant
-from galactics.core.problem import PROVED
+from galactics.core.claims.function import Claim
+from galactics.core.numbers.expression import Expression
+from galactics.core.numbers.numeric import constant
+from galactics.core.numbers.problem import PROVED
 from galactics.pipeline.claims.statement import Curve, Statement, naming
 from galactics.pipeline.results import Audit
 

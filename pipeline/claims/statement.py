@@ -8,11 +8,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from galactics.core.claim import Claim
+from galactics.core.claims.function import Claim
 from galactics.core.errors import BadInput
-from galactics.core.numeric import constant, log2, value_of
-from galactics.core.problem import MAX_BITS, Problem, check_bits
+from galactics.core.numbers.expression import Expression
+from galactics.core.numbers.numeric import constant, log2, value_of
+from galactics.core.numbers.problem import MAX_BITS, Problem, check_bits
 from galactics.pipeline.results import Audit
+from galactics.verify.running.subject import Subject
 
 if TYPE_CHECKING:
     from galactics.verify.bounds.enclosure import Enclosure
@@ -85,3 +87,14 @@ def _in_ulps(result: Audit, found: "Enclosure") -> Audit:
     if above(found.attained) < 2.0**500:
         attained = max(int((found.attained * 10**4).lower().floor()), 0) / 10**4
     return replace(result, proved_ulps=proved, attained_ulps=attained)
+
+
+@dataclass(frozen=True)
+class Code:
+    """`first` and `last` are inputs, or the numbers of floats."""
+
+    subject: Subject
+    first: int
+    last: int
+    input_scale: Expression
+    output_scale: Expression

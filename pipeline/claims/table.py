@@ -8,13 +8,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
-from galactics.core.budget import Budget
 from galactics.core.campaign import Campaign
+from galactics.core.claims.table import TableClaim
+from galactics.core.distributions.budget import Budget
+from galactics.core.distributions.gaussians import Distribution, Gaussian, Measure
 from galactics.core.errors import BadInput
-from galactics.core.gaussians import Distribution, Gaussian, Measure
-from galactics.core.numeric import constant, value_of
-from galactics.core.problem import MAX_BITS, PROVED, check_bits
-from galactics.core.table_claim import TableClaim
+from galactics.core.numbers.numeric import constant, value_of
+from galactics.core.numbers.problem import MAX_BITS, PROVED, check_bits
 from galactics.pipeline.claims.statement import Curve, naming
 from galactics.pipeline.results import Audit
 
@@ -88,7 +88,7 @@ def _other_readings(
     }
     written = {"distribution": claim.distribution, "sigma": claim.sigma}
     written |= {"signed": str(layout.signed).lower(), "inclusive": str(layout.inclusive).lower()}
-    readings = []
+    configurations = []
     for (kind, sigma), signed, inclusive in product(
         ideals, (False, True), (False, True)[: 1 + (layout.cumulative is not None)]
     ):
@@ -98,8 +98,10 @@ def _other_readings(
             for (key, was), value in zip(written.items(), values, strict=True)
             if value != was
         ]
-        readings.append((changes, ideals[kind, sigma], {"signed": signed, "inclusive": inclusive}))
-    for changes, ideal, flags in sorted(readings, key=lambda reading: len(reading[0]))[1:]:
+        configurations.append(
+            (changes, ideals[kind, sigma], {"signed": signed, "inclusive": inclusive})
+        )
+    for changes, ideal, flags in sorted(configurations, key=lambda reading: len(reading[0]))[1:]:
         try:
             table = layout.model_copy(update=flags).table
         except BadInput:  # an entry of 2^bits cannot be inclusive

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput
 from galactics.core.progress import Progress
-from galactics.core.sampler_spec import SamplerSpec
-from galactics.core.spec import FunctionSpec, GaussianSpec, Spec
-from galactics.core.table_spec import TableSpec
+from galactics.core.specs.sampler import SamplerSpec
+from galactics.core.specs.spec import FunctionSpec, GaussianSpec, Spec
+from galactics.core.specs.table import TableSpec
 
 if TYPE_CHECKING:
     from galactics.verify.certify.evidence import Evidence, Judge

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from galactics.core.progress import Progress
-from galactics.core.spec import FunctionSpec
+from galactics.core.specs.spec import FunctionSpec
 from galactics.emit.sources import function_sources
 from galactics.pipeline.approximation import check_shape, request_of
 from galactics.pipeline.planning import plan_function

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from galactics.approx.gaussian_table import gaussian_table
 from galactics.approx.near_zero import near_zero
 from galactics.core.campaign import Campaign
+from galactics.core.distributions.tables import NearZero
 from galactics.core.progress import Progress
-from galactics.core.spec import MAX_EMITTED_BITS, GaussianSpec
-from galactics.core.table import NearZero
+from galactics.core.specs.spec import MAX_EMITTED_BITS, GaussianSpec
 from galactics.emit.masking.evaluation import evaluation_sources
 from galactics.emit.program import Plan
 from galactics.emit.sources import Design, gaussian_sources

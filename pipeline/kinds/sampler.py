@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from galactics.core.progress import Progress
-from galactics.core.sampler_spec import SamplerSpec
+from galactics.core.specs.sampler import SamplerSpec
 from galactics.emit.sources import sampler_sources
 from galactics.pipeline.planning import plan_sampler
 from galactics.verify.certify.sampler import judge_sampler

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from galactics.core.campaign import Campaign
 from galactics.core.progress import Progress
-from galactics.core.table_spec import TableSpec
+from galactics.core.specs.table import TableSpec
 from galactics.emit.masking.evaluation import scan_sources
 from galactics.emit.sources import table_sources
 from galactics.pipeline.tabulating import find_table

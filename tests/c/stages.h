@@ -1,5 +1,5 @@
 /* What a harness of masked stages needs, under either tracer: tracer.h on x86-64, and
- * tests/device_stages.py on a Cortex-M4.
+ * tests/helpers/device_stages.py on a Cortex-M4.
  *
  * The including file gives, for each stage, `prepare_STAGE` and `stage_STAGE`. Its secrets come
  * from `untraced_secret`: zeros for the fixed class, and random bytes for the other. */

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, lru_cache
 
-from galactics.core.gaussians import Gaussian, Measure
-from galactics.core.numeric import value_of
-from galactics.core.table import ScannedTable
+from galactics.core.distributions.gaussians import Gaussian, Measure
+from galactics.core.distributions.tables import ScannedTable
+from galactics.core.numbers.numeric import value_of
 from galactics.verify.bounds import intervals, series
 from galactics.verify.bounds.balls import Ball, above, arithmetic, magnitude
 from galactics.verify.bounds.enclosure import Enclosure

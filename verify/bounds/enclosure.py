@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from galactics.core.errors import Undecided
-from galactics.core.expression import Expression
-from galactics.core.numeric import decimal, log2
-from galactics.core.problem import MAX_BITS, Problem, Verdict
+from galactics.core.numbers.expression import Expression
+from galactics.core.numbers.numeric import decimal, log2
+from galactics.core.numbers.problem import MAX_BITS, Problem, Verdict
 from galactics.verify.bounds import intervals
 from galactics.verify.bounds.balls import (
     PRECISION,

@@ -8,7 +8,7 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from galactics.core.expression import MAX_NUMBER_BITS, Expression
+from galactics.core.numbers.expression import MAX_NUMBER_BITS, Expression
 
 # By Niven's theorem, sin(k pi / 6) gives the only rational sines of rational multiples of pi.
 _SINES = {0: Fraction(0), 1: Fraction(1, 2), 3: Fraction(1), 5: Fraction(1, 2)}

@@ -10,8 +10,8 @@ from sage.rings.complex_arb import ComplexBallField
 from sage.rings.rational_field import QQ
 
 from galactics.core.errors import BadInput
-from galactics.core.expression import ARITHMETIC, MAX_NUMBER_BITS, Expression
-from galactics.core.polynomial import expand
+from galactics.core.numbers.expression import ARITHMETIC, MAX_NUMBER_BITS, Expression
+from galactics.core.numbers.polynomial import expand
 from galactics.verify.bounds.balls import (
     Arithmetic,
     Ball,

@@ -14,9 +14,9 @@ import galactics.core.interrupts  # noqa: F401
 from sage.matrix.constructor import matrix
 from sage.rings.complex_arb import ComplexBallField
 
-from galactics.core.expression import polynomial
-from galactics.core.polynomial import Term, dense
-from galactics.core.problem import Problem
+from galactics.core.numbers.expression import polynomial
+from galactics.core.numbers.polynomial import Term, dense
+from galactics.core.numbers.problem import Problem
 from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import Ball, NotRegular, arithmetic, bits_above
 

@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
-from galactics.core.expression import Expression
-from galactics.core.polynomial import expand
+from galactics.core.numbers.expression import Expression
+from galactics.core.numbers.polynomial import expand
 from galactics.verify.bounds import intervals
 from galactics.verify.bounds.balls import (
     Arithmetic,

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from galactics.core.errors import BadInput
-from galactics.core.expression import Expression, number
-from galactics.core.numeric import decimal, log2
-from galactics.core.polynomial import expand
-from galactics.core.problem import Problem
+from galactics.core.numbers.expression import Expression, number
+from galactics.core.numbers.numeric import decimal, log2
+from galactics.core.numbers.polynomial import expand
+from galactics.core.numbers.problem import Problem
 from galactics.verify.bounds import intervals, series
 from galactics.verify.bounds.balls import (
     DOWN,

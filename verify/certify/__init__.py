@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 
 from galactics.core.campaign import Campaign
-from galactics.core.digest import digest
-from galactics.core.packaging import relocated, unpacked
-from galactics.core.scratch import scratch_folder
-from galactics.core.spec import MARK, Spec
+from galactics.core.specs.packaging import relocated, unpacked
+from galactics.core.specs.spec import MARK, Spec
+from galactics.core.storage.digest import digest
+from galactics.core.storage.scratch import scratch_folder
+from galactics.verify.certify.configurations import write
 from galactics.verify.certify.evidence import Evidence, Judge
-from galactics.verify.certify.readings import write
 from galactics.verify.certify.rust import judge_rust
-from galactics.verify.reading.refusals import Beyond, Mismatch
+from galactics.verify.reading.refusals import Mismatch, Unsupported
 from galactics.verify.running.compiler import CompileError, run_compiler
 from galactics.verify.running.includes import check_sources
 
@@ -33,7 +33,7 @@ def certify(
                 judge_rust(bench, files[f"{spec.name}.rs"])
             bench.conclude()
         except (Mismatch, CompileError) as error:
-            evidence.undecided = isinstance(error, Beyond) and not evidence.findings
+            evidence.undecided = isinstance(error, Unsupported) and not evidence.findings
             evidence.findings.append(str(error))
     for messages in (evidence.findings, evidence.notes):
         messages[:] = [relocated(spec, message) for message in messages]

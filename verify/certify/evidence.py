@@ -11,17 +11,17 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from galactics.core.budget import Budget
 from galactics.core.campaign import Campaign
-from galactics.core.polynomial import Coefficients, Term
-from galactics.core.problem import EXHAUSTED, PROVED
-from galactics.core.program import Core, Graph
-from galactics.core.semantics import HELPERS
-from galactics.core.spec import MARK, Spec
-from galactics.core.table import NearZero, ScannedTable
+from galactics.core.distributions.budget import Budget
+from galactics.core.distributions.tables import NearZero, ScannedTable
+from galactics.core.numbers.polynomial import Coefficients, Term
+from galactics.core.numbers.problem import EXHAUSTED, PROVED
+from galactics.core.programs.program import Core, Graph
+from galactics.core.programs.semantics import HELPERS
+from galactics.core.specs.spec import MARK, Spec
 from galactics.templates import render
 from galactics.verify.bounds.balls import arithmetic, below, bits_below
-from galactics.verify.certify.readings import Reading, platforms, write
+from galactics.verify.certify.configurations import Configuration, platforms, write
 from galactics.verify.proving.equivalence import Prover
 from galactics.verify.proving.proof import Goal, Proof, prove
 from galactics.verify.reading.fixed_text import check_outline
@@ -101,7 +101,7 @@ def distribution_entry(
 
 
 class Judge:
-    """`readings` has the source as each platform sees it. The first is a 64-bit GNU compiler's.
+    """`configurations` has the source as each platform sees it. The first is a 64-bit GNU compiler's.
 
     `cores` and `values` are what the source was found to have, by their names in the templates.
     """
@@ -122,8 +122,9 @@ class Judge:
         self.prover = Prover(Graph())
         self.cores: dict[str, Core] = {}
         self.values: dict[str, object] = {}
-        self.readings = [
-            Reading(folder, spec.name, flags, self.prover) for flags in platforms(spec.features)
+        self.configurations = [
+            Configuration(folder, spec.name, flags, self.prover)
+            for flags in platforms(spec.features)
         ]
 
     def expect(self, **values: object) -> None:
@@ -142,12 +143,12 @@ class Judge:
         }
         check_outline(spec.name, self.sources, ours)
         folder = write(self.source.parent / "installed", ours)
-        for reading in self.readings:
-            reading.expect(folder)
+        for config in self.configurations:
+            config.expect(folder)
 
     def parameter(self, key: str, allowed: Container[int]) -> int:
         """A macro's value, which goes into the certificate."""
-        value = self.readings[0].macro(key, allowed, self.macro_place)
+        value = self.configurations[0].macro(key, allowed, self.macro_place)
         self.note(key, value)
         return value
 
@@ -191,7 +192,7 @@ class Judge:
 
     def conclude(self) -> None:
         self.evidence.complete = True
-        places = {place: None for each in self.readings for place in each.reader.branches}
+        places = {place: None for each in self.configurations for place in each.reader.branches}
         self.evidence.findings += [
             f"{place} branches on a secret, so the time may depend on it. Select with a mask."
             for place in places

@@ -3,13 +3,14 @@
 from fractions import Fraction
 from itertools import groupby
 
-from galactics.core.expression import X, number
-from galactics.core.meanings import Meanings
-from galactics.core.problem import PROVED, Problem
-from galactics.core.program import Operation, Program
-from galactics.core.spec import FunctionSpec
+from galactics.core.numbers.expression import X, number
+from galactics.core.numbers.problem import PROVED, Problem
+from galactics.core.programs.definitions import Definitions
+from galactics.core.programs.program import Operation, Program
+from galactics.core.specs.spec import FunctionSpec
 from galactics.verify.bounds.balls import arithmetic
 from galactics.verify.bounds.series import value
+from galactics.verify.certify.configurations import Configuration
 from galactics.verify.certify.evidence import (
     ALGEBRA,
     NO_CORE,
@@ -19,7 +20,6 @@ from galactics.verify.certify.evidence import (
     bits,
     terms,
 )
-from galactics.verify.certify.readings import Reading
 from galactics.verify.proving.cores import find_core
 from galactics.verify.proving.proof import Goal
 from galactics.verify.proving.solver import Bounded
@@ -34,17 +34,17 @@ def judge_function(spec: FunctionSpec, judge: Judge) -> None:
     order = source.type.signed << 63
     ends = {"order": order, "first": first + order, "last": last + order}
     judge.expect(program=NO_CORE, input=source, output=output, **ends)
-    reading, g = judge.readings[0], judge.prover.graph
+    config, g = judge.configurations[0], judge.prover.graph
     xs = [g.input(k, source.type.bits) for k in range(4)]
-    offsets = [Meanings(g).offset(x, source.type, first, last) for x in xs]
-    function = Program((xs[0],), (reading.call("", xs[0])[0],))
-    core = find_core(g, f"{reading.place('')}: {label}", function, offsets[0], (first, last))
+    offsets = [Definitions(g).offset(x, source.type, first, last) for x in xs]
+    function = Program((xs[0],), (config.call("", xs[0])[0],))
+    core = find_core(g, f"{config.place('')}: {label}", function, offsets[0], (first, last))
     judge.record(label, core)
     judge.cores["program"] = core
     judge.prover.cores.append(Bounded(core, last - first, 0, 0))
-    meant = [g.resized(Meanings(g).at(core, x)[0], output.type.bits) for x in offsets]
-    for reading in judge.readings:
-        _prove_code(reading, xs, meant)
+    meant = [g.resized(Definitions(g).at(core, x)[0], output.type.bits) for x in offsets]
+    for config in judge.configurations:
+        _prove_code(config, xs, meant)
     judge.covered("", ALGEBRA, SOLVER)
     if judge.lanes:
         judge.covered("batch", ALGEBRA, SOLVER, TEMPLATE)
@@ -74,16 +74,16 @@ def judge_function(spec: FunctionSpec, judge: Judge) -> None:
         )
 
 
-def _prove_code(reading: Reading, xs: list[Operation], meant: list[Operation]) -> None:
+def _prove_code(config: Configuration, xs: list[Operation], meant: list[Operation]) -> None:
     """Each form of the function gives `meant` on the inputs `xs`."""
-    if reading.has("batch"):
-        reading.compare("batch")
-    for function in ["", *filter(reading.has, ["one"])]:
-        result, hazards = reading.call(function, xs[0])
-        reading.require(function, [result], meant[:1], hazards)
-    if reading.has("avx2"):
+    if config.has("batch"):
+        config.compare("batch")
+    for function in ["", *filter(config.has, ["one"])]:
+        result, hazards = config.call(function, xs[0])
+        config.require(function, [result], meant[:1], hazards)
+    if config.has("avx2"):
         # Its text shows that every round of the loop does what this one round is proved to.
-        reading.compare("avx2")
-        out, width = reading.array(meant[0].width, 4), meant[0].width
-        _, hazards = reading.call("avx2", out, reading.array(xs[0].width, 4, xs), reading.size(4))
-        reading.require("avx2", reading.stored(out, width, 4), meant, hazards)
+        config.compare("avx2")
+        out, width = config.array(meant[0].width, 4), meant[0].width
+        _, hazards = config.call("avx2", out, config.array(xs[0].width, 4, xs), config.size(4))
+        config.require("avx2", config.stored(out, width, 4), meant, hazards)

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
+from galactics.core.distributions.tables import GaussianTable, NearZero
 from galactics.core.errors import BadInput
-from galactics.core.expression import Expression, number, parse, polynomial
-from galactics.core.fixed_point import IntegerType
-from galactics.core.polynomial import Coefficients
-from galactics.core.problem import PROVED, ErrorKind, Problem
-from galactics.core.program import Core
-from galactics.core.spec import GaussianSpec
-from galactics.core.table import GaussianTable, NearZero
+from galactics.core.numbers.expression import Expression, number, parse, polynomial
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.polynomial import Coefficients
+from galactics.core.numbers.problem import PROVED, ErrorKind, Problem
+from galactics.core.programs.program import Core
+from galactics.core.specs.spec import GaussianSpec
 from galactics.verify.bounds.enclosure import enclose_error
 from galactics.verify.certify import gaussian_code as code
 from galactics.verify.certify.evidence import (
@@ -41,7 +41,7 @@ _TRIALS = {"exp": "bernoulli_exp", "cosh": "bernoulli_sech"}
 def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
     evidence, design = judge.evidence, _design(spec, judge)
     for label in ("exp", "cosh") * ("trials" in spec.parts):
-        if f"{label.upper()}_NEAR_BITS" in judge.readings[0].text.macros:
+        if f"{label.upper()}_NEAR_BITS" in judge.configurations[0].text.macros:
             evidence.near[label] = _near(judge, label)
     shapes = {"exp": NO_CORE, "cosh": NO_CORE, "power": NO_CORE, "exp_words": 1, "cosh_words": 1}
     judge.expect(design=design, near=evidence.near, **shapes)
@@ -59,7 +59,7 @@ def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
         evidence.certificate["functions"][label]["polynomials"] = found(function.core, spec, judge)
     for core, count in words.items():
         label, spans = _TRIALS[core], distribution.spans(evidence.proofs[core])
-        place, wanted = judge.readings[0].place(label), getattr(spec, f"{core}_bits")
+        place, wanted = judge.configurations[0].place(label), getattr(spec, f"{core}_bits")
         with judge.at(place):
             odds = distribution.trial(spec, core, spans, 64 * count, evidence.near.get(core))
         evidence.certificate.setdefault("distributions", {})[label] = distribution_entry(
@@ -78,7 +78,7 @@ def _design(spec: GaussianSpec, judge: Judge) -> GaussianTable | Design | None:
 
 
 def _near(judge: Judge, label: str) -> NearZero:
-    key, macros = label.upper(), judge.readings[0].text.macros
+    key, macros = label.upper(), judge.configurations[0].text.macros
     count = max(sum(name.startswith(f"{key}_TERM_") for name in macros), 1)
     return NearZero(
         1 + (label == "cosh"),
@@ -89,7 +89,7 @@ def _near(judge: Judge, label: str) -> NearZero:
 
 
 def _prove_core(spec: GaussianSpec, judge: Judge, label: str) -> code.Scaled:
-    function = code.read_core(judge.readings[0], label, getattr(spec, f"{label}_limit"))
+    function = code.read_core(judge.configurations[0], label, getattr(spec, f"{label}_limit"))
     argument, slope = (spec.scaled_x, 1) if function.even else (number(-1) * spec.scaled_x, -1)
     ends = number(-function.limit * function.even), number(function.limit)
     problem = Problem(Expression(label, (argument,)), *ends, name=label)
@@ -116,8 +116,8 @@ def _judge_original(
     spec: GaussianSpec, judge: Judge, exp: code.Scaled, table: GaussianTable
 ) -> None:
     evidence = judge.evidence
-    for reading in judge.readings:
-        code.prove_sampler(reading, exp, table)
+    for config in judge.configurations:
+        code.prove_sampler(config, exp, table)
     judge.covered("gaussian", ALGEBRA, SOLVER, TEMPLATE)
     judge.note("ROWS", len(table.tails))
     error, place = (
@@ -130,9 +130,9 @@ def _judge_original(
 
 
 def _table(judge: Judge) -> GaussianTable:
-    reading, evidence = judge.readings[0], judge.evidence
+    config, evidence = judge.configurations[0], judge.evidence
     offset_bits = judge.parameter("OFFSET_BITS", range(_MAX_OFFSET_BITS + 1))
-    low_bits, entries = judge.parameter("LOW_BITS", (32, 63)), reading.table()
+    low_bits, entries = judge.parameter("LOW_BITS", (32, 63)), config.table()
     rows = list(zip(entries[::2], entries[1::2], strict=False))
     for j, (high, low) in enumerate(rows):
         evidence.places[f"table.{j}"] = place = judge.number_place(high or low)
@@ -157,14 +157,14 @@ def _prove_code(
     for label, function in functions.items():
         judge.note(f"{label.upper()}_MAX", function.limit)
         if label in spec.parts:
-            for reading in judge.readings:
-                code.prove_scaled(reading, function)
+            for config in judge.configurations:
+                code.prove_scaled(config, function)
             judge.covered(label, ALGEBRA, SOLVER)
             if judge.lanes:
                 judge.covered(f"{label}_batch", ALGEBRA, SOLVER, TEMPLATE)
         if "trials" in spec.parts:
             trial = _TRIALS[label], function, judge.evidence.near.get(label)
-            words[label] = min(code.prove_trial(reading, *trial) for reading in judge.readings)
+            words[label] = min(code.prove_trial(config, *trial) for config in judge.configurations)
             judge.note(f"{label.upper()}_WORDS", words[label])
             judge.values[f"{label}_words"] = words[label]
             judge.covered(_TRIALS[label], ALGEBRA, SOLVER)

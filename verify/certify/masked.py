@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from galactics.core.campaign import Campaign
-from galactics.core.digest import digest
-from galactics.core.problem import EXHAUSTED, PROVED, SAMPLED
-from galactics.core.scratch import scratch_folder
-from galactics.core.spec import GaussianSpec
-from galactics.core.table import DirectCosh, GaussianTable, NearZero
+from galactics.core.distributions.tables import DirectCosh, GaussianTable, NearZero
+from galactics.core.numbers.problem import EXHAUSTED, PROVED, SAMPLED
+from galactics.core.specs.spec import GaussianSpec
+from galactics.core.storage.digest import digest
+from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
+from galactics.verify.certify.configurations import write
 from galactics.verify.certify.evidence import (
     ALGEBRA,
     TEMPLATE,
@@ -21,7 +22,6 @@ from galactics.verify.certify.evidence import (
     distribution_entry,
     within,
 )
-from galactics.verify.certify.readings import write
 from galactics.verify.proving import distribution
 from galactics.verify.proving.direct_cosh import prove_direct
 from galactics.verify.proving.distribution import Span

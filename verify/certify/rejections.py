@@ -1,9 +1,9 @@
 """Whether the number of rejections hides a secret centre and sigma as well as was asked."""
 
-from galactics.core.sampler_spec import SamplerSpec
+from galactics.core.specs.sampler import SamplerSpec
 from galactics.verify.certify.evidence import Evidence, bits, within
 from galactics.verify.proving.samplers import EnvelopeBounds
-from galactics.verify.reading.refusals import Beyond, Mismatch
+from galactics.verify.reading.refusals import Mismatch, Unsupported
 
 _REMEDY = (
     "`galactics generate spec.toml --out .` writes a sampler that hides them, or names the least "
@@ -30,7 +30,7 @@ def judge_rejections(
     if bounds.least_variation > 2.0**-sampling.rate_bits:
         raise Mismatch(f"{subject} depends on the secrets too much: {constancy} {_REMEDY}")
     if not within(bounds.variation, sampling.rate_bits):
-        raise Beyond(f"{subject} may depend on the secrets too much: {constancy} {_REMEDY}")
+        raise Unsupported(f"{subject} may depend on the secrets too much: {constancy} {_REMEDY}")
     if pair_in_budget:
         return
     shortfall = (
@@ -38,5 +38,5 @@ def judge_rejections(
         f"together, and {bits(bounds.joint) if bounds.joint < 1 else 'none'} are proved."
     )
     if not sampling.budget_set_aside:
-        raise Beyond(f"{subject} may depend on the secrets too much: {shortfall} {_REMEDY}")
+        raise Unsupported(f"{subject} may depend on the secrets too much: {shortfall} {_REMEDY}")
     evidence.notes.append(f"The rate of rejections is outside the Renyi budget: {shortfall}")

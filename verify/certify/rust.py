@@ -6,7 +6,7 @@ parameters of the C. Then both are compiled, and must give the same results.
 
 import subprocess
 
-from galactics.core.problem import EXHAUSTED, PROVED, SAMPLED
+from galactics.core.numbers.problem import EXHAUSTED, PROVED, SAMPLED
 from galactics.templates import render
 from galactics.verify.certify.evidence import EXHAUSTED_INPUTS, TEMPLATE, Json, Judge
 from galactics.verify.reading.fixed_text import NOT_OURS
@@ -50,16 +50,16 @@ def judge_rust(judge: Judge, text: str) -> None:
 
 def _compare(judge: Judge, text: str) -> Json:
     """With overflow checks on, as in a debug build."""
-    spec, folder, reading = judge.spec, judge.source.parent, judge.readings[0]
+    spec, folder, config = judge.spec, judge.source.parent, judge.configurations[0]
     domains, runs = {}, Json()
     for label, entry in judge.evidence.certificate.get("functions", {}).items():
-        if spec.kind == "function" or reading.has(label):
+        if spec.kind == "function" or config.has(label):
             first, last = map(int, entry["inputs"])
             step = 1 if last - first < EXHAUSTED_INPUTS else (last - first) // _SAMPLED_INPUTS | 1
             domains[label] = first, last, step
             method = EXHAUSTED if step == 1 else SAMPLED
             runs[label] = {"method": method, "inputs": str((last - first) // step + 1)}
-    drawing = list(filter(reading.has, _DRAWING))
+    drawing = list(filter(config.has, _DRAWING))
     for label in drawing:
         count = _ROUNDS if label.startswith("bernoulli") else sum(range(_LENGTHS))
         runs[label] = {"method": SAMPLED, "inputs": str(count)}

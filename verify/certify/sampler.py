@@ -1,7 +1,7 @@
 """The certificate for a sampler that is a scan or an envelope, and the proof of its C.
 
 The loops that call `fill` and gather the results are compared with the templates. Whatever turns
-bytes into a value or a decision is proved equal to core/sampler_meanings.py.
+bytes into a value or a decision is proved equal to core/programs/sampler_definitions.py.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,14 +10,22 @@ from fractions import Fraction
 from functools import partial
 from itertools import accumulate, count, pairwise
 
-from galactics.core import sampler_meanings as meanings
-from galactics.core.expression import number, parse
-from galactics.core.fixed_point import IntegerType
-from galactics.core.problem import PROVED, Problem
-from galactics.core.program import Core, Hazard, Operation, in_order
-from galactics.core.sampler_spec import SamplerSpec
-from galactics.core.samplers import GROUP, OUT_OF_RANGE, SCAN_LOW_BITS, Envelope, Sampling, Scan
+from galactics.core.distributions.designs import (
+    GROUP,
+    OUT_OF_RANGE,
+    SCAN_LOW_BITS,
+    Envelope,
+    Sampling,
+    Scan,
+)
+from galactics.core.numbers.expression import number, parse
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.problem import PROVED, Problem
+from galactics.core.programs import sampler_definitions as definitions
+from galactics.core.programs.program import Core, Hazard, Operation, in_order
+from galactics.core.specs.sampler import SamplerSpec
 from galactics.verify.bounds.balls import approximately
+from galactics.verify.certify.configurations import Configuration
 from galactics.verify.certify.evidence import (
     ALGEBRA,
     NO_CORE,
@@ -28,7 +36,6 @@ from galactics.verify.certify.evidence import (
     bits,
     distribution_entry,
 )
-from galactics.verify.certify.readings import Reading
 from galactics.verify.certify.rejections import judge_rejections
 from galactics.verify.proving.cores import find_power
 from galactics.verify.proving.proof import Goal, prove
@@ -60,7 +67,7 @@ def judge_sampler(spec: SamplerSpec, judge: Judge) -> None:
     if sampling.secret_centre and isinstance(design, Envelope) and bounds:
         if not spec.unchecked:
             _prove_range(judge, sampling, design)
-        judge_rejections(spec, judge.evidence, judge.readings[0].place("sample_at"), bounds)
+        judge_rejections(spec, judge.evidence, judge.configurations[0].place("sample_at"), bounds)
 
 
 def _unchecked_note(spec: SamplerSpec) -> str:
@@ -76,10 +83,10 @@ def _unchecked_note(spec: SamplerSpec) -> str:
 
 def read_design(judge: Judge, sampling: Sampling, takes_sigma: bool = False) -> Design:
     """From the macros and the table: only a guess at what the code does, until it is proved."""
-    reading, evidence = judge.readings[0], judge.evidence
+    config, evidence = judge.configurations[0], judge.evidence
     design: Design
-    if "LARGE" in reading.text.macros and not sampling.secret_centre and not sampling.wide:
-        words = reading.table()
+    if "LARGE" in config.text.macros and not sampling.secret_centre and not sampling.wide:
+        words = config.table()
         large = judge.parameter("LARGE", range(min(len(words), _MAX_ROWS) + 1))
         design = Scan(tuple(w << SCAN_LOW_BITS * (row < large) for row, w in enumerate(words)))
         evidence.certificate["parameters"] |= {"OFFSET_BITS": "0", "LOW_BITS": str(SCAN_LOW_BITS)}
@@ -102,7 +109,7 @@ def _read_envelope(judge: Judge, sampling: Sampling, takes_sigma: bool) -> Envel
         least = take("LEAST_INVERSE", range(1, 2**63))
         inverses = least, take("MOST_INVERSE", range(least, 2**63))
     envelope = Envelope(
-        tuple(judge.readings[0].table(width=16)),
+        tuple(judge.configurations[0].table(width=16)),
         row_bits,
         offset_bits,
         take("MIDDLE_BITS", middle),
@@ -124,20 +131,20 @@ def prove_design(judge: Judge, sampling: Sampling, design: Design) -> EnvelopeBo
     judge.campaign.progress("proving the sampler", 0, 0)
     evidence, place, more = judge.evidence, judge.macro_place("ROWS"), Json()
     bounds = None
-    for reading in judge.readings:
+    for config in judge.configurations:
         for function in _LOOPS:  # callers first, since a static function is known by its call
-            if reading.has(function):
-                reading.compare(function, reading.is_independent)
-        reading.compare_declarations()
+            if config.has(function):
+                config.compare(function, config.is_independent)
+        config.compare_declarations()
     if isinstance(design, Scan):
-        for reading in judge.readings:
-            _prove_scan(_Group(reading, design.field_bytes), design)
+        for config in judge.configurations:
+            _prove_scan(_Group(config, design.field_bytes), design)
         with judge.at(place):
             error = scan_divergence(sampling, design)
     else:
         core, core_error = _prove_power(judge, design)
-        for reading in judge.readings:
-            _prove_envelope(_Group(reading, design.field_bytes), design, core)
+        for config in judge.configurations:
+            _prove_envelope(_Group(config, design.field_bytes), design, core)
         with judge.at(place):
             bounds = envelope_bounds(sampling, design, core_error)
         error, kept = bounds.divergence, f"{approximately(bounds.kept):.5f}"
@@ -146,7 +153,7 @@ def prove_design(judge: Judge, sampling: Sampling, design: Design) -> EnvelopeBo
         evidence, place, "gaussian", error, error, sampling.bits, sampling.budget
     )
     evidence.certificate.setdefault("distributions", {})["gaussian"] = entry | more
-    for function in filter(judge.readings[0].has, _LOOPS[:7]):
+    for function in filter(judge.configurations[0].has, _LOOPS[:7]):
         proved = [ALGEBRA] * isinstance(design, Envelope) + [SOLVER]
         judge.covered(function, *proved * (function not in ("init", "clear")), TEMPLATE)
     return bounds
@@ -160,25 +167,27 @@ def _prove_range(judge: Judge, sampling: Sampling, envelope: Envelope) -> None:
             f"{judge.macro_place('LEAST_INVERSE')}: with the slack, the limits of 1 / sigma must "
             f"be {limits[0]:#x} and {limits[1]:#x}"
         )
-    for reading in judge.readings:
-        g = reading.graph
+    for config in judge.configurations:
+        g = config.graph
         value, inverse = g.input(2, 32), g.input(1)
-        found, hazards = reading.call("checked", value, inverse)
-        reading.require("checked", [found], [meanings.checked(g, limits, value, inverse)], hazards)
+        found, hazards = config.call("checked", value, inverse)
+        config.require(
+            "checked", [found], [definitions.checked(g, limits, value, inverse)], hazards
+        )
 
 
 class _Group:
     """Symbols for the bytes of one group. `owned[i]` are the ones that belong to candidate i."""
 
-    def __init__(self, reading: Reading, sizes: Sequence[int]) -> None:
-        self.reading, g, numbers = reading, reading.graph, count(_FIRST_INPUT)
+    def __init__(self, config: Configuration, sizes: Sequence[int]) -> None:
+        self.config, g, numbers = config, config.graph, count(_FIRST_INPUT)
         self.owned = [[g.input(next(numbers), 8) for _ in range(sum(sizes))] for _ in range(GROUP)]
         self.places = [g.input(next(numbers), 16) for _ in range(GROUP)]
         self.secrets = [g.input(0), g.input(1)]
         fields = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
         self._bytes = [byte for field in fields for own in self.owned for byte in own[field]]
         # Just the size that is needed, so that any access past it is a hazard.
-        self.buffer = reading.array(8, len(self._bytes), self._bytes)
+        self.buffer = config.array(8, len(self._bytes), self._bytes)
 
     def require(
         self,
@@ -190,8 +199,8 @@ class _Group:
     ) -> None:
         """`found` has the results of equal parts of the group, and `meant` those of the first. Each
         part changes names with that one, so that one proof serves them all."""
-        reading, g = self.reading, self.reading.graph
-        reading.require(function, reading.stored(self.buffer, 8, len(self._bytes)), self._bytes, ())
+        config, g = self.config, self.config.graph
+        config.require(function, config.stored(self.buffer, 8, len(self._bytes)), self._bytes, ())
         flat = [
             x for own, place in zip(self.owned, self.places, strict=True) for x in (*own, place)
         ]
@@ -202,16 +211,16 @@ class _Group:
             pairs = list(zip(own, parts[0], strict=True))
             return g.rewritten(roots, dict(pairs) | {b: a for a, b in pairs})
 
-        what = f"{reading.place(function)}: {reading.symbol(function)}"
+        what = f"{config.place(function)}: {config.symbol(function)}"
         for own, outputs in zip(parts, found, strict=True):
             if not all(isinstance(output, Operation) for output in outputs):
                 raise Mismatch(f"{what} has a result of the wrong type")
-            reading.prover.require_in_steps(what, as_first(own, outputs), meant, steps)
+            config.prover.require_in_steps(what, as_first(own, outputs), meant, steps)
         for hazard in hazards:
             used = set(in_order([hazard.condition]))
             own = next((each for each in parts if not used.isdisjoint(each)), parts[0])
             (condition,) = as_first(own, [hazard.condition])
-            reading.require(function, (), (), [replace(hazard, condition=condition)])
+            config.require(function, (), (), [replace(hazard, condition=condition)])
 
     def require_each(
         self,
@@ -226,63 +235,63 @@ class _Group:
 
 
 def _prove_scan(group: _Group, scan: Scan) -> None:
-    reading = group.reading
-    meant = [meanings.scanned(reading.graph, scan, group.owned[0])]
+    config = group.config
+    meant = [definitions.scanned(config.graph, scan, group.owned[0])]
 
     def draw(i: int) -> tuple[list[Operation], list[Hazard]]:
-        value, hazards = reading.call("draw", group.buffer, reading.size(i))
+        value, hazards = config.call("draw", group.buffer, config.size(i))
         return [value], hazards
 
     group.require_each("draw", draw, meant)
-    if reading.has("draw_x16"):
-        out = reading.array(32, GROUP)
-        _, hazards = reading.call("draw_x16", out, group.buffer)
-        group.require("draw_x16", [[x] for x in reading.stored(out, 32, GROUP)], meant, hazards)
+    if config.has("draw_x16"):
+        out = config.array(32, GROUP)
+        _, hazards = config.call("draw_x16", out, group.buffer)
+        group.require("draw_x16", [[x] for x in config.stored(out, 32, GROUP)], meant, hazards)
 
 
 def _prove_envelope(group: _Group, envelope: Envelope, core: Core) -> None:
-    reading = group.reading
+    config = group.config
     for function, size in (("locate", _PER_WORD), ("locate_x16", 1)):
-        if reading.has(function):
-            meant = [meanings.located(reading.graph, envelope, x[:2]) for x in group.owned[:size]]
-            places = reading.array(16, GROUP)
-            _, hazards = reading.call(function, places, group.buffer)
-            stored = reading.stored(places, 16, GROUP)
+        if config.has(function):
+            meant = [definitions.located(config.graph, envelope, x[:2]) for x in group.owned[:size]]
+            places = config.array(16, GROUP)
+            _, hazards = config.call(function, places, group.buffer)
+            stored = config.stored(places, 16, GROUP)
             parts = [stored[k : k + size] for k in range(0, GROUP, size)]
             group.require(function, parts, meant, hazards)
 
     first = _first(group, envelope)
     meant, steps = [first.value, first.kept(core)], first.steps(core)
     group.require_each("candidate", partial(_candidate, group, envelope), meant, steps)
-    if reading.has("candidates_x16"):
-        value, kept = reading.array(32, GROUP), reading.array(8, GROUP)
-        places = reading.array(16, GROUP, group.places)
-        _, hazards = reading.call("candidates_x16", value, kept, places, group.buffer)
-        found = zip(reading.stored(value, 32, GROUP), reading.stored(kept, 8, GROUP), strict=True)
+    if config.has("candidates_x16"):
+        value, kept = config.array(32, GROUP), config.array(8, GROUP)
+        places = config.array(16, GROUP, group.places)
+        _, hazards = config.call("candidates_x16", value, kept, places, group.buffer)
+        found = zip(config.stored(value, 32, GROUP), config.stored(kept, 8, GROUP), strict=True)
         group.require("candidates_x16", list(found), meant, hazards, steps)
 
 
-def _first(group: _Group, envelope: Envelope) -> meanings.Candidate:
-    return meanings.Candidate(
-        group.reading.graph, envelope, group.places[0], group.owned[0][2:], group.secrets
+def _first(group: _Group, envelope: Envelope) -> definitions.Candidate:
+    return definitions.Candidate(
+        group.config.graph, envelope, group.places[0], group.owned[0][2:], group.secrets
     )
 
 
 def _candidate(group: _Group, envelope: Envelope, i: int) -> tuple[list[Operation], list[Hazard]]:
-    reading, width = group.reading, 64 * envelope.words or 32
-    value: Pointer = reading.array(width, 1)
-    arguments = value, group.places[i], group.buffer, reading.size(i)
-    kept, hazards = reading.call("candidate", *arguments, *group.secrets * envelope.secret_centre)
-    return [*reading.stored(value, width, 1), kept], hazards
+    config, width = group.config, 64 * envelope.words or 32
+    value: Pointer = config.array(width, 1)
+    arguments = value, group.places[i], group.buffer, config.size(i)
+    kept, hazards = config.call("candidate", *arguments, *group.secrets * envelope.secret_centre)
+    return [*config.stored(value, width, 1), kept], hazards
 
 
 def _prove_power(judge: Judge, envelope: Envelope) -> tuple[Core, float]:
     """The core for 2^-t on [0, 1), and a bound on its relative error."""
-    reading = judge.readings[0]
-    group, last = _Group(reading, envelope.field_bytes), 2**64 - 1
-    what = f"{reading.place('candidate')}: {reading.symbol('candidate')}"
+    config = judge.configurations[0]
+    group, last = _Group(config, envelope.field_bytes), 2**64 - 1
+    what = f"{config.place('candidate')}: {config.symbol('candidate')}"
     kept = _candidate(group, envelope, 0)[0][1]
-    core = find_power(reading.graph, what, kept, _first(group, envelope).fraction)
+    core = find_power(config.graph, what, kept, _first(group, envelope).fraction)
     function = parse("2^-x").at(parse("x") * number(Fraction(1, 2**64)))
     problem = Problem(function, number(0), number(last), name="2^-t")
     proof = prove(Goal(core, problem, last, IntegerType(64, False), -63), judge.campaign.progress)

@@ -7,15 +7,15 @@ with the table. The loop over the entries is compared with the template.
 from collections.abc import Mapping
 from itertools import pairwise
 
-from galactics.core.digest import digest
-from galactics.core.meanings import Meanings
-from galactics.core.problem import PROVED
-from galactics.core.program import Operation
-from galactics.core.table import ScannedTable
-from galactics.core.table_spec import WIDTHS, TableSpec
+from galactics.core.distributions.tables import ScannedTable
+from galactics.core.numbers.problem import PROVED
+from galactics.core.programs.definitions import Definitions
+from galactics.core.programs.program import Operation
+from galactics.core.specs.table import WIDTHS, TableSpec
+from galactics.core.storage.digest import digest
 from galactics.verify.bounds.divergence import distance, ideal_for, is_optimal
+from galactics.verify.certify.configurations import Configuration
 from galactics.verify.certify.evidence import NO_BOUND, SOLVER, TEMPLATE, Evidence, Judge
-from galactics.verify.certify.readings import Reading
 from galactics.verify.reading.masked_outline import check_masked_scan
 from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.running.compiler import CompileError
@@ -38,7 +38,9 @@ def judge_table(spec: TableSpec, judge: Judge) -> None:
     width, rows, start, signed = (judge.parameter(*each) for each in allowed.items())
     shape = ScannedTable(width, (0,) * rows, start, bool(signed))
     judge.expect(table=shape)
-    (tails, *others) = {_prove_code(reading, shape, spec.limb_bits) for reading in judge.readings}
+    (tails, *others) = {
+        _prove_code(config, shape, spec.limb_bits) for config in judge.configurations
+    }
     if others or any(a < b for a, b in pairwise(tails)):
         raise Mismatch(f"{spec.name}.c: the table must fall, and be the same on every platform")
     table = evidence.table = judge.values["table"] = ScannedTable(width, tails, start, bool(signed))
@@ -63,63 +65,65 @@ def judge_table(spec: TableSpec, judge: Judge) -> None:
     entry["run"] = run_scan(judge.source, spec.name, table)
 
 
-def _prove_code(reading: Reading, shape: ScannedTable, limb_bits: int) -> tuple[int, ...]:
+def _prove_code(config: Configuration, shape: ScannedTable, limb_bits: int) -> tuple[int, ...]:
     """Returns the entries that this platform's scan goes through."""
-    reading.compare("gaussian", movable=lambda statement: statement[0] in ("uint8_t", "size_t"))
-    reading.compare("wipe")
+    config.compare("gaussian", movable=lambda statement: statement[0] in ("uint8_t", "size_t"))
+    config.compare("wipe")
     for suffix, lanes in (("", 1), ("_x8", _LANES)):
-        if reading.has(f"scan{suffix}"):
-            reading.compare(
+        if config.has(f"scan{suffix}"):
+            config.compare(
                 f"scan{suffix}", movable=lambda statement: statement[0].endswith(("_t", "_lanes"))
             )
-            _prove_parts(reading, shape, limb_bits, suffix, lanes)
-    reading.compare_declarations()
-    count, words = len(shape.limbs(limb_bits)[0]), reading.table("tails", limb_bits + 8)
+            _prove_parts(config, shape, limb_bits, suffix, lanes)
+    config.compare_declarations()
+    count, words = len(shape.limbs(limb_bits)[0]), config.table("tails", limb_bits + 8)
     entries = [words[k : k + count] for k in range(0, len(words), count)]
     tails = tuple(sum(limb << limb_bits * k for k, limb in enumerate(each)) for each in entries)
     if max(words) >> limb_bits or max(tails) >> shape.bits:
-        raise Mismatch(f"{reading.name}.c: an entry of the table is out of range")
+        raise Mismatch(f"{config.name}.c: an entry of the table is out of range")
     return tails
 
 
 def _prove_parts(
-    reading: Reading, shape: ScannedTable, limb_bits: int, suffix: str, lanes: int
+    config: Configuration, shape: ScannedTable, limb_bits: int, suffix: str, lanes: int
 ) -> None:
     """The three functions that a scan calls. None may change what it only reads."""
-    g, word, size = reading.graph, limb_bits + 8, shape.sample_bytes
-    count, meanings = len(shape.limbs(limb_bits)[0]), Meanings(reading.graph)
+    g, word, size = config.graph, limb_bits + 8, shape.sample_bytes
+    count, definitions = len(shape.limbs(limb_bits)[0]), Definitions(config.graph)
     random = [g.input(k, 8) for k in range(lanes * size + _PADDING)]
     samples = [random[k * size :][:size] for k in range(lanes)]
-    buffer, u = reading.array(8, len(random), random), reading.array(word, count * lanes)
-    _, hazards = reading.call(f"uniform{suffix}", u, buffer)
-    uniforms = reading.stored(u, word, count * lanes)
+    buffer, u = config.array(8, len(random), random), config.array(word, count * lanes)
+    _, hazards = config.call(f"uniform{suffix}", u, buffer)
+    uniforms = config.stored(u, word, count * lanes)
 
     limbs = [g.input(_ENTRY + k, limb_bits) for k in range(count)]
     limbs = [g.resized(limb, word) for limb in limbs]
     entry, tail = (
-        reading.array(word, count, limbs),
+        config.array(word, count, limbs),
         g.joined(g.resized(x, limb_bits) for x in limbs),
     )
-    below, more = reading.call(f"below{suffix}", u, entry)
+    below, more = config.call(f"below{suffix}", u, entry)
     results = below if isinstance(below, tuple) else (below,)
     if len(results) != lanes:
-        raise Mismatch(f"{reading.place(f'below{suffix}')}: its result has the wrong type")
+        raise Mismatch(f"{config.place(f'below{suffix}')}: its result has the wrong type")
     for result, own in zip(results, samples, strict=True):
         # A lane's answer is a mask, which the scan subtracts.
-        meant = g.resized(meanings.beyond(shape, own, tail), 32, signed=lanes > 1)
-        reading.require(f"below{suffix}", [result], [meant], hazards + more)
+        meant = g.resized(definitions.beyond(shape, own, tail), 32, signed=lanes > 1)
+        config.require(f"below{suffix}", [result], [meant], hazards + more)
 
     rows = tuple(g.resized(g.input(_ROW + k, _MAX_ROWS.bit_length() - 1), 32) for k in range(lanes))
-    out = reading.array(32, lanes)
-    _, hazards = reading.call(f"store{suffix}", out, rows if lanes > 1 else rows[0], buffer)
-    values = [meanings.table_value(shape, own, row) for own, row in zip(samples, rows, strict=True)]
-    reading.require(f"store{suffix}", reading.stored(out, 32, lanes), values, hazards)
-    kept: list[Operation] = [
-        *reading.stored(buffer, 8, len(random)),
-        *reading.stored(entry, word, count),
+    out = config.array(32, lanes)
+    _, hazards = config.call(f"store{suffix}", out, rows if lanes > 1 else rows[0], buffer)
+    values = [
+        definitions.table_value(shape, own, row) for own, row in zip(samples, rows, strict=True)
     ]
-    kept += reading.stored(u, word, count * lanes)
-    reading.require(f"scan{suffix}", kept, [*random, *limbs, *uniforms], ())
+    config.require(f"store{suffix}", config.stored(out, 32, lanes), values, hazards)
+    kept: list[Operation] = [
+        *config.stored(buffer, 8, len(random)),
+        *config.stored(entry, word, count),
+    ]
+    kept += config.stored(u, word, count * lanes)
+    config.require(f"scan{suffix}", kept, [*random, *limbs, *uniforms], ())
 
 
 def judge_masked_table(

@@ -12,8 +12,8 @@ from itertools import combinations, count, product
 import numpy as np
 from numpy.typing import NDArray
 
-from galactics.core.circuit import Circuit, Port
 from galactics.core.errors import Undecided
+from galactics.core.programs.circuit import Circuit, Port
 
 Spectrum = dict[int, float]
 """The weight of each product of uniform bits. Weights are dyadic and few, so floats are exact."""

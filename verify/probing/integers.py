@@ -7,8 +7,8 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import NDArray
 
-from galactics.core.circuit import Circuit, Gate
 from galactics.core.errors import Undecided
+from galactics.core.programs.circuit import Circuit, Gate
 
 MAX_CASES = 2**26
 Values = NDArray[np.int64]

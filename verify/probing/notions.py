@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from galactics.core.circuit import Circuit
+from galactics.core.programs.circuit import Circuit
 
 Bits = NDArray[Any]
 

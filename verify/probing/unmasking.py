@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from galactics.core.circuit import Circuit
+from galactics.core.programs.circuit import Circuit
 from galactics.verify.probing.integers import Values, simulate
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from gmpy2 import mpq
 
-from galactics.core.program import Graph, Operation
+from galactics.core.programs.program import Graph, Operation
 from galactics.verify.proving.values import Split, Value, Values
 
 _MOST_FIELDS = 4  # runs of ones in a mask that is written as remainders
@@ -32,9 +32,9 @@ class Algebra(Values):
             case "input":
                 return Value(self.first, self.last, self.unknowns.input, self.unknowns.input)
             case "+":
-                return self.named(self.value(args[0]) + self.value(args[1]))
+                return self.abbreviated(self.value(args[0]) + self.value(args[1]))
             case "-":
-                return self.named(self.value(args[0]) - self.value(args[1]))
+                return self.abbreviated(self.value(args[0]) - self.value(args[1]))
             case "*":
                 return self._multiply(op)
             case "<<":
@@ -46,7 +46,7 @@ class Algebra(Values):
             case "zext" | "sext":
                 return self.view(args[0], op.op == "sext")
             case "concat":
-                return self.named(
+                return self.abbreviated(
                     self.view(args[0]) + self.value(args[1]).times(1 << args[0].width)
                 )
             case "&" | "|" | "^":
@@ -132,17 +132,17 @@ class Algebra(Values):
         for mask, other in (op.args, op.args[::-1]):
             a, m = self.value(other), self.value(mask)
             if m.zeros and twice and self.view(other).upper.bit_length() <= m.zeros:
-                return self.named(m + self.view(other))
+                return self.abbreviated(m + self.view(other))
             if m.upper - m.lower == 1 and m.upper % 2**op.width == 0:  # all ones, or none
                 a, chosen = self.near(a, op.width, 0), Value.exactly(m.upper) - m
                 both = self.product(a, chosen)
-                return self.named(a - chosen - both.times(twice)) if twice else both
+                return self.abbreviated(a - chosen - both.times(twice)) if twice else both
         for mask, other in (op.args, op.args[::-1]):
             if (m := self.value(mask)).is_constant and (kept := self._fields(other, m.lower)):
                 if not twice:
                     return kept
                 total = self.view(other) + self.view(mask) - kept.times(twice)
-                return self.named(total).within(*self._range_by_bits(op))
+                return self.abbreviated(total).within(*self._range_by_bits(op))
         return None
 
     def _fields(self, op: Operation, mask: int) -> Value | None:
@@ -221,7 +221,7 @@ class Algebra(Values):
         a = self.near(self.value(options[0]), op.width, b.lower + b.upper >> 1)
         self.obstacles.setdefault(condition, "a condition that rounding or the low bits decide")
         hull = min(a.lower, b.lower), max(a.upper, b.upper)
-        return self.named((b + self.product(chosen, self.tighten(a - b))).within(*hull))
+        return self.abbreviated((b + self.product(chosen, self.tighten(a - b))).within(*hull))
 
     def _divide(self, op: Operation) -> Value:
         """C's quotient is a / b less a fraction, which has the sign of a / b."""

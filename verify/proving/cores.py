@@ -7,7 +7,7 @@ the core that was found, and the solver proves that the function is that core an
 import random
 from collections.abc import Callable, Sequence
 
-from galactics.core.program import Core, Graph, Operation, Program, in_order
+from galactics.core.programs.program import Core, Graph, Operation, Program, in_order
 from galactics.verify.reading.refusals import Mismatch
 
 ARGUMENT = 1 << 21  # the number of a core's input, which no other input has

@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 from fractions import Fraction
 
-from galactics.core.expression import number, polynomial
-from galactics.core.problem import Problem
-from galactics.core.table import DirectCosh
+from galactics.core.distributions.tables import DirectCosh
+from galactics.core.numbers.expression import number, polynomial
+from galactics.core.numbers.problem import Problem
 from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import UP, above, arithmetic
 from galactics.verify.bounds.enclosure import enclose_error

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from galactics.core.expression import Expression, number
-from galactics.core.spec import GaussianSpec
-from galactics.core.table import HIGH_BITS, GaussianTable, NearZero
+from galactics.core.distributions.tables import HIGH_BITS, GaussianTable, NearZero
+from galactics.core.numbers.expression import Expression, number
+from galactics.core.specs.spec import GaussianSpec
 from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import Ball, above, arithmetic
 from galactics.verify.proving.proof import Proof

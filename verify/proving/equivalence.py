@@ -4,12 +4,12 @@ import random
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
-from galactics.core.program import Graph, Hazard, Operation, Program, identity, in_order
-from galactics.core.semantics import HELPERS, MOST_INDEX, MOST_SHIFT
+from galactics.core.programs.program import Graph, Hazard, Operation, Program, identity, in_order
+from galactics.core.programs.semantics import HELPERS, MOST_INDEX, MOST_SHIFT
 from galactics.verify.proving.solver import Bounded, witness
 from galactics.verify.reading.memory import Value
 from galactics.verify.reading.reader import Reader
-from galactics.verify.reading.refusals import Beyond, Mismatch
+from galactics.verify.reading.refusals import Mismatch, Unsupported
 
 _SAMPLES = 24
 # The operand that a helper's meaning limits, and its largest value.
@@ -120,11 +120,11 @@ class Prover:
             _refute(what, program, arguments)
         try:
             model = witness(wrong, self.cores)
-        except Beyond as error:
-            raise Beyond(f"{what} was not proved: {error}") from None
+        except Unsupported as error:
+            raise Unsupported(f"{what} was not proved: {error}") from None
         if model is not None:
             _refute(what, program, [model.get(x, 0) for x in inputs])
-            raise Beyond(f"{what} was not proved, and no input was found on which it is wrong")
+            raise Unsupported(f"{what} was not proved, and no input was found on which it is wrong")
 
 
 def _refute(what: str, program: Program, arguments: Sequence[int]) -> None:
@@ -181,7 +181,7 @@ class Helpers:
         reader.hazards, reader.path = {}, g.constant(1, 1)
         try:
             result, hazards = reader.call(name, args), list(reader.hazards.values())
-        except Beyond:
+        except Unsupported:
             return None
         finally:
             reader.hazards, reader.path = outer

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from galactics.core.program import Operation
+from galactics.core.programs.program import Operation
 from galactics.templates import render
 from galactics.verify.proving.proof import Goal, Proof, Stretch
 from galactics.verify.proving.rounding import Piece

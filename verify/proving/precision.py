@@ -15,8 +15,8 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import pairwise
 
-from galactics.core.expression import X, number, polynomial
-from galactics.core.program import Graph, Hazard, Operation, Program, deeply
+from galactics.core.numbers.expression import X, number, polynomial
+from galactics.core.programs.program import Graph, Hazard, Operation, Program, deeply
 from galactics.core.progress import Progress, silent
 from galactics.verify.bounds.balls import UP, Ball, above, below, fraction, magnitude
 from galactics.verify.bounds.enclosure import Enclosure
@@ -25,7 +25,7 @@ from galactics.verify.proving.algebra import Algebra
 from galactics.verify.proving.forms import Unknowns, noise
 from galactics.verify.proving.solver import witness
 from galactics.verify.proving.values import MOST_CUTS, Split
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.running.oracle import Oracle
 
 # Work is counted in operations analysed, so that a verdict does not depend on the machine's load.
@@ -250,7 +250,7 @@ class Search:
         steady = [op for op in open_ if len({run[op] for run in runs}) == 1]
         for op in steady[:_MOST_QUESTIONS]:
             usual = g.test("==", op, g.constant(runs[0][op], op.width))
-            with suppress(Beyond):
+            with suppress(Unsupported):
                 found = witness(
                     g.make("&", g.inverse(usual), inside(g, x, first, last)), seconds=0.5
                 )

@@ -9,11 +9,11 @@ import galactics.core.interrupts  # noqa: F401
 
 from sage.rings.rational_field import QQ
 
-from galactics.core.expression import polynomial
-from galactics.core.fixed_point import IntegerType
-from galactics.core.polynomial import Coefficients
-from galactics.core.problem import Problem
-from galactics.core.program import Core
+from galactics.core.numbers.expression import polynomial
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.polynomial import Coefficients
+from galactics.core.numbers.problem import Problem
+from galactics.core.programs.program import Core
 from galactics.core.progress import Progress, silent
 from galactics.verify.bounds.balls import UP, RationalPolynomial, above, arithmetic, fraction
 from galactics.verify.bounds.supnorm import ErrorFunction, cover

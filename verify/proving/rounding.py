@@ -14,11 +14,11 @@ import galactics.core.interrupts  # noqa: F401
 
 from sage.rings.rational_field import QQ
 
-from galactics.core.program import Core, Operation
-from galactics.core.semantics import MOST_INDEX, MOST_SHIFT
+from galactics.core.programs.program import Core, Operation
+from galactics.core.programs.semantics import MOST_INDEX, MOST_SHIFT
 from galactics.verify.bounds.balls import RATIONAL_POLYNOMIALS, UP, RationalPolynomial, arithmetic
 from galactics.verify.bounds.extent import MAX_LENGTH, extent
-from galactics.verify.reading.refusals import Beyond, Mismatch
+from galactics.verify.reading.refusals import Mismatch, Unsupported
 
 MAX_ATTEMPTS = 8000
 _WORD = 1 << 64
@@ -174,7 +174,9 @@ class Piece:
                 return self._top(operation)
             case "input":
                 raise Mismatch(f"{self.start.place}: the input is used other than through this")
-        raise Beyond(f"{operation.place}: this is not an operation that galactics emits in a core")
+        raise Unsupported(
+            f"{operation.place}: this is not an operation that galactics emits in a core"
+        )
 
     def _product(self, operation: Operation, size: int) -> Word:
         a, b = (self._operand(arg, size) for arg in operation.args)

@@ -1,4 +1,4 @@
-"""How far a scan or an envelope, as core/sampler_meanings.py defines it, is from the Gaussian.
+"""How far a scan or an envelope, as core/programs/sampler_definitions.py defines it, is from the Gaussian.
 
 The measure is the d of distribution.py. docs/samplers.md has the derivations.
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
 
-from galactics.core.samplers import (
+from galactics.core.distributions.designs import (
     DISTANCE_POINT,
     EXPONENT_POINT,
     FARTHEST,

@@ -14,9 +14,9 @@ from typing import Any
 
 from bitwuzla import Bitwuzla, Kind, Option, Options, Result, TermManager
 
-from galactics.core.program import Core, Operation, identity, in_order
-from galactics.core.semantics import MOST_INDEX, MOST_SHIFT
-from galactics.verify.reading.refusals import Beyond
+from galactics.core.programs.program import Core, Operation, identity, in_order
+from galactics.core.programs.semantics import MOST_INDEX, MOST_SHIFT
+from galactics.verify.reading.refusals import Unsupported
 
 Term = Any
 
@@ -52,7 +52,7 @@ class Bounded:
 def witness(
     condition: Operation, cores: Sequence[Bounded] = (), seconds: float = SECONDS
 ) -> dict[Operation, int] | None:
-    """Inputs that may meet the condition, or None if there are none. Raises `Beyond` on time."""
+    """Inputs that may meet the condition, or None if there are none. Raises `Unsupported` on time."""
     options = Options()
     options.set(Option.PRODUCE_MODELS, True)
     options.set(Option.TIME_LIMIT_PER, int(1000 * seconds))
@@ -68,7 +68,7 @@ def witness(
     if result == Result.UNSAT:
         return None
     if result != Result.SAT:
-        raise Beyond(f"the solver found no answer in {seconds:g} s")
+        raise Unsupported(f"the solver found no answer in {seconds:g} s")
     inputs = ((x, term) for x, term in query.known.items() if x.op == "input")
     return {x: int(solver.get_value(term).value(10)) for x, term in inputs}
 

@@ -10,7 +10,7 @@ from functools import partial
 
 from gmpy2 import mpq
 
-from galactics.core.program import Graph, Operation
+from galactics.core.programs.program import Graph, Operation
 from galactics.verify.proving.forms import Form, Rational, Unknowns
 
 # A quotient with more values than this is taken for rounding, and the range is not cut at them.
@@ -114,7 +114,7 @@ class Values:
         form = self.unknowns.new(lower, upper)
         return Value(lower, upper, form, form, tight=True)
 
-    def named(self, value: Value) -> Value:
+    def abbreviated(self, value: Value) -> Value:
         """A shallow form may hold one value that follows the input, and any remainders."""
         moving = [m for m in value.shallow.terms if any(map(self.unknowns.follows_input, m))]
         if len(moving) < 2 and all(len(m) < 2 for m in value.shallow.terms):
@@ -127,8 +127,8 @@ class Values:
             return b.times(a.lower) if a.is_constant else a.times(b.lower)
         ends = [x * y for x in (a.lower, a.upper) for y in (b.lower, b.upper)]
         least = max(min(ends), 0) if a.deep.key == b.deep.key else min(ends)
-        form = self.named(a).shallow * self.named(b).shallow
-        return self.named(Value(least, max(ends), form, form, a.zeros + b.zeros))
+        form = self.abbreviated(a).shallow * self.abbreviated(b).shallow
+        return self.abbreviated(Value(least, max(ends), form, form, a.zeros + b.zeros))
 
     def near(self, value: Value, width: int, middle: int) -> Value:
         """The same modulo 2^width, with its range around `middle`."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from galactics.core.errors import BadInput
-from galactics.core.program import deeply
+from galactics.core.programs.program import deeply
 from galactics.verify.running.compiler import CompileError
 
 # The checks show undefined behaviour that the instructions alone would not: a signed shift that

@@ -5,7 +5,7 @@ import re
 from galactics.verify.reading.instructions import Registers, Step
 from galactics.verify.reading.llvm import Instruction
 from galactics.verify.reading.memory import Memory, Value
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.syntax import Index, Span, Syntax
 from galactics.verify.reading.variables import lifetime
 
@@ -52,7 +52,7 @@ def guarded(memory: Memory, step: Step, variables: set[str]) -> Step:
         with memory.watching(lambda pointer: pointer.target in targets) as footprint:
             result = step(registers)
         if footprint.written:
-            raise Beyond("a write to a const variable")
+            raise Unsupported("a write to a const variable")
         return result
 
     return run

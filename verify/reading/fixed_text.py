@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from galactics.verify.reading.clang import clang
-from galactics.verify.reading.refusals import Beyond, Mismatch
+from galactics.verify.reading.refusals import Mismatch, Unsupported
 from galactics.verify.reading.tokens import END, Token, functions, renaming, tokens, words
 
 # The code is read once for each way that these can go, so anything may stand under them.
@@ -36,7 +36,7 @@ def check_outline(name: str, theirs: Mapping[str, str], ours: Mapping[str, str])
             continue
         for word, line in item:
             if _COMPILER_SPECIFIC.fullmatch(word) and word not in allowed:
-                raise Beyond(f"{source}:{line}: what {word} means depends on the compiler")
+                raise Unsupported(f"{source}:{line}: what {word} means depends on the compiler")
 
 
 def _is_public(name: str, word: str) -> bool:

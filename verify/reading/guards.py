@@ -6,7 +6,7 @@ from galactics.verify.reading.constants import declarations, guarded, is_barred
 from galactics.verify.reading.instructions import Registers, Step
 from galactics.verify.reading.llvm import Instruction
 from galactics.verify.reading.memory import Memory
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.sequencing import (
     rivals_of,
     unordered_by_value,
@@ -46,8 +46,8 @@ class Guards:
 
     def refusals(self, instruction: Instruction) -> list[Step]:
         causes = (cause for span, cause in self._obstacles if instruction in span)
-        return [partial(refuse, Beyond(cause)) for cause in causes]
+        return [partial(refuse, Unsupported(cause)) for cause in causes]
 
 
-def refuse(error: Beyond, _: Registers) -> None:
+def refuse(error: Unsupported, _: Registers) -> None:
     raise error

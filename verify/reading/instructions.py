@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
 
-from galactics.core.program import Graph, Operation
-from galactics.core.semantics import signed
+from galactics.core.programs.program import Graph, Operation
+from galactics.core.programs.semantics import signed
 from galactics.verify.reading.llvm import Access, Module, Type, Words
 from galactics.verify.reading.memory import Memory, Pointer, Value, moved
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 
 Registers = dict[Any, Value]
 Step = Callable[[Registers], Value]
@@ -79,7 +79,7 @@ class Decoder:
             codes = (int(p[1:], 16) if len(p) == 3 else ord(p[0]) for p in pieces)
             return tuple(self.g.constant(code, 8) for code in codes)
         if word not in ("splat", "[", "<", "{"):
-            raise Beyond("floating point" if kind.kind == "float" else f"the constant {word}")
+            raise Unsupported("floating point" if kind.kind == "float" else f"the constant {word}")
         brackets = 1 + words.skip("{") if word == "<" and kind.kind == "struct" else 1
         repeats = kind.count if word == "splat" and words.take() else 1
         parts = tuple(self.typed(words)[1]({}) for _ in range(len(kind.parts) // repeats))
@@ -101,7 +101,7 @@ class Decoder:
             case "alloca" if access:
                 kind = module.type(words)
                 if words.peek():
-                    raise Beyond("an array of variable length")
+                    raise Unsupported("an array of variable length")
                 return lambda _: memory.allocate(kind.size, align=access.align)
             case "load" if access:
                 kind, _, (_, a) = module.type(words), words.take(), self.typed(words)
@@ -133,7 +133,7 @@ class Decoder:
             case "call":
                 return self._call(words)
         floating = op[0] == "f" or op.endswith("fp")
-        raise Beyond("floating point" if floating else f"the instruction {op}")
+        raise Unsupported("floating point" if floating else f"the instruction {op}")
 
     def _arithmetic(self, op: str, flag: str, a: Operation, b: Operation) -> Operation:
         g, hazard, width = self.g, self.machine.hazard, a.width
@@ -164,7 +164,7 @@ class Decoder:
         if not (isinstance(a, Operation) and isinstance(b, Operation)):
             fixed = all(isinstance(p, Pointer) and not p.indices for p in (a, b))
             if not fixed or (a.target is not b.target and a.target and b.target):
-                raise Beyond("a comparison of pointers")
+                raise Unsupported("a comparison of pointers")
             a, b = (self.g.constant(p.offset + 2**32 if p.target else 0) for p in (a, b))
         answer = self.g.test(test, *(a, b)[::order])
         return self.g.inverse(answer) if negated else answer
@@ -172,7 +172,7 @@ class Decoder:
     def _cast(self, op: str, a: Value, kind: Type) -> Value:
         g, lanes = self.g, a if isinstance(a, tuple) else (a,)
         if not (width := (kind.members[0][1] if kind.members else kind).width):
-            raise Beyond("floating point")
+            raise Unsupported("floating point")
         if op != "bitcast":
             lanes = tuple(g.resized(lane, width, op == "sext") for lane in lanes)
         elif (ratio := width // lanes[0].width) >= 1:
@@ -212,14 +212,14 @@ class Decoder:
     def _call(self, words: Words) -> Step:
         returned = self.machine.module.type(words)
         if words.peek() == "(":
-            raise Beyond("a call with a variable number of arguments")
+            raise Unsupported("a call with a variable number of arguments")
         constraints = None
         if words.skip("asm"):
             words.skip("sideeffect")
             code, _, constraints = words.take(), words.take(), words.take()
             # An empty statement only hides its operand from the optimiser.
             if code != '""' or not re.fullmatch(r'"(=[rx],0|[rg]?)(,?~\{\w+\})*"', constraints):
-                raise Beyond("inline assembly")
+                raise Unsupported("inline assembly")
         name = words.peek()
         callee = None if constraints or name.startswith("@llvm.") else self.operand(words, _POINTER)
         words.skip(name if name != "(" else "")
@@ -235,7 +235,7 @@ class Decoder:
         def call(r: Registers) -> Value:
             result = self.machine.invoke(callee(r) if callee else name, [a(r) for a in args])
             if returned.kind != "void" and not fits(result, returned):
-                raise Beyond("a call of a function that is defined with another type")
+                raise Unsupported("a call of a function that is defined with another type")
             return result
 
         return call
@@ -255,7 +255,7 @@ def fits(value: Value, kind: Type) -> bool:
 
 def _lane(index: Operation, count: int) -> int:
     if index.op != "constant" or index.value >= count:
-        raise Beyond("a vector's lane that is not fixed, or does not exist")
+        raise Unsupported("a vector's lane that is not fixed, or does not exist")
     return index.value
 
 

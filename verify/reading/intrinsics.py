@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from galactics.core.program import Graph, Operation
+from galactics.core.programs.program import Graph, Operation
 from galactics.verify.reading.memory import Value
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 
 _EXTREMES = {"umin": ("<", 1), "umax": ("<", -1), "smin": ("slt", 1), "smax": ("slt", -1)}
 
@@ -47,7 +47,7 @@ def intrinsic(
             result = g.make(op, *args)
             carry = g.test("<", result, a) if op == "+" else g.test("<", *args)
             return result, g.test(f"overflow{op}", *args) if kind[0] == "s" else carry
-    raise Beyond(f"the intrinsic {name}")
+    raise Unsupported(f"the intrinsic {name}")
 
 
 def _saturated(g: Graph, lane: Operation) -> Operation:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate, count
 from pathlib import PurePath
 
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 
 _TOKEN = re.compile(r'[%@c]?"[^"]*"|[-%@#!$.\w]+|\S')
 NAME = r'[@%](?:"[^"\n]*"|[-$.\w]+)'
@@ -191,7 +191,7 @@ class Module:
             kind, align = ("array", part.align) if word == "[" else ("vector", count * part.size)
             return Type(kind, count * part.size, align, count=count, members=((0, part),))
         if word != "{":
-            raise Beyond(f"the type {word}")
+            raise Unsupported(f"the type {word}")
         members, size, align = [], 0, 1
         while not words.skip("}"):
             part = self.type(words)

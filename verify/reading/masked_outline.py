@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from galactics.core.program import Core, Graph, Operation
+from galactics.core.programs.program import Core, Graph, Operation
 from galactics.verify.reading.fixed_text import NOT_OURS
 from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.reading.released import MASKED, MASKED_SCANS, MASKED_WITH_SERIES, WITHDRAWN

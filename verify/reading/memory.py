@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from galactics.core.program import Graph, Operation
+from galactics.core.programs.program import Graph, Operation
 from galactics.verify.reading.llvm import Access, Type
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 
 Value = Any
 """An operation, a pointer, or a tuple of values for a vector or a structure."""
@@ -96,7 +96,7 @@ class Memory:
         ):
             yield _based_on(pointer, base)
         if through.conflicts_with(beside):
-            raise Beyond("a restrict parameter whose target may also be reached another way")
+            raise Unsupported("a restrict parameter whose target may also be reached another way")
 
     def allocate(self, size: int, name: str = "", align: int = 0) -> Pointer:
         target = Object(name, size, align=align)
@@ -113,14 +113,14 @@ class Memory:
         # Where clang sees through a cast it asks for less than the type needs, but gcc does not.
         needed = max(access.align, math.gcd(size, 8) if access.plain else 1)
         if 0 < pointer.target.align < needed or (needed > access.align and step % needed):
-            raise Beyond("an access that needs more alignment than its place is sure to have")
+            raise Unsupported("an access that needs more alignment than its place is sure to have")
         if step % access.align:
             g, index = self.graph, self._index(pointer, 1)
             aligned = g.test("==", g.make("&", index, g.constant(access.align - 1)), g.constant(0))
             self.hazard(g.inverse(aligned), "undefined behaviour: a misaligned access")
         for at in _bytes(pointer, size) if access.type and pointer.target in self.objects else ():
             if (other := pointer.target.types.setdefault(at, access.type)) != access.type:
-                raise Beyond(
+                raise Unsupported(
                     f"one object used as {other} and {access.type}, against strict aliasing"
                 )
         return pointer
@@ -131,16 +131,16 @@ class Memory:
         if kind.members:
             return tuple(self.load(moved(pointer, at), part) for at, part in kind.parts)
         if kind.kind == "float":
-            raise Beyond("floating point")
+            raise Unsupported("floating point")
         size = -(-kind.width // 8) or kind.size
         cells, index, offsets = self._places(pointer, size)
         options = [self._read(cells, at, size) for at in offsets] or [
             self.graph.undefined(8 * size)
         ]
         if any(isinstance(option, Pointer | Choice) != (kind.kind == "ptr") for option in options):
-            raise Beyond("a pointer that is not set, or is read as a number")
+            raise Unsupported("a pointer that is not set, or is read as a number")
         if len(options) > 1 and kind.kind == "ptr":
-            raise Beyond("a table of pointers")
+            raise Unsupported("a table of pointers")
         value = self.graph.make("lookup", index, *options) if index and options[1:] else options[0]
         return self.graph.resized(value, kind.width) if kind.width % 8 else value
 
@@ -158,7 +158,7 @@ class Memory:
         cells, index, offsets = self._places(pointer, size, writes=True)
         if pointer.target not in self.objects:
             if offsets:
-                raise Beyond("a write to a global variable")
+                raise Unsupported("a write to a global variable")
             return
         for k, at in enumerate(offsets):
             new = value
@@ -173,7 +173,7 @@ class Memory:
         """memcpy, memmove or memset."""
         g, size = self.graph, count.value
         if count.op != "constant" or size > _LONGEST_COPY:
-            raise Beyond(
+            raise Unsupported(
                 f"a {function} whose size depends on the input, or is above {_LONGEST_COPY}"
             )
         if function == "memset":
@@ -244,7 +244,7 @@ class Memory:
     ) -> tuple[Cells, Operation | None, range]:
         """The offsets that an access may have, and which of them it has."""
         if not isinstance(pointer, Pointer):
-            raise Beyond("a pointer that depends on the input")
+            raise Unsupported("a pointer that depends on the input")
         target = pointer.target
         cells = self.objects.get(target, target.cells) if target else None
         if target is None or cells is None:
@@ -302,7 +302,7 @@ def _offsets(pointer: Pointer, size: int) -> range:
     step = math.gcd(*(stride for _, stride in pointer.indices))
     offsets = range(pointer.offset % step, last + 1, step) if step else range(0)
     if len(offsets) > MAX_TABLE:
-        raise Beyond(f"a table of more than {MAX_TABLE} entries")
+        raise Unsupported(f"a table of more than {MAX_TABLE} entries")
     return offsets
 
 
@@ -321,5 +321,5 @@ def _based_on(pointer: Value, base: object) -> Value:
 
 def moved(pointer: Pointer, offset: int) -> Pointer:
     if not isinstance(pointer, Pointer):
-        raise Beyond("a pointer that depends on the input")
+        raise Unsupported("a pointer that depends on the input")
     return Pointer(pointer.target, pointer.offset + offset, pointer.indices, pointer.bases)

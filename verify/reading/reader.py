@@ -12,13 +12,13 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from operator import and_, itemgetter
 
-from galactics.core.program import Graph, Hazard, Operation
+from galactics.core.programs.program import Graph, Hazard, Operation
 from galactics.verify.reading.guards import Guards, refuse
 from galactics.verify.reading.instructions import Decoder, Registers, Step, fits
 from galactics.verify.reading.intrinsics import intrinsic
 from galactics.verify.reading.llvm import Function, Instruction, Module, Type, Words
 from galactics.verify.reading.memory import Memory, Object, Pointer, Value
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.sequencing import FOOTPRINTS
 from galactics.verify.reading.syntax import Syntax
 from galactics.verify.reading.variables import lifetime, with_direct_jumps
@@ -28,7 +28,7 @@ MAX_NESTING = 140  # of calls, and of branches on symbols, a loop's among them
 _EXIT = ""
 
 
-class Unreadable(Beyond):
+class Unreadable(Unsupported):
     """With its place."""
 
 
@@ -109,7 +109,7 @@ class Reader:
         body, before = self._body(self.module.functions[name]), set(self.memory.objects)
         kinds = [kind for _, kind in body.parameters]
         if len(args) != len(kinds) or not all(map(fits, args, kinds)):
-            raise Beyond("a call of a function that is defined with another type")
+            raise Unsupported("a call of a function that is defined with another type")
         registers = {key: arg for (key, _), arg in zip(body.parameters, args, strict=True)}
         registers[FOOTPRINTS] = {}
         place = self.graph.place
@@ -129,13 +129,13 @@ class Reader:
         if isinstance(callee, Pointer) and callee.target and callee.target.function:
             return callee.target.function(*args)
         if not isinstance(callee, str):
-            raise Beyond("a call through a pointer")
+            raise Unsupported("a call through a pointer")
         name = callee.removeprefix("@").removeprefix("llvm.")
         if (function := name.partition(".")[0]) in ("memcpy", "memmove", "memset"):
             self.memory.transfer(function, *args[:3])
             return args[0]
         if not callee.startswith("@llvm."):
-            raise Beyond(f"a call of {name}, whose source is not here")
+            raise Unsupported(f"a call of {name}, whose source is not here")
         return intrinsic(self.graph, name, args, self.hazard)
 
     def _define(self, name: str) -> Pointer:
@@ -154,14 +154,14 @@ class Reader:
             return result
 
         if name in self.module.disputed:
-            raise Beyond(f"{name[1:]}, which two files define differently")
+            raise Unsupported(f"{name[1:]}, which two files define differently")
         if name not in self.module.globals:
             return Pointer(Object(name, 0, function=run))
         linkage = re.split(r"\b(?:constant|global)\b", self.module.globals[name], maxsplit=1)
         if re.search(r"extern|\bweak\b", linkage[0]) or len(linkage) == 1:
-            raise Beyond(f"the variable {name[1:]}, whose definition is not here")
+            raise Unsupported(f"the variable {name[1:]}, whose definition is not here")
         if name in self.module.variables and "@llvm.global_ctors" in self.module.globals:
-            raise Beyond(f"the variable {name[1:]}, which a constructor may have set")
+            raise Unsupported(f"the variable {name[1:]}, which a constructor may have set")
         words = Words(self.module.words(linkage[-1]))
         kind, initial = self._decoder.typed(words)
         aligns = re.findall(r", align (\d+)", linkage[-1].rpartition('"')[2])
@@ -189,14 +189,14 @@ class Reader:
             self.blocks_left -= 1
             try:
                 if self.blocks_left < 0:
-                    raise Beyond(f"more than {MAX_BLOCKS} steps")
+                    raise Unsupported(f"more than {MAX_BLOCKS} steps")
                 for target, step, graph.place in block.steps:
                     registers[target] = step(registers)
                 graph.place = block.place
                 ways = self._ways(body, block, registers)
             except Unreadable:
                 raise
-            except Beyond as error:
+            except Unsupported as error:
                 raise Unreadable(f"{graph.place}: {error}") from None
             if not ways:
                 return False
@@ -299,7 +299,7 @@ class Reader:
             block.steps += [(None, step, block.place) for step in guards.refusals(instruction)]
             try:
                 self._decode(block, instruction, guards.scalars)
-            except Beyond as error:  # which matters only if it is reached
+            except Unsupported as error:  # which matters only if it is reached
                 block.steps.append((None, partial(refuse, error), instruction.place))
                 if instruction is instructions[-1]:
                     block.cases = [(None, _EXIT)]
@@ -325,7 +325,7 @@ class Reader:
             and self.module.type(Words(instruction.words[1:])).width > 32
         ):
             # gcc computes in the width of such a field, and clang in that of its type.
-            raise Beyond("a bit-field in more than 32 bits")
+            raise Unsupported("a bit-field in more than 32 bits")
         elif (variable := instruction.words[-1]) in scalars and words.skip("load"):
             block.steps.append((instruction.target, itemgetter(variable), instruction.place))
         elif variable in scalars and words.skip("store"):

@@ -5,5 +5,5 @@ class Mismatch(Exception):
     """The code is not what it should be."""
 
 
-class Beyond(Mismatch):
+class Unsupported(Mismatch):
     """The code may well be right, but the reader or the prover cannot follow it."""

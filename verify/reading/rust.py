@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from galactics.core.program import Graph, Operation
-from galactics.core.semantics import HELPERS
+from galactics.core.programs.program import Graph, Operation
+from galactics.core.programs.semantics import HELPERS
 from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.reading.tokens import Token
 

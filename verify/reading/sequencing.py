@@ -11,7 +11,7 @@ from itertools import combinations, permutations, product
 from galactics.verify.reading.instructions import Registers, Step
 from galactics.verify.reading.llvm import Instruction
 from galactics.verify.reading.memory import Footprint, Memory, Value
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.syntax import Index, Span, Syntax
 from galactics.verify.reading.variables import lifetime
 
@@ -144,7 +144,9 @@ def watched(memory: Memory, step: Step, own: Instruction, rivals: set[Instructio
         with memory.watching() as seen[own]:
             result = step(registers)
         if any(seen[own].conflicts_with(seen[rival]) for rival in rivals if rival in seen):
-            raise Beyond("operands whose order of evaluation matters, and is left to the compiler")
+            raise Unsupported(
+                "operands whose order of evaluation matters, and is left to the compiler"
+            )
         return result
 
     return run

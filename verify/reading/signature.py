@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from galactics.core.errors import Undecided
-from galactics.core.fixed_point import IntegerType
-from galactics.core.floats import FloatType
-from galactics.core.scratch import scratch_folder
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.floats import FloatType
+from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.reading.clang import declarations
 from galactics.verify.reading.sources import prepare

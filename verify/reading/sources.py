@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cache, partial, reduce
 from pathlib import Path
 
-from galactics.core.program import Graph, Operation, Program, deeply, in_order
-from galactics.core.scratch import scratch_folder
+from galactics.core.programs.program import Graph, Operation, Program, deeply, in_order
+from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.reading.clang import IN_DETAIL, TO_IR, clang, home, syntax_tree
 from galactics.verify.reading.linking import linked
 from galactics.verify.reading.reader import MAX_BLOCKS, Reader
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.syntax import Node, Survey, Syntax, marker, unmarked
 from galactics.verify.running.compiler import CompileError, compiler, diagnostics, run_compiler
 from galactics.verify.running.subject import Subject
@@ -39,7 +39,7 @@ def read_function(
 ) -> Source:
     """Its one output is the result, widened to 64 bits as the harness widens it."""
     if subject.language == "rust" or subject.has_floats:
-        raise Beyond(f"{subject.source.name}: Rust and floating point are run, and not read")
+        raise Unsupported(f"{subject.source.name}: Rust and floating point are run, and not read")
     with scratch_folder() as folder:
         (folder / "entry").write_text(render("check/entry.c.j2", subject=subject))
         units = [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
@@ -50,14 +50,16 @@ def read_function(
                 texts.append(_clang([*options, *TO_IR, *IN_DETAIL, "unit"], folder))
                 Survey(syntax, (folder / "unit").read_bytes(), _tree(language, options, folder))
         except CompileError as error:
-            raise Beyond(str(error)) from None
+            raise Unsupported(str(error)) from None
     reader = Reader(linked(texts), graph, possible)
     reader.blocks_left, reader.syntax, x = steps, syntax, graph.input(0, subject.input.bits)
     with deeply():
         try:
             result = reader.call("@galactics_entry", [x])
         except (ValueError, LookupError, AttributeError, TypeError) as error:
-            raise Beyond(f"{graph.place}: code that the reader does not know ({error})") from None
+            raise Unsupported(
+                f"{graph.place}: code that the reader does not know ({error})"
+            ) from None
     graph.place = result.place
     reader.hazard(_unset(graph, result), "undefined behaviour: a value that was never set")
     return Source((x,), (result,), tuple(reader.hazards.values()), tuple(reader.paths))

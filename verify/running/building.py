@@ -10,7 +10,7 @@ from functools import cache, partial
 from importlib import resources
 from pathlib import Path
 
-from galactics.core.scratch import scratch_folder
+from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.running.compiler import CompileError, compiler, run_compiler
 from galactics.verify.running.crates import build_crate, check_crate

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from galactics.core.errors import BadInput
-from galactics.core.files import read_text
+from galactics.core.storage.files import read_text
 from galactics.templates import render
 from galactics.verify.running.compiler import diagnostics, run_compiler
 from galactics.verify.running.subject import Subject

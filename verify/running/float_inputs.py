@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
-from galactics.core import floats
-from galactics.core.expression import X, number
-from galactics.core.problem import Problem
+from galactics.core.numbers import floats
+from galactics.core.numbers.expression import X, number
+from galactics.core.numbers.problem import Problem
 from galactics.verify.bounds.balls import Ball
 from galactics.verify.running.oracle import Block, Oracle
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from galactics.core.errors import BadInput
-from galactics.core.files import read_bytes
+from galactics.core.storage.files import read_bytes
 
 MAX_SOURCE_BYTES = 64 << 20
 _INCLUDE = re.compile(

@@ -3,8 +3,8 @@
 from itertools import chain
 
 from galactics.core.errors import BadInput
-from galactics.core.scratch import scratch_folder
-from galactics.core.semantics import HELPERS
+from galactics.core.programs.semantics import HELPERS
+from galactics.core.storage.scratch import scratch_folder
 from galactics.verify.running.compiler import diagnostics
 
 _HEADERS = (

@@ -19,9 +19,9 @@ from sage.rings.integer_ring import ZZ
 from sage.rings.polynomial.polynomial_ring_constructor import PolynomialRing
 
 from galactics.core.errors import BadInput
-from galactics.core.expression import Expression, X, number
-from galactics.core.floats import FRACTION_BITS, LEAST_EXPONENT
-from galactics.core.problem import Problem
+from galactics.core.numbers.expression import Expression, X, number
+from galactics.core.numbers.floats import FRACTION_BITS, LEAST_EXPONENT
+from galactics.core.numbers.problem import Problem
 from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import (
     DOWN,

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from galactics.core.problem import EXHAUSTED, SAMPLED
-from galactics.core.scratch import scratch_folder
-from galactics.core.table import ScannedTable
+from galactics.core.distributions.tables import ScannedTable
+from galactics.core.numbers.problem import EXHAUSTED, SAMPLED
+from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.running.compiler import STRICT, run_compiler

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from galactics.core.scratch import scratch_folder
+from galactics.core.storage.scratch import scratch_folder
 
 FEW_DIFFERENCES = 4
 DIFFERENCES = 7

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from galactics.core.fixed_point import IntegerType
-from galactics.core.floats import FloatType
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.floats import FloatType
 
 Type = IntegerType | FloatType
 

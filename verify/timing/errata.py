@@ -1,13 +1,13 @@
 """Where Ghidra's p-code differs from the processor, by enough to lose a secret or take a wrong way.
 
-tests/test_instructions.py finds these by running instructions.
+tests/verify/timing/test_instructions.py finds these by running instructions.
 """
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from galactics.verify.reading.refusals import Beyond
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.timing.instruction import Instruction, Node, Step
 
 # Each pattern is matched against the start of an instruction's text.
@@ -66,8 +66,8 @@ def corrected(machine: str, found: Instruction, registers: Registers) -> Instruc
     return found
 
 
-def _not_modelled(found: Instruction) -> Beyond:
-    return Beyond(f"an instruction whose effect is not modelled, {found.text}")
+def _not_modelled(found: Instruction) -> Unsupported:
+    return Unsupported(f"an instruction whose effect is not modelled, {found.text}")
 
 
 def _operands(found: Instruction, registers: Registers) -> list[Node]:

@@ -10,8 +10,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from galactics.core.semantics import signed
-from galactics.verify.reading.refusals import Beyond
+from galactics.core.programs.semantics import signed
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.timing.image import Image
 from galactics.verify.timing.instruction import Instruction, Node, Step
 from galactics.verify.timing.pcode import Decoder, compute
@@ -103,7 +103,7 @@ class Flow:
             address, start, self._state = self._pending.pop()
             try:
                 self._follow(address, start)
-            except Beyond as error:
+            except Unsupported as error:
                 self._report(str(error), sure=False)
         return sorted(self.leaks)
 
@@ -112,7 +112,7 @@ class Flow:
             self.executed += 1
             if self.executed > MAX_INSTRUCTIONS:
                 self._pending.clear()
-                raise Beyond(f"more than {MAX_INSTRUCTIONS:,} instructions")
+                raise Unsupported(f"more than {MAX_INSTRUCTIONS:,} instructions")
             self._temporaries.clear()
             if address in self.image.outside:
                 address = self._library(self.image.outside[address])
@@ -133,7 +133,7 @@ class Flow:
             return self.decoder.registers[slot]
         top = value_of(self._read(self.decoder.registers[self.machine.stack]))
         if top is None:
-            raise Beyond("a stack pointer that is not known")
+            raise Unsupported("a stack pointer that is not known")
         return Node("ram", top + slot, self.machine.word)
 
     def _set(self, slot: str | int, value: int) -> None:
@@ -211,7 +211,7 @@ class Flow:
         if op == "CALLOTHER":
             effects = _INDEXED.search(mnemonic) or _SYSTEM.match(mnemonic)
             if effects or not (step.output or _HARMLESS.fullmatch(step.name)):
-                raise Beyond("an instruction whose effect is not modelled")
+                raise Unsupported("an instruction whose effect is not modelled")
 
     def _fork(self, instruction: Instruction, k: int, flags: int) -> int | None:
         """p-code shows a conditional move as a branch within an instruction. That is no leak."""
@@ -263,20 +263,20 @@ class Flow:
             address = state.calls[-1]  # a store that stays in its array does not reach this
         if address is None:
             self._require_public("branch", self._read(step.inputs[0]))
-            raise Beyond("a jump to an address that is not known")
+            raise Unsupported("a jump to an address that is not known")
         address &= ~self.machine.thumb
         if (
             self.machine.thumb
             and address not in self.image.outside
             and self._leaves_thumb(instruction)
         ):
-            raise Beyond("ARM code, where only Thumb is followed")
+            raise Unsupported("ARM code, where only Thumb is followed")
         if address in state.calls and not direct:
             state.calls = state.calls[: len(state.calls) - 1 - state.calls[::-1].index(address)]
         elif step.op.startswith("CALL"):
             state.calls += (instruction.end,)
             if len(state.calls) > _MAX_DEPTH:
-                raise Beyond("a recursion with no bound in sight")
+                raise Unsupported("a recursion with no bound in sight")
         elif address <= instruction.address:
             self._rounds[address, state.calls] += 1
             if self._rounds[address, state.calls] > 300 * self.patience:
@@ -307,7 +307,7 @@ class Flow:
             for kind, pattern in _SOFTWARE.items():
                 if pattern.fullmatch(name):
                     self._require_public(kind, *args[:2])
-            raise Beyond(f"a call of {name}, which is not in the file")
+            raise Unsupported(f"a call of {name}, which is not in the file")
         source, length = ([*args, [0]][at] for at in fill or (1, 2))
         self._require_public("address", args[0], length, *[source] * (not fill))
         size = value_of(length)

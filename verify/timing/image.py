@@ -11,8 +11,8 @@ from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
 
 from galactics.core.errors import BadInput, Undecided
-from galactics.core.files import read_bytes
-from galactics.core.scratch import scratch_folder
+from galactics.core.storage.files import read_bytes
+from galactics.core.storage.scratch import scratch_folder
 from galactics.verify.reading.clang import home
 from galactics.verify.timing.architectures import ARCHITECTURES
 from galactics.verify.timing.elf import SYMBOL_TABLES, open_elf

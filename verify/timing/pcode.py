@@ -7,8 +7,8 @@ from operator import or_, xor
 
 import pypcode
 
-from galactics.core.semantics import signed
-from galactics.verify.reading.refusals import Beyond
+from galactics.core.programs.semantics import signed
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.timing.architectures import Architecture
 from galactics.verify.timing.errata import corrected, crashes_decoder
 from galactics.verify.timing.image import Image
@@ -41,8 +41,8 @@ class Decoder:
 
     def _decode(self, address: int) -> Instruction:
         if not (code := self._image.fixed(address, _LONGEST)):
-            raise Beyond("a jump to somewhere that is not code")
-        unknown = Beyond(f"an instruction whose meaning is not known, {code[:4].hex()}")
+            raise Unsupported("a jump to somewhere that is not code")
+        unknown = Unsupported(f"an instruction whose meaning is not known, {code[:4].hex()}")
         if crashes_decoder(self._image.architecture.name, code):
             raise unknown
         try:
@@ -56,7 +56,7 @@ class Decoder:
             name = op.inputs[0].getUserDefinedOpName() if kind == "CALLOTHER" else ""
             inputs = op.inputs[kind in ("CALLOTHER", "LOAD", "STORE") :]
             if kind in ("LOAD", "STORE") and op.inputs[0].getSpaceFromConst().name != "ram":
-                raise Beyond(f"{text.mnem}, which indexes the registers")
+                raise Unsupported(f"{text.mnem}, which indexes the registers")
             steps.append(Step(kind, output, tuple(map(_node, inputs)), name))
         sources = self._named(re.sub(r"\[.*?\]", "", text.body.partition(",")[2]))
         addressing = self._named(" ".join(re.findall(r"\[.*?\]", text.body)))

@@ -1,0 +1,1 @@
+"""What a user can ask to have audited."""

@@ -1,0 +1,1 @@
+"""Gaussians, their budgets, and the designs and tables that sample them."""

@@ -1,0 +1,1 @@
+"""Exact numbers, expressions, polynomials and number formats."""

@@ -1,0 +1,1 @@
+"""Straight-line programs, masked circuits, and the definitions that code is proved equal to."""

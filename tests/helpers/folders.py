@@ -1,0 +1,28 @@
+"""A request for each kind of folder."""
+
+from galactics.core.progress import silent
+from galactics.pipeline.kinds import spec_of, steps
+
+FUNCTION = {"kind": "function", "function": "sin(x)", "interval": [-1, 1], "error": "absolute"}
+FUNCTION |= {"input": "int16_t:Q14", "output": "int32_t:Q30", "bits": 20, "sigma": None}
+FALCON = {"kind": "sampler", "sigma": None, "sigma_min": "1.2778", "sigma_max": "1.8205"}
+KINDS = {
+    "gaussian": {"sigma": 9, "bits": 16},
+    "series": {"sigma": "2^24", "queries": "2^72"},
+    "original": {"sigma": 3, "bits": 12, "sampler": "original", "only": "gaussian"},
+    "function": FUNCTION,
+    "table": {"kind": "table", "sigma": 2, "bits": 70},
+    "scan": {"kind": "sampler", "sigma": 2, "bits": 20},
+    "centred": FALCON | {"bits": 20},
+    "one sigma": FALCON | {"sigma_min": 100, "sigma_max": 100, "bits": 20},
+    "one word": {"kind": "sampler", "sigma": "2^40", "bits": 20},
+    "two words": {"kind": "sampler", "sigma": "2^100", "bits": 20},
+}
+
+
+def rendered(folder, **keys):
+    """The sources alone, without the time that proving them takes."""
+    spec = spec_of(keys)
+    for name, text in next(steps(spec).sources(spec, silent)).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
