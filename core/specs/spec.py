@@ -28,6 +28,7 @@ from galactics.core.numbers.numeric import (
 )
 from galactics.core.numbers.polynomial import Term, is_dyadic
 from galactics.core.numbers.problem import MAX_BITS, ErrorKind, Problem, check_bits
+from galactics.core.specs.languages import LANGUAGES
 from galactics.core.specs.targets import TARGETS, Features, Target
 from galactics.core.storage.schema import FORMAT, Format, Identifier, Integer, Keyword, Model, Text
 
@@ -117,10 +118,16 @@ class Spec(StoredSpec):
 
     @model_validator(mode="after")
     def _one_packaging(self) -> Self:
+        language = LANGUAGES[self.language or "c"]
         if self.language and self.header_only:
-            raise BadInput("Rust has no headers, and is one file already", "header_only")
-        if self.language and TARGETS[self.target].lanes:
-            raise BadInput("Rust is for the targets portable, int128 and mul32", "target")
+            raise BadInput(
+                f"{language.title} has no headers, and is one file already", "header_only"
+            )
+        if self.target not in language.targets:
+            *others, last = language.targets
+            raise BadInput(
+                f"{language.title} is for the targets {', '.join(others)} and {last}", "target"
+            )
         if self.masked_files and (self.language or self.header_only):
             raise BadInput(
                 "masked code is only written as C, in a file of its own", "masking_order"
@@ -148,8 +155,13 @@ class Spec(StoredSpec):
         return [f"{folder}{self.name}.{ending}" for ending in endings]
 
     @property
+    def module_name(self) -> str | None:
+        """The one file of a language other than C."""
+        return self.name + LANGUAGES[self.language].suffixes[0] if self.language else None
+
+    @property
     def source_names(self) -> list[str]:
-        return [*[f"{self.name}.rs"] * bool(self.language), *self.c_names, *self.masked_files]
+        return [*filter(None, [self.module_name]), *self.c_names, *self.masked_files]
 
 
 class GaussianSpec(Spec):

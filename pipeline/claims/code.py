@@ -14,12 +14,13 @@ from galactics.core.numbers import floats
 from galactics.core.numbers.fixed_point import IntegerType
 from galactics.core.numbers.numeric import constant, value_of, whole
 from galactics.core.numbers.problem import Problem
+from galactics.core.specs.languages import language_of
 from galactics.pipeline.claims.statement import Code, Curve, Statement, naming
 from galactics.pipeline.claims.types import check_types
 from galactics.pipeline.results import Audit
 from galactics.verify.running.building import located
 from galactics.verify.running.includes import check_sources
-from galactics.verify.running.subject import Subject, Type, language_of
+from galactics.verify.running.subject import Subject, Type
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # A path with template or generic arguments. It has nothing that could end an expression.

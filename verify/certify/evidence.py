@@ -101,7 +101,7 @@ def distribution_entry(
 
 
 class Judge:
-    """`configurations` has the source as each platform sees it. The first is a 64-bit GNU compiler's.
+    """`configurations` has the source as each platform sees it, a 64-bit GNU compiler first.
 
     `cores` and `values` are what the source was found to have, by their names in the templates.
     """

@@ -1,4 +1,4 @@
-"""Proof that the C around the cores of exp and cosh means what core/programs/definitions.py says."""
+"""Proof that the C around the cores of exp and cosh computes what their definitions say."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""How far a scan or an envelope, as core/programs/sampler_definitions.py defines it, is from the Gaussian.
+"""How far a scan or an envelope, as `sampler_definitions` has it, is from the Gaussian.
 
 The measure is the d of distribution.py. docs/samplers.md has the derivations.
 """

@@ -52,7 +52,7 @@ class Bounded:
 def witness(
     condition: Operation, cores: Sequence[Bounded] = (), seconds: float = SECONDS
 ) -> dict[Operation, int] | None:
-    """Inputs that may meet the condition, or None if there are none. Raises `Unsupported` on time."""
+    """Inputs that may meet the condition, or None if there are none. A timeout is unsupported."""
     options = Options()
     options.set(Option.PRODUCE_MODELS, True)
     options.set(Option.TIME_LIMIT_PER, int(1000 * seconds))

@@ -8,14 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from galactics.core.errors import BadInput
+from galactics.core.specs.languages import LANGUAGES
 
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Wfatal-errors")
 _TIME_LIMIT = 300
-_COMPILERS = {
-    "c": ("C", "CC", "cc", "gcc or clang"),
-    "c++": ("C++", "CXX", "c++", "g++ or clang"),
-    "rust": ("Rust", "RUSTC", "rustc", "Rust 1.82 or later, as with rustup"),
-}
 
 
 class CompileError(BadInput):
@@ -24,7 +20,8 @@ class CompileError(BadInput):
 
 def compiler(language: str = "c") -> list[str]:
     """The command in CC, CXX or RUSTC, or else the usual one."""
-    title, variable, usual, advice = _COMPILERS[language]
+    entry = LANGUAGES[language]
+    title, variable, usual, advice = entry.title, entry.variable, entry.compiler, entry.advice
     try:
         command = shlex.split(os.environ.get(variable, "")) or [usual]
     except ValueError as error:
@@ -44,7 +41,7 @@ def run_compiler(arguments: Sequence[str | Path], folder: Path, language: str = 
         lines = done.stderr.splitlines() or [f"{done.args[0]} exited with status {done.returncode}"]
         causes = [line for line in lines if "error" in line or "undefined" in line] or lines
         raise CompileError(
-            f"the {_COMPILERS[language][0]} compiler failed:\n  " + "\n  ".join(causes[:3])
+            f"the {LANGUAGES[language].title} compiler failed:\n  " + "\n  ".join(causes[:3])
         )
     return done.stdout
 
@@ -71,5 +68,5 @@ def _run(
             timeout=_TIME_LIMIT,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        title = _COMPILERS[language][0]
+        title = LANGUAGES[language].title
         raise BadInput(f"the {title} compiler {command[0]} could not be run: {error}") from None

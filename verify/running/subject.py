@@ -5,15 +5,11 @@ from pathlib import Path
 
 from galactics.core.numbers.fixed_point import IntegerType
 from galactics.core.numbers.floats import FloatType
+from galactics.core.specs.languages import language_of
 
 Type = IntegerType | FloatType
 
-_LANGUAGES = {".rs": "rust"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".hpp", ".hh"), "c++")
 _HEADERS = (".h", ".hpp", ".hh")
-
-
-def language_of(path: Path) -> str:
-    return _LANGUAGES.get(path.suffix.lower(), "c")
 
 
 @dataclass(frozen=True)
