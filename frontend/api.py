@@ -167,6 +167,18 @@ def signer(
     return write_signer(scheme, orders, target, Path(out), campaign)
 
 
+def gadgets(out: Location, *, preset: str, masking_order: Number) -> Verification:
+    """Write the Dilithium paper's masked gadgets for an ML-DSA `preset`, as one C header.
+
+    Only small instances can be probed, so the verdict is "undecided" when the header is written.
+    """
+    known = presets.known_name(preset, presets.MLDSA_PRESETS)
+    order = check_order(whole(str(masking_order), "the masking order"))
+    from galactics.pipeline.gadgets import write_gadgets
+
+    return write_gadgets(known, order, Path(out))
+
+
 def verify_output(
     folder: Location,
     *,

@@ -18,7 +18,7 @@ from galactics.core.numbers.problem import ErrorKind
 from galactics.core.specs.spec import Language, MaskedCosh, MaskedSampler, Method, Parity, Part
 from galactics.core.specs.targets import TARGETS
 from galactics.core.storage.scratch import remove_abandoned
-from galactics.pipeline.presets import PRESETS, SIGNER_PRESETS
+from galactics.pipeline.presets import MLDSA_PRESETS, PRESETS, SIGNER_PRESETS
 from galactics.pipeline.results import Sampler, Verification
 
 Command = TypeVar("Command", bound=Callable[..., int])
@@ -193,6 +193,19 @@ def signer(as_json: bool, **options: Any) -> int:
     with _campaign(options) as campaign:
         result = api.signer(campaign=campaign, **options)
     return _show_verification(result, as_json)
+
+
+@commands.command()
+@click.option("--preset", metavar="P", required=True, help=f"One of {', '.join(MLDSA_PRESETS)}.")
+@click.option("--masking-order", metavar="D", required=True, help="From 1 to 7.")
+@click.option("--out", metavar="DIR", required=True, help="The folder to write.")
+@_json
+def gadgets(as_json: bool, **options: Any) -> int:
+    """Write masked gadgets for ML-DSA, as one C header.
+
+    Only small instances can be probed, so a run that writes it ends undecided, with status 3.
+    """
+    return _show_verification(api.gadgets(**options), as_json)
 
 
 @commands.command()

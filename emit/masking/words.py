@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from galactics.core.programs.circuit import Gate
+from galactics.core.programs.circuit import Circuit, Gate
 from galactics.emit.masking import mixing
 from galactics.emit.masking.mixing import Shares
 from galactics.emit.masking.rings import Ring, Tape
@@ -91,3 +91,10 @@ class Words:
             z[0] = xor(z[0], y[0])
         (*a, last_a), (*b, last_b) = self._one_fewer(y[1:]), self._one_fewer(z)
         return [*map(self.ring.add, a, b), last_a, last_b]
+
+
+def adder(order: int, width: int) -> Circuit:
+    """Return `Words.add` as a circuit of its own, so that it can be probed."""
+    words = Words(Tape(order), width)
+    x, y = (words.tape.shares(name, "boolean", 1 << width) for name in "xy")
+    return words.ring.circuit(f"adder{width}", words.add(x, y), "boolean")

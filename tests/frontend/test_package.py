@@ -38,6 +38,7 @@ def test_layers_import_only_what_they_may(folder):
         "audit none.toml",
         "approx sin(x --interval 0 1 --bits 9",
         "table --sigma 0 --bits 9",
+        "gadgets --preset ml-dsa-44 --masking-order 8 --out x",
     ],
 )
 def test_help_and_input_errors_do_not_import_sage(arguments):
