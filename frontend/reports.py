@@ -27,9 +27,7 @@ def certificate_report(result: Verification, evidence: Evidence) -> str:
             figures[label] = error_plot(run.curve, _RUN, entry["required_bits"], worst)
         else:
             start = 0 if proof.goal.core.quotient else int(entry["inputs"][0])
-            ends = [
-                (start + x, s.bound) for s in proof.stretches for x in (s.piece.first, s.piece.last)
-            ]
+            ends = [(start + x, s.bound) for s in proof.stretches for x in (s.first, s.last)]
             figures[label] = error_plot(
                 _logarithmic(ends), "proved bound", entry["required_bits"], None
             )

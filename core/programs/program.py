@@ -5,10 +5,10 @@ The generator builds these, the reader recovers them from C, and the provers and
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from galactics.core.programs.semantics import SEMANTICS
 
@@ -109,6 +109,17 @@ class Program:
                 values[each] = each.apply(*[values[arg] for arg in each.args])
         return values
 
+    def runs(self, arguments: Sequence[Sequence[int]]) -> dict[Operation, list[int]]:
+        """As `run` for each list of arguments, which is several times faster done together."""
+        constants, steps = self._schedule
+        values = {op: [value] * len(arguments) for op, value in constants.items()}
+        for k, x in enumerate(self.inputs):
+            values[x] = [each[k] % 2**x.width for each in arguments]
+        for op in steps:
+            function, mask = partial(SEMANTICS[op.op], op.value, op.args[0].width), 2**op.width - 1
+            values[op] = [value & mask for value in map(function, *(values[a] for a in op.args))]
+        return values
+
     def results(self, *arguments: int) -> tuple[int, ...]:
         values = self.run(*arguments)
         return tuple(values[output] for output in self.outputs)
@@ -150,6 +161,10 @@ class Graph:
 
     def undefined(self, width: int) -> Operation:
         return self._intern("undefined", (), len(self._known), width)
+
+    def barrier(self, a: Operation) -> Operation:
+        """The same value, of which an optimiser knows nothing. Not even a constant is folded."""
+        return self._intern("barrier", (a,), 0, a.width)
 
     def make(self, op: str, *args: Operation, value: int = 0, width: int = 0) -> Operation:
         """The width is that of the last operand, unless it is given."""

@@ -33,6 +33,7 @@ def _mul_top(a: int, b: int) -> int:
 SEMANTICS: dict[str, Callable[..., int]] = {
     "constant": lambda k, w: k,
     "undefined": lambda k, w: 0,
+    "barrier": lambda k, w, a: a,
     "+": lambda k, w, a, b: a + b,
     "-": lambda k, w, a, b: a - b,
     "*": lambda k, w, a, b: a * b,

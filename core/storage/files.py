@@ -27,11 +27,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None
 
 
-def read_text(path: Path) -> str:
-    """Read UTF-8 text, with universal newlines."""
+def read_source(path: Path) -> str:
+    """Read code. A lone carriage return stays, since compilers differ on whether it ends a line."""
+    return read_text(path, newline="").replace("\r\n", "\n")
+
+
+def read_text(path: Path, newline: str | None = None) -> str:
+    """Read UTF-8 text, by default with universal newlines."""
     content = io.BytesIO(read_bytes(path, MAX_TEXT_BYTES))
     try:
-        return io.TextIOWrapper(content, encoding="utf-8-sig").read()
+        return io.TextIOWrapper(content, encoding="utf-8-sig", newline=newline).read()
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
 

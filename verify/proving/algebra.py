@@ -6,14 +6,16 @@ loosely, and a split says where to cut.
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from gmpy2 import mpq
 
 from galactics.core.programs.program import Graph, Operation
+from galactics.core.programs.semantics import MOST_INDEX, MOST_SHIFT
 from galactics.verify.proving.values import Split, Value, Values
 
 _MOST_FIELDS = 4  # runs of ones in a mask that is written as remainders
-_VARIABLE_SHIFTS = {"shl": "<<", "lshr": ">>", "ashr": "sar"}
+_VARIABLE_SHIFTS = {"shl": "<<", "lshr": ">>", "ashr": "sar", "shift_right": ">>"}
 
 
 class Algebra(Values):
@@ -65,13 +67,28 @@ class Algebra(Values):
                 if counts[0] < counts[1]:
                     self.splits.append(Split(a, mpq(a.upper - a.lower, 2), (op,)))
                 return self.unknown(*counts)
+            case "pick2" | "pick4":
+                if (index := self.constant(args[0])) is not None and index <= MOST_INDEX:
+                    return self._alias(op, args[1 + index % (len(args) - 1)])
+                return self._anything(op, "a table whose index takes too many values")
+            case "mul32" | "mul_low":
+                return self.product(
+                    *(self.remainder(a, 32 if op.op == "mul32" else 64) for a in args)
+                )
+            case "mul_high" | "mul_top":
+                return self._high_word(op)
+            case "clamp":
+                return self._clamp(op)
             case "lookup":
-                if (index := self._constant(args[0])) is not None:
+                if (index := self.constant(args[0])) is not None:
                     return self._alias(op, args[min(1 + index, len(args) - 1)])
                 return self._anything(op, "a table whose index takes too many values")
-            case "shl" | "lshr" | "ashr":
-                if (amount := self._constant(args[1])) is not None and amount < width:
-                    fixed = self.graph.make(_VARIABLE_SHIFTS[op.op], args[0], value=amount)
+            case "shl" | "lshr" | "ashr" | "shift_right":
+                most = MOST_SHIFT if op.op == "shift_right" else width - 1
+                if (amount := self.constant(args[1])) is not None and amount <= most:
+                    fixed = self.graph.make(
+                        _VARIABLE_SHIFTS[op.op], args[0], value=min(amount, width)
+                    )
                     return self._alias(op, fixed)
                 return self._anything(op, "a shift by an amount that could not be fixed")
         return self._anything(op, "a value that was never set" if op.op == "undefined" else op.op)
@@ -90,16 +107,16 @@ class Algebra(Values):
             return self.remainder(self._same[op], bits)
         return super()._low_bits(op, bits)
 
-    def _constant(self, op: Operation) -> int | None:
+    def constant(self, op: Operation) -> int | None:
         value = self.tighten(self.view(op))
         if value.is_constant:
             return value.lower
-        self.splits.append(Split(value, 4, (op,)))
+        self.splits.append(Split(value, 4, (op,), needed=True))
         return None
 
     def _undecided(self, op: Operation, value: Value, *keys: Operation, edge: int = 0) -> None:
         """`op` is a test of `value` whose answer is not known to be the same on the whole range."""
-        self.splits.append(Split(value, mpq(value.upper - value.lower), (op, *keys), edge))
+        self.splits.append(Split(value, mpq(value.upper - value.lower), (op, *keys), edge, True))
 
     def _multiply(self, op: Operation) -> Value:
         """Any integers that equal the operands modulo 2^width will do. Small ones are best. If the
@@ -108,6 +125,26 @@ class Algebra(Values):
         if max(-a.lower, a.upper) * max(-b.lower, b.upper) >> op.width + 1:
             a, b = (self.value(arg) for arg in op.args)
         return self.product(a, b)
+
+    def _high_word(self, op: Operation) -> Value:
+        """`mul_top` leaves out the lowest product and two carries, so it may be 2 less."""
+        (a, b), lost = map(self.view, op.args), 2 if op.op == "mul_top" else 0
+        if a.is_constant and b.is_constant:
+            return Value.exactly(op.apply(a.lower, b.lower))
+        whole = self.product(a, b)
+        rest = whole - self.unknown(0, (lost + 1 << 64) - 1)
+        return rest.divided(1 << 64, max((whole.lower >> 64) - lost, 0), whole.upper >> 64)
+
+    def _clamp(self, op: Operation) -> Value:
+        """Near a limit, rounding decides whether the value is moved. That counts as more of it."""
+        a, (least, most) = self.tighten(self.view(op.args[0])), map(self.constant, op.args[1:])
+        if least is None or most is None:
+            return self._anything(op, "a clamp whose limits vary")
+        lower, upper = (min(max(end, least), most) for end in (a.lower, a.upper))
+        raised, cut = max(lower - a.lower, 0), max(a.upper - upper, 0)
+        if lower < upper and max(raised, cut) > 4 * (self.unknowns.model(a.deep).noise + 1):
+            self.obstacles[op] = "a clamp that cuts off part of a value"
+        return replace(a + self.unknown(-cut, raised), lower=lower, upper=upper, zeros=0)
 
     def _bitwise(self, op: Operation) -> Value:
         ones = (1 << op.width) - 1
@@ -235,7 +272,8 @@ class Algebra(Values):
             return Value.exactly(lower)
         if not b.is_constant:
             u, least = self.unknowns, min(abs(b.lower), abs(b.upper))
-            model = u.quotient(u.model(a.deep), u.model(b.deep), least) - u.between(*signs)
+            exact = u.model(a.deep).divided(u.model(b.deep), least)
+            model = replace(exact, lower=exact.lower - signs[1], upper=exact.upper - signs[0])
             form = u.new(lower, upper, lambda: model)
             return Value(lower, upper, form, form)
         self.splits.append(Split(a, abs(b.lower), (op,)))

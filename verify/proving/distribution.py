@@ -47,7 +47,7 @@ class Span:
 
 
 def spans(proof: Proof) -> list[Span]:
-    return [Span(s.piece.first, s.piece.last, s.quotient, s.bound) for s in proof.stretches]
+    return [Span(s.first, s.last, s.quotient, s.bound) for s in proof.stretches]
 
 
 def trial(
@@ -128,7 +128,7 @@ def sampler(spec: GaussianSpec, table: GaussianTable, exp: Proof) -> float:
     """d for one sample, where a candidate is kept by comparing a uniform with exp."""
 
     def trial_error(last: int) -> Ball:
-        bound = max(s.bound for s in exp.stretches if s.piece.first <= last)
+        bound = max(s.bound for s in exp.stretches if s.first <= last)
         # The threshold is cut to a multiple of 2^-63.
         return _ball(bound) + ((_rate(spec) * last).exp() >> 63 if last else 0)
 

@@ -9,10 +9,12 @@ import math
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from galactics.core.programs.program import Operation
+from galactics.core.programs.program import Graph, Operation
 from galactics.templates import render
+from galactics.verify.proving.analysis import Analysis
 from galactics.verify.proving.proof import Goal, Proof, Stretch
-from galactics.verify.proving.rounding import Piece
+from galactics.verify.proving.values import Value
+from galactics.verify.reading.refusals import Unsupported
 
 # Gappa rounds its own bounds outwards, and does not know the ranges that our polynomials give.
 _ROUNDING_SLACK = 0.01
@@ -22,23 +24,30 @@ _ROUNDING_SLACK = 0.01
 class _Script:
     """`steps` holds (name, rounded, exact); `unknowns` and `ranges` hold (term, lower, upper)."""
 
-    piece: Piece
+    piece: Analysis
     steps: list[tuple[str, str, str]] = field(default_factory=list)
     unknowns: list[tuple[str, int, int]] = field(default_factory=list)
     ranges: list[tuple[str, int, int]] = field(default_factory=list)
     _names: dict[Operation, tuple[str, str]] = field(default_factory=dict)
 
-    def word(self, operation: Operation, least: int = 0, size: int = 1 << 64) -> tuple[str, str]:
+    def word(
+        self, operation: Operation, least: int = 0, bits: int = 64, read: Value | None = None
+    ) -> tuple[str, str]:
+        """As it is `read` in so many bits, which takes a fixed multiple of 2^bits off its value."""
         rounded, exact = self.value(operation)
-        if wraps := self.piece.wraps[operation]:
-            rounded, exact = (f"({term} - ({wraps}))" for term in (rounded, exact))
+        read = read or self.piece.remainder(operation, bits)
+        lost = (self.piece.value(operation) - read).deep.terms
+        if lost.keys() - {()}:
+            raise Unsupported("a word that is cut short").at(operation.place)
+        if lost:
+            rounded, exact = (f"({term} - ({lost[()]}))" for term in (rounded, exact))
         if not rounded.isdigit():
-            self.ranges.append((rounded, least, least + size - 1))
+            self.ranges.append((rounded, least, least + 2**bits - 1))
         return rounded, exact
 
     def constant(self, operation: Operation) -> int:
         self.word(operation)
-        return self.piece.constant(operation)
+        return self.piece.view(operation).lower
 
     def value(self, operation: Operation) -> tuple[str, str]:
         if operation.op in ("input", "constant"):
@@ -47,10 +56,10 @@ class _Script:
             rounded, exact = self._define(operation)
             if rounded.isdigit():
                 return rounded, exact
-            name, known = str(len(self.steps)), self.piece.values[operation]
+            name, known = str(len(self.steps)), self.piece.value(operation)
             self.steps.append((name, rounded, exact))
             self._names[operation] = f"r{name}", f"{'r' if rounded == exact else 'e'}{name}"
-            if known.error == 0 and known.polynomial.degree() < 1:
+            if known.is_constant:
                 self.ranges.append((f"r{name}", known.lower, known.lower))
                 self._names[operation] = (
                     str(known.lower) if known.lower >= 0 else f"({known.lower})",
@@ -73,17 +82,20 @@ class _Script:
             return self.value(args[1 + self.constant(args[0]) % (len(args) - 1)])
         if op == "clamp":
             a, ideal = self.word(args[0])
-            before, after = self.piece.word(args[0]), self.piece.values[operation]
+            before, after = self.piece.view(args[0]), self.piece.value(operation)
             moves = after.lower - before.lower, after.upper - before.upper
             return f"{a} + {self._unknown(min(*moves, 0), max(*moves, 0))}", f"{ideal} + 0"
-        size = 1 << (32 if op == "mul32" else 64)
-        (a, ideal_a), (b, ideal_b) = (self.word(arg, 0, size) for arg in args)
+        if op not in ("mul32", "mul_low", "mul_high", "mul_top"):
+            raise Unsupported("an operation that galactics does not emit").at(operation.place)
+        (a, ideal_a), (b, ideal_b) = (
+            self.word(arg, 0, 32 if op == "mul32" else 64) for arg in args
+        )
         if op in ("mul32", "mul_low"):
             return f"{a} * {b}", f"{ideal_a} * {ideal_b}"
         high, ideal = f"{a} * {b} * 1b-64", f"{ideal_a} * {ideal_b} * 1b-64"
         if op == "mul_high":
             return f"floor({high})", ideal
-        if self.piece.values[operation].error:
+        if not self.piece.value(operation).is_constant:
             return f"{high} - {self._unknown(0, 3)}", f"{ideal} - 0"
         (a1, a0), (b1, b0) = (
             (f"floor({v} * 1b-32)", f"({v} - floor({v} * 1b-32) * 1b32)") for v in (a, b)
@@ -105,7 +117,7 @@ def export(label: str, proof: Proof, bits: Fraction) -> dict[str, str]:
     files[f"{label}.sollya"] = render(
         "check/total.sollya.j2",
         parts=parts,
-        problem=proof.goal.problem,
+        problem=proof.goal.oracle.problem,
         last=proof.goal.last,
         bits=bits,
     )
@@ -113,18 +125,21 @@ def export(label: str, proof: Proof, bits: Fraction) -> dict[str, str]:
 
 
 def _part(goal: Goal, stretch: Stretch) -> dict[str, object]:
-    script, core = _Script(stretch.piece), goal.core
+    graph, core = Graph(), goal.core
+    piece = Analysis(graph, core.inputs[0], stretch.first, stretch.last, {})
+    script, read = _Script(piece), piece.view(goal.result(graph), goal.output.signed)
     if core.quotient is not None:
         script.constant(core.quotient)
-    rounded, exact = script.word(core.result, goal.output.least, 1 << goal.output.bits)
-    word = stretch.piece.values[core.result]
-    spare = (word.under + word.over) * _ROUNDING_SLACK
+    rounded, exact = script.word(core.result, goal.output.least, goal.output.bits, read)
+    model = piece.unknowns.model(read.deep)
+    least, most = float(model.lower), float(model.upper)
+    spare = (most - least) * _ROUNDING_SLACK
     return {
         "script": script,
         "ranges": list(dict.fromkeys(script.ranges)),
         "rounded": rounded,
         "exact": exact,
-        "under": f"{math.ceil((word.under + spare) * 256)}b-8",
-        "over": f"{math.ceil((word.over + spare) * 256)}b-8",
+        "under": f"{math.ceil((spare - least) * 256)}b-8",
+        "over": f"{math.ceil((most + spare) * 256)}b-8",
         "exponent": stretch.exponent,
     }

@@ -8,19 +8,22 @@ products of two words add up to one product, less a few remainders. Only what is
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+
+import galactics.core.interrupts  # noqa: F401
 
 from gmpy2 import mpq
+from sage.rings.rational_field import QQ
 
-from galactics.verify.bounds.balls import BallPolynomial, above, arithmetic
-from galactics.verify.bounds.extent import extent
+from galactics.verify.bounds.balls import (
+    RATIONAL_POLYNOMIALS,
+    RationalPolynomial,
+    arithmetic,
+)
+from galactics.verify.proving.models import Model, Range, Rational, ball, product, spread
 
-Rational = Any
 Monomial = tuple[int, ...]
 """The numbers of its unknowns, in order."""
-
-_LENGTH = 48  # terms that a Taylor model keeps
 
 
 class Form:
@@ -56,30 +59,51 @@ class Form:
 class Unknowns:
     """The unknowns on the inputs `first` to `last`, each with a range.
 
-    A Taylor model is a polynomial in u, where the input is `centre` + `radius` u. Its coefficients
-    are balls, and for each input some choice from them gives the value: so they hold the rounding.
+    A model is a polynomial in u, where the input is `centre` + `radius` u.
     """
 
     def __init__(self, first: int, last: int) -> None:
         self.rings = arithmetic()
         self.centre, self.radius = mpq(first + last, 2), mpq(last - first, 2)
         self._ranges = [(first, last)]
-        self._sources: dict[int, Callable[[], BallPolynomial]] = {}
+        self._sources: dict[int, Callable[[], Model]] = {}
+        self._aliases: dict[int, Form] = {}
         self._fields: dict[int, tuple[Hashable, int]] = {}
         self._remainders: dict[tuple[Hashable, int], Form] = {}
-        line = self.rings.polynomials([self.ball(self.centre), self.ball(self.radius)])
-        self._models: dict[Hashable, BallPolynomial] = {}
-        self._split = {0: (line, line * 0), None: (line * 0 + 1, line * 0)}
+        line = self.rings.polynomials([ball(self.centre), ball(self.radius)])
+        self._models: dict[Hashable, Model] = {}
+        self._split: dict[int | None, tuple[Model, Range]] = {
+            0: (Model(line), (first, last)),
+            None: (Model(self.rings.polynomials(1)), (1, 1)),
+        }
         self.input = Form({(0,): mpq(1)})
 
-    def new(
-        self, lower: int, upper: int, model: Callable[[], BallPolynomial] | None = None
-    ) -> Form:
+    def new(self, lower: int, upper: int, model: Callable[[], Model] | None = None) -> Form:
         """Without a model, only its range is known."""
         if model is not None:
             self._sources[len(self._ranges)] = model
         self._ranges.append((lower, upper))
         return Form({(len(self._ranges) - 1,): mpq(1)})
+
+    def alias(self, lower: int, upper: int, form: Form) -> Form:
+        """An unknown that stands for the form, so that products of it need not be expanded."""
+        self._aliases[len(self._ranges)] = form
+        return self.new(lower, upper, lambda: self.model(form))
+
+    def unrounded(self, form: Form) -> RationalPolynomial:
+        """The form as a polynomial in the input, if nothing were dropped in rounding."""
+
+        @cache
+        def unknown(number: int) -> RationalPolynomial:
+            if number in self._aliases:
+                return expanded(self._aliases[number])
+            return RATIONAL_POLYNOMIALS([0, number == 0])
+
+        def expanded(form: Form) -> RationalPolynomial:
+            terms = (math.prod(map(unknown, m), start=QQ(c)) for m, c in form.terms.items())
+            return sum(terms, RATIONAL_POLYNOMIALS(0))
+
+        return expanded(form)
 
     def remainder(self, form: Form, bits: int) -> Form:
         """Of the form modulo 2^bits. It is one unknown, however often it is asked for."""
@@ -120,75 +144,52 @@ class Unknowns:
                 )
         return lower, upper
 
-    def model(self, form: Form) -> BallPolynomial:
+    def model(self, form: Form) -> Model:
         """Forms have degree two at most. Each unknown is a polynomial plus its rounding, and that
         is multiplied by the form's whole derivative: in r (x - c), x and c cancel first."""
-        if form.key not in self._models:
-            linked = {n for m in form.terms for n in m if len(m) > 1 or self.follows_input(n)}
-            rest = Form({m: c for m, c in form.terms.items() if linked.isdisjoint(m)})
-            total = self.between(*self.range(rest))
-            slopes = dict.fromkeys(linked, self.rings.polynomials(0))
-            for monomial, exact in form.terms.items():
-                if monomial not in rest.terms:
-                    c, (a, off_a), (b, off_b) = (
-                        self.ball(exact),
-                        *map(self._parts, (*monomial, None)[:2]),
-                    )
-                    total += (a * b + off_a * off_b) * c
-                    for number, other in zip(monomial, (b, a), strict=False):
-                        slopes[number] += other * c
-            for number, slope in slopes.items():
-                total += self._parts(number)[1] * slope
-            tail = sum(map(abs, total.list()[_LENGTH:]), self.ball(0))
-            self._models[form.key] = total.truncate(_LENGTH) + self.ball(0).add_error(tail)
+        if form.key in self._models:
+            return self._models[form.key]
+        linked = {n for m in form.terms for n in m if len(m) > 1 or self.follows_input(n)}
+        rest = Form({m: c for m, c in form.terms.items() if m and linked.isdisjoint(m)})
+        total, errors = self.rings.polynomials(0), [self.range(rest)]
+        slopes = {n: list[tuple[Rational, int | None]]() for n in linked}
+        for monomial, c in form.terms.items():
+            if monomial in rest.terms:
+                continue
+            factors, term = [self._parts(n)[0] for n in monomial], ball(c)
+            for factor in factors:
+                term = factor.polynomial * term
+            total += term
+            if factors[1:]:
+                errors.append(product((c, c), product(*((a.lower, a.upper) for a in factors))))
+            for number, other in zip(
+                monomial, monomial[::-1] if factors[1:] else [None], strict=False
+            ):
+                slopes[number].append((c, other))
+        for number, slope in slopes.items():
+            if (own := self._parts(number)[0]).lower or own.upper:
+                errors.append(product((own.lower, own.upper), self._slope(slope)))
+        self._models[form.key] = Model(total, *map(sum, zip(*errors, strict=True))).shortened()
         return self._models[form.key]
 
-    def reach(self, model: BallPolynomial) -> tuple[float, float]:
-        """The least and the most that a model of an integer can be."""
-        start, slope, rest = model[0], model[1], model.list()[2:]
-        if abs(slope) >= sum(abs(c) * k for k, c in enumerate(rest, 2)):
-            ends = [model(self.ball(u)) for u in (-1, 1)]
-        else:
-            found = extent((model >> 1) << 1)
-            ends = [start + self.rings.balls(end) for end in (found.lower, found.upper)]
-        if not all(end.is_finite() for end in ends):
-            return -math.inf, math.inf
-        return min(int(e.lower().ceil()) for e in ends), max(int(e.upper().floor()) for e in ends)
+    def _slope(self, terms: list[tuple[Rational, int | None]]) -> Range:
+        """The range of a sum of multiples of the unknowns' polynomials."""
+        ranges = [product((c, c), self._parts(number)[1]) for c, number in terms]
+        least, most = map(sum, zip(*ranges, strict=True))
+        if sum(number is not None and self.follows_input(number) for _, number in terms) < 2:
+            return least, most
+        low, high = spread(sum(self._parts(n)[0].polynomial * ball(c) for c, n in terms))
+        return max(least, low), min(most, high)
 
-    def ball(self, value: Rational) -> Any:
-        return self.rings.balls(int(value.numerator)) / int(value.denominator)
-
-    def between(self, lower: Rational, upper: Rational) -> BallPolynomial:
-        middle = self.ball(mpq(lower + upper) / 2)
-        return self.rings.polynomials([middle.add_error(self.ball(mpq(upper - lower) / 2))])
-
-    def quotient(self, top: BallPolynomial, bottom: BallPolynomial, least: int) -> BallPolynomial:
-        """Of two values, the second at least `least` in size: top / bottom = q + (top - q bottom)
-        / bottom, for any polynomial q."""
-        if bottom[0].mid() == 0:
-            return self.between(-(2**200), 2**200)
-        guess = midpoints(
-            midpoints(top)._mul_trunc_(midpoints(bottom).inverse_series_trunc(24), 24)
-        )
-        residue = sum(map(abs, (top - guess * bottom).list()), self.ball(0))
-        return guess + self.ball(0).add_error(residue / least)
-
-    def _parts(self, number: int | None) -> tuple[BallPolynomial, BallPolynomial]:
-        """An unknown's polynomial, and the rounding around it. None stands for 1."""
+    def _parts(self, number: int | None) -> tuple[Model, Range]:
+        """An unknown's model, and the range of that model's polynomial. None stands for 1."""
         if number is not None and number not in self._split:
             (lower, upper), source = self._ranges[number], self._sources.get(number)
             model = source() if source else None
-            if model is None or not noise(model) < (upper - lower) / 2:
-                model = self.between(lower, upper)
-            middle = midpoints(model)
-            self._split[number] = middle, model - middle
+            if model is None or model.upper - model.lower > 2 * (upper - lower) + 8:
+                self._split[number] = Model.between(lower, upper), (0, 0)
+            else:
+                low, high = spread(model.polynomial)
+                ends = max(low, lower - model.upper), min(high, upper - model.lower)
+                self._split[number] = model, ends
         return self._split[number]
-
-
-def noise(model: BallPolynomial) -> float:
-    """How far a value can be from the polynomial of its model's midpoints."""
-    return above(sum((c.rad_as_ball() for c in model.list()), model.base_ring()(0)))
-
-
-def midpoints(model: BallPolynomial) -> BallPolynomial:
-    return model.parent()([c.squash() for c in model.list()])

@@ -11,20 +11,15 @@ import math
 import random
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
-from itertools import pairwise
+from dataclasses import dataclass, field
 
-from galactics.core.numbers.expression import X, number, polynomial
 from galactics.core.programs.program import Graph, Hazard, Operation, Program, deeply
 from galactics.core.progress import Progress, silent
 from galactics.verify.bounds.balls import UP, Ball, above, below, fraction, magnitude
 from galactics.verify.bounds.enclosure import Enclosure
 from galactics.verify.bounds.supnorm import ErrorFunction
-from galactics.verify.proving.algebra import Algebra
-from galactics.verify.proving.forms import Unknowns, noise
+from galactics.verify.proving.analysis import Analysis
 from galactics.verify.proving.solver import witness
-from galactics.verify.proving.values import MOST_CUTS, Split
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.running.oracle import Oracle
 
@@ -32,7 +27,6 @@ from galactics.verify.running.oracle import Oracle
 FULL_EFFORT = 600_000
 _CELL_COST = 100
 _TOLERANCE = 2**0.01
-_ORDER = 28
 _FEW = 8
 _PROBES = 8
 _MOST_QUESTIONS = 16
@@ -54,7 +48,7 @@ class Outcome:
 class _Analysis:
     """`error` is that of the polynomial, as a function of u, and `noise` the rounding around it."""
 
-    algebra: Algebra
+    algebra: Analysis
     error: ErrorFunction
     noise: Ball
     hazard: Hazard | None
@@ -79,22 +73,6 @@ class _Piece:
 def inside(graph: Graph, x: Operation, first: int, last: int) -> Operation:
     offset = graph.make("-", x, graph.constant(first, x.width))
     return graph.inverse(graph.test("<", graph.constant(last - first, x.width), offset))
-
-
-def _clear_of_edge(unknowns: Unknowns, split: Split, first: int, last: int) -> int | None:
-    """A value that starts on an edge, as x - x^2 does at 0, may be past it for all that rounding
-    shows. This finds a short stretch at that end, beyond which it is well clear."""
-    model = unknowns.model(split.value.deep)
-
-    def clear(x: int) -> bool:
-        value = model(unknowns.ball((x - unknowns.centre) / unknowns.radius))
-        return bool(abs(value - split.edge) > 2)
-
-    for end, way in ((first, 1), (last, -1)) if split.edge is not None else ():
-        for k in range(2, (last - first).bit_length() - 2, 2) if not clear(end) else ():
-            if clear(end + way * 2**k):
-                return end + (way << k)
-    return None
 
 
 class Search:
@@ -187,59 +165,21 @@ class Search:
         return _Piece((-bound, last - first, first), first, last, analysis, smooth, peak)
 
     def _analyse(self, first: int, last: int) -> _Analysis:
-        algebra, oracle = Algebra(self.graph, first, last, self._facts), self.oracle
+        algebra = Analysis(self.graph, self.program.inputs[0], first, last, self._facts)
         open_ = [h for h in self.program.hazards if algebra.view(h.condition).upper]
-        unknowns, result = algebra.unknowns, algebra.view(self.program.outputs[0], oracle.signed)
-        model = unknowns.model(result.deep)
-        if not noise(model) < (result.upper - result.lower) / 2:
-            model = unknowns.between(result.lower, result.upper)
-        self.work += len(algebra.known)
-        line = X * number(fraction(unknowns.radius)) + number(fraction(unknowns.centre))
-        problem = replace(oracle.problem, function=oracle.problem.function.at(line))
-        exact = polynomial([fraction(c.mid()) for c in model.list()] or [Fraction(0)])
-        error = ErrorFunction(problem, exact * oracle.unit, oracle.rings, _ORDER)
+        error, rounding = algebra.error(self.program.outputs[0], self.oracle)
         error.scale = self.scale
-        rounding = oracle.rings.ball(noise(model)) * oracle.output_scale
+        self.work += len(algebra.known)
         return _Analysis(algebra, error, rounding, next(iter(open_), None))
 
     def _halves(self, piece: _Piece, analysis: _Analysis) -> Iterator[_Piece]:
-        first, last = piece.first, piece.last
-        at = None if piece.smooth else self._step(analysis.algebra, first, last)
-        if at is None:  # at the roundest number near the middle, where leading bits change
-            low, high = first + (last - first) // 4, last - (last - first) // 4
-            place = (low ^ high).bit_length() - 1
-            at = -1 if low < 0 <= high else (high >> place << place) - 1
-        for ends in ((first, at), (at + 1, last)):
+        algebra, before = analysis.algebra, analysis.algebra.work
+        at = algebra.cut(piece.first, piece.last, [] if piece.smooth else algebra.splits)
+        self.work += algebra.work - before
+        for ends in ((piece.first, at), (at + 1, piece.last)):
             yield self._piece(*ends, analysis if piece.smooth else None)
 
-    def _step(self, algebra: Algebra, first: int, last: int) -> int | None:
-        """An input after which a branch, an index or a quotient changes."""
-        points = [first + (last - first) * k // _PROBES for k in range(_PROBES + 1)]
-        splits = [split for split in algebra.splits if split.count < MOST_CUTS]
-        # Something that rounding decides changes all the time, and no cut will settle it.
-        steady = (
-            s
-            for s in sorted(splits, key=lambda s: s.count)
-            if 4 * noise(algebra.unknowns.model(s.value.deep)) <= s.step
-        )
-        for split in steady:
-            keys = Program(self.program.inputs, split.keys)
-            runs = [keys.results(x) for x in points]
-            self.work += len(keys.operations) // 4
-            changes = [k for k, (a, b) in enumerate(pairwise(runs)) if a != b]
-            if changes:
-                k = changes[len(changes) // 2]
-                low, high = points[k : k + 2]
-                while low + 1 < high:
-                    middle = (low + high) // 2
-                    low, high = (middle, high) if keys.results(middle) == runs[k] else (low, middle)
-                self.work += len(keys.operations)
-                return low
-            if (at := _clear_of_edge(algebra.unknowns, split, first, last)) is not None:
-                return at
-        return None
-
-    def _ask_solver(self, algebra: Algebra, first: int, last: int) -> None:
+    def _ask_solver(self, algebra: Analysis, first: int, last: int) -> None:
         """A value that is the same on all of some inputs, though the algebra cannot see why, is
         either always so or is hiding a rare input."""
         g, x = self.graph, self.program.inputs[0]

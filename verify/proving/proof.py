@@ -1,27 +1,19 @@
-"""A bound on a core's error for every input, without running it: polynomial plus rounding."""
+"""A bound on a core's error for every input, stretch by stretch, as the trials need it."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
-import galactics.core.interrupts  # noqa: F401
-
-from sage.rings.rational_field import QQ
-
-from galactics.core.numbers.expression import polynomial
 from galactics.core.numbers.fixed_point import IntegerType
-from galactics.core.numbers.polynomial import Coefficients
-from galactics.core.numbers.problem import Problem
-from galactics.core.programs.program import Core
-from galactics.core.progress import Progress, silent
-from galactics.verify.bounds.balls import UP, RationalPolynomial, above, arithmetic, fraction
-from galactics.verify.bounds.supnorm import ErrorFunction, cover
-from galactics.verify.proving.rounding import Piece, pieces
-from galactics.verify.reading.refusals import Mismatch
+from galactics.core.programs.program import Core, Graph, Operation, deeply
+from galactics.verify.bounds.balls import UP, above
+from galactics.verify.bounds.supnorm import cover
+from galactics.verify.proving.analysis import Analysis
+from galactics.verify.reading.refusals import Unsupported
+from galactics.verify.running.oracle import Oracle
 
-_ORDER = 28
-_TOLERANCE = 2**0.01
+MAX_RANGES = 8000
 _NEGLIGIBLE = 2.0**-90
 
 
@@ -30,22 +22,26 @@ class Goal:
     """On inputs 0 to `last`, the value is result * 2^(`exponent` + `slope` * quotient)."""
 
     core: Core
-    problem: Problem
+    oracle: Oracle
     last: int
     output: IntegerType
     exponent: int
     slope: int = 0
     zero: int | None = None  # an input at which the error's weight vanishes
 
+    def result(self, graph: Graph) -> Operation:
+        return graph.resized(self.core.result, self.output.bits)
+
 
 @dataclass(frozen=True)
 class Stretch:
-    """The error on one piece is at most `approximation` + `rounding`."""
+    """Here the result is at most `largest`, and its error at most `approximation` + `rounding`."""
 
-    piece: Piece
+    first: int
+    last: int
     quotient: int
     exponent: int
-    polynomial: Coefficients
+    largest: int
     approximation: float
     rounding: float
 
@@ -64,55 +60,47 @@ class Proof:
         return max(self.stretches, key=lambda stretch: stretch.bound)
 
 
-def prove(goal: Goal, progress: Progress = silent, task: str = "proving") -> Proof:
-    core, window = goal.core, (goal.output.least, 1 << goal.output.bits)
-    ranges = _octaves(goal.last) if core.quotient else [(0, goal.last)]
-    if goal.zero is not None:  # no rounding is allowed there, so that input is evaluated exactly
-        around = (0, goal.zero - 1), (goal.zero, goal.zero), (goal.zero + 1, goal.last)
-        ranges = [(first, last) for first, last in around if first <= last]
-    stretches = []
-    for piece in pieces(core, core.inputs[0], ranges, [core.result], window):
-        quotient = piece.constant(core.quotient) if core.quotient else 0
+def stretches(graph: Graph, goal: Goal) -> tuple[Stretch, ...]:
+    core, result, found = goal.core, goal.result(graph), []
+    # The trials weigh the error by how near the input is to zero, so each octave has its own bound.
+    starts = [0, *(2**k for k in range(goal.last.bit_length() if core.quotient else 0))]
+    if goal.zero is not None:  # no rounding is allowed there, so that input stands alone
+        starts = sorted({0, goal.zero, min(goal.zero + 1, goal.last)})
+    for piece in pieces(graph, core, [*starts, goal.last + 1], [result], goal.output.signed):
+        quotient = piece.view(core.quotient).lower if core.quotient else 0
         exponent = goal.exponent + goal.slope * min(quotient, 1 << 16)
-        word = piece.word(core.result, *window)
-        if word.error > 2.0**128:
-            raise Mismatch(f"{core.result.place}: rounding swamps the result")
-        # Rounding is mostly downwards, so the polynomial is moved to the middle of what it allows.
-        middle = Fraction(round(word.over - word.under), 2)
-        slack = max(word.under + middle, word.over - middle) * UP
-        exact = scaled(word.polynomial + QQ(middle), exponent)
-        if piece.first == goal.zero:
-            is_exact = exact == (Fraction(goal.problem.error == "complement"),)
-            approximation, rounding = 0.0 if is_exact else math.inf, 0.0
+        largest = piece.view(result, goal.output.signed).upper
+        if piece.first == piece.last:
+            errors = above(goal.oracle.error(piece.first, largest % 2**64, exponent)[1]), 0.0
         else:
-            approximation, rounding = _bounds(goal.problem, exact, piece, slack, exponent)
-        stretches.append(Stretch(piece, quotient, exponent, exact, approximation, rounding))
-        progress(task, piece.last + 1, goal.last + 1)
-    return Proof(goal, tuple(stretches))
+            error, rounding = piece.error(result, goal.oracle, exponent)
+            cells = cover(error, Fraction(-1), Fraction(1), floor=_NEGLIGIBLE)
+            weighed = (above(rounding / cell.weight) for cell in cells.cells if rounding)
+            errors = cells.bound, max(weighed, default=0.0)
+        found.append(Stretch(piece.first, piece.last, quotient, exponent, largest, *errors))
+    return tuple(found)
 
 
-def scaled(exact: RationalPolynomial, exponent: int, step: int = 0) -> Coefficients:
-    """The coefficients of 2^exponent * exact(2^step * x)."""
-    terms = enumerate(exact.list())
-    return tuple(fraction(c) * Fraction(2) ** (exponent + step * k) for k, c in terms) or (
-        Fraction(0),
-    )
-
-
-def _octaves(last: int) -> Sequence[tuple[int, int]]:
-    """0, 1, 2 to 3, and so on: the trials weigh the error by how near the input is to zero."""
-    return [(0, 0), *((1 << k, min((2 << k) - 1, last)) for k in range(last.bit_length()))]
-
-
-def _bounds(
-    problem: Problem, exact: Coefficients, piece: Piece, slack: float, exponent: int
-) -> tuple[float, float]:
-    rings = arithmetic()
-    error = ErrorFunction(problem, polynomial(exact), rings, max(_ORDER, min(len(exact) + 8, 120)))
-    if piece.first == piece.last:
-        return above(error.at(Fraction(piece.first))), 0.0
-    found = cover(
-        error, Fraction(piece.first), Fraction(piece.last), tolerance=_TOLERANCE, floor=_NEGLIGIBLE
-    )
-    size = rings.ball(slack) << exponent
-    return found.bound, max(above(size / cell.weight) for cell in found.cells) if slack else 0.0
+def pieces(
+    graph: Graph, core: Core, edges: Sequence[int], words: Sequence[Operation], signed: bool = False
+) -> Iterator[Analysis]:
+    """Ranges, in order, on which the quotient is fixed and each of `words` has one formula. Each
+    lies between two neighbours of `edges`."""
+    pending = [(first, stop - 1) for first, stop in pairwise(edges)][::-1]
+    for _ in range(MAX_RANGES):
+        piece = Analysis(graph, core.inputs[0], *pending.pop(), {})
+        with deeply():
+            if core.quotient is None or piece.constant(core.quotient) is not None:
+                for word in words:
+                    piece.view(word, signed)
+                if not piece.obstacles:
+                    yield piece
+                    if not pending:
+                        return
+                    continue
+        op, reason = next(iter(piece.obstacles.items()), (core.result, "a quotient"))
+        if piece.first == piece.last:
+            break
+        at = piece.cut(piece.first, piece.last, [s for s in piece.splits if s.needed])
+        pending += [(at + 1, piece.last), (piece.first, at)]
+    raise Unsupported(f"{reason}, on the inputs {piece.first} to {piece.last}").at(op.place)

@@ -6,12 +6,12 @@ A shift a >> k is (a - r) / 2^k, and a mask of the low k bits is that same r.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 from gmpy2 import mpq
 
 from galactics.core.programs.program import Graph, Operation
-from galactics.verify.proving.forms import Form, Rational, Unknowns
+from galactics.verify.proving.forms import Form, Unknowns
+from galactics.verify.proving.models import Rational
 
 # A quotient with more values than this is taken for rounding, and the range is not cut at them.
 MOST_CUTS = 1 << 16
@@ -68,12 +68,16 @@ class Value:
 @dataclass(frozen=True)
 class Split:
     """Something that is not the same on the whole range. It changes about once in each `step` of
-    `value`, and where it does, so does one of `keys`. `edge` is a value at which it does."""
+    `value`, and where it does, so does one of `keys`. `edge` is a value at which it does.
+
+    One that is not `needed` can be taken for rounding.
+    """
 
     value: Value
     step: Rational
     keys: tuple[Operation, ...]
     edge: int | None = None
+    needed: bool = False
 
     @property
     def count(self) -> int:
@@ -105,7 +109,7 @@ class Values:
         """Ranges forget how operands depend on each other. Forms and models do not."""
         if not value.tight:
             lower, upper = self.unknowns.range(value.deep)
-            least, most = self.unknowns.reach(self.unknowns.model(value.deep))
+            least, most = self.unknowns.model(value.deep).reach()
             value.lower = int(max(value.lower, -(-lower // 1), least))
             value.upper, value.tight = int(min(value.upper, upper // 1, most)), True
         return value
@@ -119,8 +123,7 @@ class Values:
         moving = [m for m in value.shallow.terms if any(map(self.unknowns.follows_input, m))]
         if len(moving) < 2 and all(len(m) < 2 for m in value.shallow.terms):
             return value
-        model = partial(self.unknowns.model, value.deep)
-        return replace(value, shallow=self.unknowns.new(value.lower, value.upper, model))
+        return replace(value, shallow=self.unknowns.alias(value.lower, value.upper, value.deep))
 
     def product(self, a: Value, b: Value) -> Value:
         if a.is_constant or b.is_constant:
@@ -170,7 +173,7 @@ class Values:
             return value + Value.exactly(-wraps << bits) if wraps else value
         key = self.graph.make(">>", op, value=bits - whole)
         edge = (value.upper - least >> bits << bits) + least if whole else None
-        self.splits.append(Split(value, 1 << bits, (key,), edge))
+        self.splits.append(Split(value, 1 << bits, (key,), edge, whole))
         if whole and crossings() < MOST_CUTS:
             self.obstacles[op] = f"a value that may wrap around in {bits} bits"
         return None

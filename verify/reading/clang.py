@@ -13,18 +13,19 @@ from typing import Any
 
 from galactics.core.errors import BadInput
 from galactics.core.programs.program import deeply
+from galactics.verify.reading.syntax import unmarked
 from galactics.verify.running.compiler import CompileError
 
-# The checks show undefined behaviour that the instructions alone would not: a signed shift that
-# overflows, an index that leaves its row but not its table, and a bool or an enum out of range.
+# No pass is run. -O1 then only adds each variable's scope, the type of each access and the bodies
+# of C's inline functions. The checks show undefined behaviour that the instructions alone would
+# not: a signed shift that overflows, an index that leaves its row, a bool or an enum out of range,
+# and a null pointer where an attribute promised none.
 TO_IR = (
-    *("-O0", "-S", "-emit-llvm", "-gline-tables-only", "-Xclang", "-disable-llvm-passes"),
-    *("-fsanitize=shift,array-bounds,bool,enum", "-fsanitize-trap=all", "-fno-stack-protector"),
-    *("-Wno-everything", "-Werror=unsequenced"),
+    *("-O1", "-Xclang", "-disable-llvm-passes", "-gline-tables-only", "-fno-discard-value-names"),
+    "-fsanitize=shift,array-bounds,bool,enum,nonnull-attribute,returns-nonnull-attribute",
+    *("-fsanitize-trap=all", "-fno-stack-protector"),
+    *("-Werror=unsequenced", "-Werror=ignored-attributes"),
 )
-# Still with no pass run, this adds each variable's scope, the type of each access, the bodies of
-# C's inline functions, and the names by which `sequencing.py` knows temporaries.
-IN_DETAIL = ("-O1", "-fno-discard-value-names")
 _TIME_LIMIT = 120
 MAX_TREE = 1 << 30  # bytes of JSON, whose indentation grows as the square of an expression's depth
 
@@ -80,7 +81,7 @@ def _run(command: Sequence[str | Path], folder: Path) -> "subprocess.CompletedPr
 
 def _first_errors(report: str) -> str:
     causes = [line for line in report.splitlines() if "error" in line]
-    return "\n  ".join(causes[:3])
+    return unmarked("\n  ".join(causes[:3]))
 
 
 def syntax_tree(arguments: Sequence[str | Path], folder: Path) -> dict[str, Any]:

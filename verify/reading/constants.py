@@ -4,7 +4,8 @@ import re
 
 from galactics.verify.reading.instructions import Registers, Step
 from galactics.verify.reading.llvm import Instruction
-from galactics.verify.reading.memory import Memory, Value
+from galactics.verify.reading.memory import Memory
+from galactics.verify.reading.pointers import Value, targets
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.syntax import Index, Span, Syntax
 from galactics.verify.reading.variables import lifetime
@@ -48,8 +49,8 @@ def _may_be_called(variable: str, name: str) -> bool:
 
 def guarded(memory: Memory, step: Step, variables: set[str]) -> Step:
     def run(registers: Registers) -> Value:
-        targets = {registers[variable].target for variable in variables}
-        with memory.watching(lambda pointer: pointer.target in targets) as footprint:
+        watched = {each for variable in variables for each in targets(registers[variable])}
+        with memory.watching(lambda pointer: pointer.target in watched) as footprint:
             result = step(registers)
         if footprint.written:
             raise Unsupported("a write to a const variable")

@@ -1,21 +1,40 @@
 """LLVM's instructions, each turned once into a step that computes its result on symbols."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
+from operator import itemgetter
 from typing import Any, Protocol
 
 from galactics.core.programs.program import Graph, Operation
 from galactics.core.programs.semantics import signed
-from galactics.verify.reading.llvm import Access, Module, Type, Words
-from galactics.verify.reading.memory import Memory, Pointer, Value, moved
-from galactics.verify.reading.refusals import Unsupported
+from galactics.verify.reading.intrinsics import check_intrinsic, wraps
+from galactics.verify.reading.llvm import Instruction, Module, Type, Words
+from galactics.verify.reading.memory import Memory
+from galactics.verify.reading.pointers import (
+    UNSET,
+    Choice,
+    Pointer,
+    Value,
+    moved,
+    narrowed,
+    targets,
+    within_global,
+)
+from galactics.verify.reading.refusals import OutOfReach, Unsupported
 
 Registers = dict[Any, Value]
 Step = Callable[[Registers], Value]
 
 _BINARY = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _SHIFTS = {"shl": "<<", "lshr": ">>", "ashr": "sar"}
+_DIVISIONS = ("udiv", "sdiv", "urem", "srem")
+_FLOATING = re.compile(r"f(add|sub|mul|div|rem|neg|cmp|pext|ptrunc|pto[su]i)|[su]itofp")
+# An instruction's flags promise that it loses nothing. A broken promise is undefined behaviour.
+_FLAGS = dict.fromkeys(("add", "sub", "mul", "trunc"), ("nuw", "nsw")) | {
+    **dict.fromkeys(("udiv", "sdiv", "lshr", "ashr"), ("exact",)),
+    "getelementptr": ("nuw",),
+}
 # The test, whether its operands are swapped, and whether its answer is.
 _COMPARISONS = {"eq": ("==", 1, False), "ne": ("==", 1, True)} | {
     sign + relation: (test, order, negated)
@@ -27,6 +46,8 @@ _COMPARISONS = {"eq": ("==", 1, False), "ne": ("==", 1, True)} | {
         ("le", -1, True),
     )
 }
+_POINTER = Type("ptr", 8, 8)
+_OVERFLOW = "undefined behaviour: a signed overflow"
 
 
 class Machine(Protocol):
@@ -35,13 +56,19 @@ class Machine(Protocol):
     memory: Memory
 
     def hazard(self, condition: Operation, cause: str) -> None: ...
+    def leak(self, cause: str) -> None: ...
+    def hidden(self, value: Value) -> Value: ...
     def symbol(self, name: str) -> Pointer: ...
-    def invoke(self, callee: Value, args: list[Value]) -> Value: ...
+    def invoke(self, callee: Value, args: list[Value], promise: str) -> Value: ...
 
 
 class Decoder:
-    def __init__(self, machine: Machine) -> None:
+    """`addresses` are the registers that hold a pointer as a number. Where an object lies differs
+    from run to run, so they may only be subtracted or compared."""
+
+    def __init__(self, machine: Machine, addresses: Container[str | None] = ()) -> None:
         self.machine, self.g, self.memory = machine, machine.graph, machine.memory
+        self._addresses = addresses
 
     def typed(self, words: Words) -> tuple[Type, Step]:
         """A type and an operand of it, and any comma after them."""
@@ -51,25 +78,26 @@ class Decoder:
         return kind, operand
 
     def operand(self, words: Words, kind: Type) -> Step:
+        if words.peek() in self._addresses:
+            raise Unsupported("an address that is used as a number")
         if words.peek().startswith("%"):
-            name = words.take()
-            return lambda registers: registers[name]
+            return itemgetter(words.take())
         if words.peek().startswith("@"):
             name = words.take()
             return lambda _: self.machine.symbol(name)
         if words.skip("getelementptr"):
-            words.take()
-            return self._address(words)
+            words.skip("nuw"), words.expect("(")
+            return self._address(words, unsigned=False)
         value = self._constant(words, kind)
         return lambda _: value
 
     def _constant(self, words: Words, kind: Type) -> Value:
         word = words.take()
         if word in ("zeroinitializer", "undef", "poison", "null"):
-            if kind.members:
+            if kind.kind in ("struct", "array", "vector"):
                 return tuple(self._constant(Words([word]), part) for _, part in kind.parts)
             if kind.kind == "ptr":
-                return Pointer(None)
+                return UNSET if word in ("undef", "poison") else Pointer(None)
             width = kind.width or 8 * kind.size
             return self.g.constant(0, width) if word[0] == "z" else self.g.undefined(width)
         if kind.kind == "int" and re.fullmatch(r"-?\d+|true|false", word):
@@ -78,103 +106,153 @@ class Decoder:
             pieces = re.findall(r"\\\\|\\..|.", word[2:-1])
             codes = (int(p[1:], 16) if len(p) == 3 else ord(p[0]) for p in pieces)
             return tuple(self.g.constant(code, 8) for code in codes)
+        if kind.kind == "float":
+            raise OutOfReach("floating point")
         if word not in ("splat", "[", "<", "{"):
-            raise Unsupported("floating point" if kind.kind == "float" else f"the constant {word}")
-        brackets = 1 + words.skip("{") if word == "<" and kind.kind == "struct" else 1
-        repeats = kind.count if word == "splat" and words.take() else 1
+            raise Unsupported(f"the constant {word}")
+        closing = {"splat": ")", "[": "]", "{": "}"}.get(word, "}>" if words.skip("{") else ">")
+        repeats = kind.count if word == "splat" and words.skip("(") else 1
         parts = tuple(self.typed(words)[1]({}) for _ in range(len(kind.parts) // repeats))
-        for _ in range(brackets):
-            words.take()
+        words.expect(*closing)
         return parts * repeats
 
-    def step(self, words: Words, access: Access | None) -> Step:
-        memory, module, op = self.memory, self.machine.module, words.take()
-        if op in (*_BINARY, *_SHIFTS, "udiv", "sdiv", "urem", "srem", "icmp"):
-            detail = words.take() if op == "icmp" or words.peek() == "nsw" else ""
-            kind, a = self.typed(words)
-            b = self.operand(words, kind)
-            scalar = partial(self._compare if op == "icmp" else self._arithmetic, op, detail)
-            if kind.kind == "vector":
-                return lambda r: tuple(map(scalar, a(r), b(r)))
-            return lambda r: scalar(a(r), b(r))
+    def step(self, words: Words, instruction: Instruction) -> Step:
+        memory, module, access = self.memory, self.machine.module, instruction.access
+        op = words.take()
+        flags = [flag for flag in _FLAGS.get(op, ()) if words.skip(flag)]
+        if op in (*_BINARY, *_SHIFTS, *_DIVISIONS, "icmp"):
+            return self._binary(op, [] if instruction.checked else flags, words)
         match op:
             case "alloca" if access:
                 kind = module.type(words)
                 if words.peek():
-                    raise Unsupported("an array of variable length")
+                    raise OutOfReach("an array of variable length")
                 return lambda _: memory.allocate(kind.size, align=access.align)
             case "load" if access:
-                kind, _, (_, a) = module.type(words), words.take(), self.typed(words)
-                return lambda r: memory.load(memory.checked(a(r), kind.size, access), kind)
+                kind, _, (_, a) = module.type(words), words.expect(","), self.typed(words)
+                hide = self.machine.hidden if access.volatile else lambda value: value
+                return lambda r: hide(memory.load(memory.checked(a(r), kind.size, access), kind))
             case "store" if access:
                 (kind, a), (_, b) = self.typed(words), self.typed(words)
                 return lambda r: memory.store(memory.checked(b(r), kind.size, access), kind, a(r))
             case "getelementptr":
-                return self._address(words)
-            case "zext" | "sext" | "trunc" | "bitcast":
-                words.skip("nsw")
-                (_, a), _, kind = self.typed(words), words.take(), module.type(words)
-                return lambda r: self._cast(op, a(r), kind)
+                return self._address(words, unsigned=bool(flags))
+            case "zext" | "sext" | "trunc" | "bitcast" | "ptrtoint":
+                (_, a), _, kind = self.typed(words), words.expect("to"), module.type(words)
+                if op == "ptrtoint" and kind.size == module.pointer_size:
+                    return a
+                if op != "ptrtoint":
+                    return lambda r: self._cast(op, flags, a(r), kind)
             case "select":
                 (_, c), (_, a), (_, b) = (self.typed(words) for _ in range(3))
                 return lambda r: self._select(c(r), a(r), b(r))
             case "extractvalue":
-                (_, a), index = self.typed(words), int(words.take())
+                (_, a), index = self.typed(words), words.number()
                 return lambda r: a(r)[index]
+            case "insertvalue":
+                (_, a), (_, b), index = self.typed(words), self.typed(words), words.number()
+                return lambda r: _inserted(a(r), b(r), index)
             case "extractelement":
                 (_, a), (_, b) = self.typed(words), self.typed(words)
                 return lambda r: a(r)[_lane(b(r), len(a(r)))]
             case "insertelement":
                 (_, a), (_, b), (_, c) = (self.typed(words) for _ in range(3))
-                return lambda r: _inserted(a(r), b(r), c(r))
+                return lambda r: _inserted(a(r), b(r), _lane(c(r), len(a(r))))
             case "shufflevector":
                 (_, a), (_, b), (_, c) = (self.typed(words) for _ in range(3))
                 return lambda r: tuple((a(r) + b(r))[_lane(k, 2 * len(a(r)))] for k in c(r))
             case "call":
-                return self._call(words)
-        floating = op[0] == "f" or op.endswith("fp")
-        raise Unsupported("floating point" if floating else f"the instruction {op}")
+                return self._call(words, instruction.promise)
+        if _FLOATING.fullmatch(op):
+            raise OutOfReach("floating point")
+        raise Unsupported(f"the instruction {op}")
 
-    def _arithmetic(self, op: str, flag: str, a: Operation, b: Operation) -> Operation:
+    def _binary(self, op: str, flags: list[str], words: Words) -> Step:
+        scalar = partial(self._arithmetic, op, flags)
+        if op == "icmp":
+            if words.peek() not in _COMPARISONS:
+                words.expect("a relation")
+            scalar = partial(self._compare, words.take())
+        kind, names = self.machine.module.type(words), words.rest()[::2]
+        if (
+            op in ("sub", "icmp")
+            and names[0] in self._addresses
+            and names[1] in (*filter(self._addresses.__contains__, names), "0")
+        ):
+            words.expect(names[0], ",", names[1])
+            if names[1] != "0" or op == "icmp":
+                scalar = scalar if op == "icmp" else self._difference
+                return lambda r: scalar(r[names[0]], r.get(names[1], Pointer(None)))
+        a, _, b = self.operand(words, kind), words.expect(","), self.operand(words, kind)
+        if kind.kind == "vector":
+            return lambda r: tuple(map(scalar, a(r), b(r)))
+        return lambda r: scalar(a(r), b(r))
+
+    def _arithmetic(self, op: str, flags: list[str], a: Operation, b: Operation) -> Operation:
         g, hazard, width = self.g, self.machine.hazard, a.width
         if op in _BINARY:
-            if flag:
-                hazard(
-                    g.test(f"overflow{_BINARY[op]}", a, b), "undefined behaviour: a signed overflow"
-                )
+            for flag in flags:
+                sign = _BINARY[op]
+                lost = g.test(f"overflow{sign}", a, b) if flag == "nsw" else wraps(g, sign, a, b)
+                hazard(lost, _OVERFLOW)
             return g.make(_BINARY[op], a, b)
         if op in _SHIFTS:
             if b.op == "constant" and b.value < width:
-                return g.make(_SHIFTS[op], a, value=b.value)
-            too_far = g.inverse(g.test("<", b, g.constant(width, width)))
-            hazard(too_far, "undefined behaviour: a shift past the width")
-            return g.make(op, a, b)
-        hazard(g.test("==", b, g.constant(0, width)), "undefined behaviour: a division by zero")
-        if op[0] == "s":
-            ends = (
-                g.test("==", a, g.constant(1 << width - 1, width)),
-                g.test("==", b, g.constant(-1, width)),
-            )
-            hazard(g.make("&", *ends), "undefined behaviour: a signed overflow")
-        quotient = g.make(f"{op[0]}div", a, b)
-        return quotient if op.endswith("div") else g.make("-", a, g.make("*", quotient, b))
+                result = g.make(_SHIFTS[op], a, value=b.value)
+            else:
+                too_far = g.inverse(g.test("<", b, g.constant(width, width)))
+                hazard(too_far, "undefined behaviour: a shift past the width")
+                result = g.make(op, a, b)
+        else:
+            if a.op != "constant" or b.op != "constant":
+                self.machine.leak("divides with a secret")
+            hazard(g.test("==", b, g.constant(0, width)), "undefined behaviour: a division by zero")
+            if op[0] == "s":
+                least = g.test("==", a, g.constant(1 << width - 1, width))
+                hazard(g.make("&", least, g.test("==", b, g.constant(-1, width))), _OVERFLOW)
+            result = g.make(f"{op[0]}div", a, b)
+        if flags:
+            self._require_equal(a, g.make("shl" if op in _SHIFTS else "*", result, b))
+        return g.make("-", a, g.make("*", result, b)) if op.endswith("rem") else result
 
-    def _compare(self, _: str, relation: str, a: Value, b: Value) -> Operation:
+    def _require_equal(self, a: Operation, b: Operation) -> None:
+        cause = "undefined behaviour: a result that should be exact, and is not"
+        self.machine.hazard(self.g.inverse(self.g.test("==", a, b)), cause)
+
+    def _compare(self, relation: str, a: Value, b: Value) -> Operation:
         test, order, negated = _COMPARISONS[relation]
-        if not (isinstance(a, Operation) and isinstance(b, Operation)):
-            fixed = all(isinstance(p, Pointer) and not p.indices for p in (a, b))
-            if not fixed or (a.target is not b.target and a.target and b.target):
-                raise Unsupported("a comparison of pointers")
-            a, b = (self.g.constant(p.offset + 2**32 if p.target else 0) for p in (a, b))
+        if not isinstance(a, Operation):
+            a, b = self._offsets(a, b, may_be_null=test == "==")
         answer = self.g.test(test, *(a, b)[::order])
         return self.g.inverse(answer) if negated else answer
 
-    def _cast(self, op: str, a: Value, kind: Type) -> Value:
+    def _difference(self, a: Value, b: Value) -> Operation:
+        difference = self.g.make("-", *self._offsets(a, b, may_be_null=False))
+        return self.g.resized(difference, 8 * self.machine.module.pointer_size)
+
+    def _offsets(self, a: Value, b: Value, may_be_null: bool) -> tuple[Operation, Operation]:
+        """Numbers that stand for two pointers into one object, or for a null one and another."""
+        memory, g = self.memory, self.g
+        objects = {*targets(a), *targets(b)}
+        if not (may_be_null and Pointer(None) in (a, b)) and len(objects) > 1:
+            raise Unsupported("a comparison of pointers into two objects")
+
+        def offset(pointer: Pointer) -> Operation:
+            if memory.is_dead(pointer) or pointer.target is None:
+                return g.constant(0)
+            return g.make("+", memory.index(pointer, 1), g.constant(2**32))
+
+        return memory.each(a, offset), memory.each(b, offset)
+
+    def _cast(self, op: str, flags: list[str], a: Value, kind: Type) -> Value:
         g, lanes = self.g, a if isinstance(a, tuple) else (a,)
         if not (width := (kind.members[0][1] if kind.members else kind).width):
-            raise Unsupported("floating point")
+            raise OutOfReach("floating point")
         if op != "bitcast":
-            lanes = tuple(g.resized(lane, width, op == "sext") for lane in lanes)
+            whole, lanes = lanes, tuple(g.resized(lane, width, op == "sext") for lane in lanes)
+            for flag in flags:
+                for before, after in zip(whole, lanes, strict=True):
+                    self._require_equal(before, g.resized(after, before.width, flag == "nsw"))
         elif (ratio := width // lanes[0].width) >= 1:
             lanes = tuple(g.joined(lanes[k : k + ratio]) for k in range(0, len(lanes), ratio))
         else:
@@ -187,61 +265,89 @@ class Decoder:
             return tuple(map(self._select, condition, a, b))
         if condition.op == "constant":
             return a if condition.value else b
+        self.machine.leak("branches on a secret")
         return self.memory.merged(condition, a, b)
 
-    def _address(self, words: Words) -> Step:
-        kind, _, (_, base) = self.machine.module.type(words), words.take(), self.typed(words)
-        offset, indices = 0, [(self.typed(words)[1], kind.size)]
+    def _address(self, words: Words, unsigned: bool) -> Step:
+        """The first index steps through an array of the type, and each other one into the type."""
+        g, memory = self.g, self.memory
+        outer, _, (_, base) = self.machine.module.type(words), words.expect(","), self.typed(words)
+        first, kind, path = self.typed(words)[1], outer, []
         while words.peek() and not words.skip(")"):
             index = self.typed(words)[1]
-            at, kind = kind.members[index({}).value if (field := kind.kind == "struct") else 0]
-            offset, indices = offset + at, indices + [(index, kind.size)] * (not field)
+            path.append((kind, index))
+            kind = kind.members[index({}).value if kind.kind == "struct" else 0][1]
 
-        def address(registers: Registers) -> Pointer:
-            pointer = moved(base(registers), offset)
-            total, symbolic = pointer.offset, pointer.indices
-            for operand, stride in indices:
-                if (index := operand(registers)).op == "constant":
-                    total += signed(index.value, index.width) * stride
+        def stepped(pointer: Pointer, index: Operation, stride: int) -> Pointer:
+            if index.op == "constant":
+                moved_by: Pointer = moved(pointer, signed(index.value, index.width) * stride)
+                return moved_by
+            indices = (*pointer.indices, (g.resized(index, 64, signed=True), stride))
+            return Pointer(pointer.target, pointer.offset, indices, pointer.bases, pointer.member)
+
+        def address(registers: Registers, pointer: Pointer) -> Pointer:
+            if (index := first(registers)).op != "constant" or index.value:
+                pointer = stepped(within_global(pointer, outer), index, outer.size)
+                if unsigned:
+                    memory.hazard(
+                        g.test("slt", index, g.constant(0, index.width)),
+                        "a pointer that wraps around",
+                    )
+                if not memory.is_dead(pointer):
+                    memory.check_inside(pointer, 0)
+            if path and pointer.member:
+                memory.check_inside(pointer, outer.size)
+            for whole, operand in path:
+                if whole.kind == "struct":
+                    at, part = whole.members[operand(registers).value]
+                    pointer = moved(pointer, at)
+                    pointer = narrowed(pointer, part.size) if whole.declared else pointer
                 else:
-                    symbolic += ((self.g.resized(index, 64, signed=True), stride),)
-            return Pointer(pointer.target, total, symbolic, pointer.bases)
+                    row = narrowed(pointer, whole.size)
+                    pointer = stepped(row, operand(registers), whole.members[0][1].size)
+            return pointer
 
-        return address
+        return lambda r: memory.each(base(r), partial(address, r))
 
-    def _call(self, words: Words) -> Step:
+    def _call(self, words: Words, promise: str) -> Step:
         returned = self.machine.module.type(words)
         if words.peek() == "(":
             raise Unsupported("a call with a variable number of arguments")
-        constraints = None
+        name, callee, constraints = words.peek(), None, ""
         if words.skip("asm"):
             words.skip("sideeffect")
-            code, _, constraints = words.take(), words.take(), words.take()
-            # An empty statement only hides its operand from the optimiser.
+            code, _, constraints = words.take(), words.expect(","), words.take()
             if code != '""' or not re.fullmatch(r'"(=[rx],0|[rg]?)(,?~\{\w+\})*"', constraints):
                 raise Unsupported("inline assembly")
-        name = words.peek()
-        callee = None if constraints or name.startswith("@llvm.") else self.operand(words, _POINTER)
-        words.skip(name if name != "(" else "")
-        words.take()
+        elif name.startswith("@llvm."):
+            check_intrinsic(words.take().removeprefix("@llvm."))
+        else:
+            callee = self.operand(words, _POINTER)
+        words.expect("(")
         args: list[Step] = []
         while not words.skip(")"):
-            kind = self.machine.module.type(words)
-            args.append(self.operand(words, kind))
-            words.skip(",")
+            args.append(self.typed(words)[1])
         if constraints:
-            return args[0] if "=" in constraints else lambda _: None
+            return lambda r: self._barrier(constraints, *(a(r) for a in args))
 
         def call(r: Registers) -> Value:
-            result = self.machine.invoke(callee(r) if callee else name, [a(r) for a in args])
+            result = self.machine.invoke(
+                callee(r) if callee else name, [a(r) for a in args], promise
+            )
             if returned.kind != "void" and not fits(result, returned):
                 raise Unsupported("a call of a function that is defined with another type")
             return result
 
         return call
 
-
-_POINTER = Type("ptr", 8, 8)
+    def _barrier(self, constraints: str, operand: Value = None) -> Value:
+        """An empty statement hides from the optimiser its result, or the memory it is given."""
+        if "=" in constraints:
+            return self.machine.hidden(operand)
+        if "memory" in constraints and isinstance(operand, Pointer) and operand.target:
+            cells = self.memory.objects.get(operand.target, {})
+            cells |= {at: (self.machine.hidden(value), size) for at, (value, size) in cells.items()}
+        return None
 
 
 def fits(value: Value, kind: Type) -> bool:
@@ -250,15 +356,14 @@ def fits(value: Value, kind: Type) -> bool:
         return len(value) == len(parts) and all(map(fits, value, parts))
     if isinstance(value, Operation):
         return value.width == kind.width
-    return value is not None and kind.kind == "ptr"
+    return isinstance(value, Pointer | Choice) and kind.kind == "ptr"
 
 
 def _lane(index: Operation, count: int) -> int:
     if index.op != "constant" or index.value >= count:
-        raise Unsupported("a vector's lane that is not fixed, or does not exist")
+        raise OutOfReach("a vector's lane that is not fixed, or does not exist")
     return index.value
 
 
-def _inserted(lanes: tuple[Value, ...], value: Value, index: Operation) -> tuple[Value, ...]:
-    k = _lane(index, len(lanes))
-    return (*lanes[:k], value, *lanes[k + 1 :])
+def _inserted(parts: tuple[Value, ...], value: Value, index: int) -> tuple[Value, ...]:
+    return (*parts[:index], value, *parts[index + 1 :])

@@ -34,11 +34,11 @@ def _apart(text: str, unit: int) -> str:
 
     def renamed(found: re.Match[str]) -> str:
         sigil, name = found[0][0], found[0][1:].strip('"')
-        if sigil == "!":
-            return f"!{unit + 1}0000000{name}"
+        if sigil in "!#":
+            return f"{sigil}{unit + 1}0000000{name}"
         return f'{sigil}"{unit}:{name}"' if found[0] in private else found[0]
 
-    return outside_strings(rf"{NAME}|!\d+", renamed, text)
+    return outside_strings(rf"{NAME}|[!#]\d+", renamed, text)
 
 
 def _meaning(module: Module, name: str) -> str:

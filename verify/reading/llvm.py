@@ -1,9 +1,14 @@
-"""The text of LLVM IR, as clang writes it without optimising: its types, constants and blocks."""
+"""The text of LLVM IR, as clang and rustc write it without optimising.
+
+The words that mean nothing to a result are listed here, and dropped. Every other word stays, and
+must be taken by whoever decodes its line. llvmlite cannot serve for this: it shows neither an
+instruction's flags, predicate, alignment and metadata, nor the type that an address steps through.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, count
 from pathlib import PurePath
 
@@ -11,11 +16,31 @@ from galactics.verify.reading.refusals import Unsupported
 
 _TOKEN = re.compile(r'[%@c]?"[^"]*"|[-%@#!$.\w]+|\S')
 NAME = r'[@%](?:"[^"\n]*"|[-$.\w]+)'
-# The look-behind spares a function or a variable that is called `tail` or `range`.
-_ATTRIBUTE = re.compile(
-    r"(?<![-@%$.\w])(?:(?:noundef|nonnull|signext|zeroext|inreg|noalias|immarg|writable|returned"
-    r"|dead_on_\w+|readonly|writeonly|inbounds|volatile|nuw|nusw|exact|disjoint|nneg|samesign"
-    r"|tail)\b|(?:sret|dereferenceable|captures|range|elementtype)\([^)]*\))|,? align \d+| #\d+"
+# These say how a value is passed, or repeat what the reader checks in any case. The look-behind
+# spares a function or a variable that is called `tail` or `range`.
+_HINT = re.compile(
+    r'"[^"]*"|(?<![-@%$.\w])(?:(?:noundef|nonnull|signext|zeroext|inreg|noalias|immarg|writable'
+    r"|returned|dead_on_\w+|readonly|writeonly|nocapture|inbounds|nusw|volatile|tail|dso_local"
+    r"|hidden|protected|(?:local_)?unnamed_addr|fastcc|arm_aapcs\w*cc|x86_64_sysvcc)\b"
+    r"|(?:sret|dereferenceable|captures|range|elementtype|nofpclass)\([^)]*\))|,? align \d+| #\d+"
+)
+_LINKAGES = ("internal", "private", "linkonce_odr", "weak_odr", "available_externally")
+_PLACEMENT = r'(,? (comdat( ?\([^)]*\))?|section "[^"]*"|personality ptr \S+|! ?dbg ! ?\d+))*'
+_FUNCTION_ATTRIBUTES = re.compile(
+    r"( (always|no)inline| inlinehint| hot| cold| opt(none|size)| minsize| ssp\w*"
+    r"| uwtable(\(\w+\))?| no(unwind|return|merge|builtin|nlazybind|recurse|redzone|profile)| builtin"
+    r'| mustprogress| willreturn| nosanitize_\w+| memory\([^)]*\)| "(target-\w+|tune-cpu'
+    r"|frame-pointer|min-legal-vector-width|no-trapping-math|stack-protector-buffer-size"
+    r'|probe-stack|no-builtin[-\w]*|trap-func-name|fmv-features)"(="[^"]*")?)*'
+)
+_METADATA = {
+    *("dbg", "tbaa", "tbaa.struct", "nosanitize", "llvm.loop", "prof", "annotation", "srcloc"),
+    *("noundef", "nonnull", "range", "align", "invariant.load", "unpredictable"),
+}
+# The assembly is what <iostream> has, to link its own initialisation.
+_INERT_LINE = re.compile(
+    r"$|[;!]|source_filename |target |declare |attributes |\$.* = comdat (any|nodeduplicate)$"
+    r'|module asm "\.globl _ZSt21ios_base_library_initv"$'
 )
 # A parameter that is `restrict`. The place for a returned struct has a type after its `noalias`.
 _RESTRICTED = re.compile(rf"\bnoalias(?: [^%@]*)? ({NAME})(?=[,)])")
@@ -27,7 +52,10 @@ Position = tuple[int, int, int, int]
 
 @dataclass(frozen=True)
 class Type:
-    """`kind` is int, ptr, float, void, array, vector or struct. `parts` are (offset, type)."""
+    """`kind` is int, ptr, float, void, array, vector or struct. `parts` are (offset, type).
+
+    A struct is `declared` if the source has it, and the compiler did not make it up.
+    """
 
     kind: str
     size: int
@@ -35,6 +63,7 @@ class Type:
     width: int = 0
     count: int = 0
     members: tuple[tuple[int, "Type"], ...] = ()
+    declared: bool = False
 
     @property
     def parts(self) -> list[tuple[int, "Type"]]:
@@ -51,13 +80,15 @@ class Access:
     """
 
     align: int
-    type: str
-    plain: bool
+    type: str = ""
+    plain: bool = False
+    volatile: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Instruction:
-    """`checked` marks a test that the sanitizer added, and the source does not have."""
+    """`checked` marks a test that the sanitizer added, and the source does not have. A library's
+    code has no `place`. A call's `promise` is `pure` or `const`, if its callee was declared so."""
 
     target: str | None
     words: list[str]
@@ -65,6 +96,7 @@ class Instruction:
     checked: bool
     access: Access | None
     position: Position | None
+    promise: str = ""
 
     @property
     def may_write(self) -> bool:
@@ -74,12 +106,17 @@ class Instruction:
 @dataclass
 class Function:
     name: str
-    header: list[str]
+    header: str
     place: str
-    exported: bool
-    weak: bool
-    restricted: list[str]
     lines: list[str] = field(default_factory=list)
+
+    @property
+    def linkage(self) -> str:
+        return self.header.split()[1]
+
+    @property
+    def restricted(self) -> list[str]:
+        return _RESTRICTED.findall(self.header)
 
 
 class Module:
@@ -90,108 +127,137 @@ class Module:
         self.disputed: set[str] = set()
         self._structs: dict[str, str] = {}
         self._metadata = dict(re.findall(r"^(!\d+) = (.*)", text, re.MULTILINE))
-        self.has_assembly = "\nmodule asm" in text
+        self._groups = dict(re.findall(r"^attributes (#\d+) = \{(.*) \}", text, re.MULTILINE))
+        self._file = cache(self._file_of)
         current = None
-        for line in text.splitlines():
-            if current is not None and line != "}":
-                current.lines.append(line)
-            elif line.startswith("define"):
-                words, place = self.words(line), self._place(line)[0]
-                at = next(k for k, word in enumerate(words) if word.startswith("@"))
-                name, exported, weak = words[at], "internal" not in words, "weak" in words
-                restricted = _RESTRICTED.findall(line)
-                current = Function(name, words[at + 1 :], place, exported, weak, restricted)
-                if not weak or name not in self.functions:
+        for line in text.split("\n"):
+            if current is not None:
+                current.lines += [] if line in ("", "}") or line[0] == ";" else [line]
+                current = None if line == "}" else current
+            elif line.startswith("define "):
+                name = next(word for word in self.words(line) if word.startswith("@"))
+                current = Function(name, line, self._place(line)[0])
+                if current.linkage != "weak" or name not in self.functions:
                     self.functions[name] = current
             elif found := re.match(rf"({NAME}) = (type )?(.*)", line):
                 table = self._structs if found[2] else self.globals
                 if found[1] not in table or not found[3].startswith("extern"):
                     table[found[1]] = found[3]
-            else:
-                current = None
+            elif not _INERT_LINE.match(line):
+                raise Unsupported(f"assembly or the like outside any function: {line[:60]}")
+        self.weak = set(re.findall(rf"(?m)^declare [^@]*\bextern_weak [^@]*({NAME})", text))
+
+    def signature(self, function: Function) -> tuple[list[tuple[str, Type]], str]:
+        """Its parameters, and its promise."""
+        if function.linkage == "weak":
+            raise Unsupported(f"the weak function {function.name[1:]}, which a link may replace")
+        words, parameters = Words(self.words(function.header)[1:]), []
+        words.skip(*_LINKAGES)
+        self.type(words)
+        words.expect(function.name, "(")
+        while not words.skip(")"):
+            kind = self.type(words)
+            if words.skip("byval"):
+                words.expect("("), self.type(words), words.expect(")")
+            parameters.append((words.take(), kind))
+            words.skip(",")
+        if not re.fullmatch(_PLACEMENT + r" \{", " " + " ".join(words.rest())):
+            raise Unsupported(f"the linkage of {function.name[1:]}")
+        return parameters, self._promise(function.header)
+
+    def initialiser(self, name: str) -> tuple["Words", int]:
+        """A global's type and value, and its alignment if that is stated."""
+        text = re.sub(_PLACEMENT + "$", "", " ".join(self.words(self.globals[name])))
+        found = re.fullmatch(rf"(?:(?:{'|'.join(_LINKAGES)}) )?(?:constant|global) (.*)", text)
+        if not found:
+            raise Unsupported(f"the variable {name[1:]}, whose definition is not here for certain")
+        aligns = re.findall(r", align (\d+)", self.globals[name].rpartition('"')[2])
+        return Words(_TOKEN.findall(found[1])), int(aligns[-1]) if aligns else 0
 
     def blocks(self, function: Function) -> dict[str, list[Instruction]]:
         """The entry block comes first. Unless it has a name, that is the next free number."""
-        entry = f"%{sum(word[1:].isdigit() for word in function.header if word[0] == '%')}"
+        entry = f"%{len(re.findall(r'%[0-9]+[,)]', function.header))}"
         text = re.sub(r"\[\n(.*?)\n  \]", _one_line, "\n".join(function.lines), flags=re.DOTALL)
-        # A throw is a call that never returns, so no handler is ever reached.
+        # A throw or a panic is a call that never returns, so no handler is ever reached.
         text = re.sub(
             r"invoke (.*)\n +to (label \S+) unwind label [^\s,]+(.*)", r"call \1\3\n  br \2", text
         )
         blocks: dict[str, list[Instruction]] = {}
         place, current, numbers = function.place, None, count(len(text))  # which no name has yet
-        for line in filter(None, text.splitlines()):
+        for line in text.split("\n"):
             if not line.startswith(" "):
                 current = blocks[f"%{line.partition(':')[0]}"] = []
                 continue
             current = blocks.setdefault(entry, []) if current is None else current
-            words, (named, position) = self.words(line.partition(", !")[0]), self._place(line)
-            place, checked = named or place, "!nosanitize" in line
+            code, _, notes = line.partition(", !")
+            words, (named, position) = self.words(code), self._place(line)
+            words += sorted({*re.findall(r"(?:^|, !)([\w.]+) !", notes)} - _METADATA)
+            place, checked = named or place, "nosanitize" in notes
             target, words = (words[0], words[2:]) if words[1:2] == ["="] else (None, words)
             access = self._access(line) if words[0] in ("load", "store", "alloca") else None
             instruction = Instruction(target, words, place, checked, access, position)
+            if words[0] == "call" and " #" in code and "@llvm." not in code and "asm" not in words:
+                instruction = replace(instruction, promise=self._promise(code))
             current += self._with_copies(instruction, numbers)
         return blocks
+
+    def _promise(self, line: str) -> str:
+        number = re.search(r" (#\d+)", line.rpartition('"')[2] if " section " not in line else line)
+        group = self._groups[number[1]] if number else ""
+        known = _FUNCTION_ATTRIBUTES.match(group)
+        if known is None or group[known.end() :]:
+            raise Unsupported(f"the attribute {group[known.end() if known else 0 :].split()[0]}")
+        return "pure" if " memory(read" in group else "const" if " memory(" in group else ""
 
     def _with_copies(self, call: Instruction, numbers: Iterator[int]) -> Iterator[Instruction]:
         """The copy that a `byval` argument implies becomes instructions of its own, so that it is
         seen as a read apart from what the callee does."""
-        words = call.words
+        words, own = call.words, replace(call, promise="") if call.promise else call
         while "byval" in words:
             at = words.index("byval")
             start = at + 2 + _closing(words[at + 1 :])
             kind, rest = words[at + 2 : start - 1], words[start:]
-            end = 2 + _closing(rest[1:]) if rest[0] == "getelementptr" else 1
+            end = 1 + _closing(rest) if rest[0] == "getelementptr" else 1
             copy, size = f"%agg.tmp{next(numbers)}", self.type(Words(kind)).size
-            yield replace(call, target=copy, words=["alloca", *kind], access=Access(0, "", False))
+            yield replace(own, target=copy, words=["alloca", *kind], access=Access(0))
             arguments = ["ptr", copy, ",", "ptr", *rest[:end], ",", "i64", str(size), ")"]
-            yield replace(
-                call, target=None, words=["call", "void", "@llvm.memcpy", "(", *arguments]
-            )
+            yield replace(own, target=None, words=["call", "void", "@llvm.memcpy", "(", *arguments])
             words = [*words[:at], copy, *rest[end:]]
         yield call if words is call.words else replace(call, words=words)
 
     def definition(self, name: str) -> str:
         """The text of a function, a variable or a type, less its linkage and its places."""
         if function := self.functions.get(name):
-            parameters = function.header[: _closing(function.header)]
-            text = " ".join([*parameters, *function.lines])
+            header = self.words(function.header)
+            parameters = header[header.index(name) + 1 :]
+            text = " ".join([*parameters[: _closing(parameters)], *function.lines])
         else:
             text = self._structs.get(name) or _less_linkage(self.globals.get(name, ""))
         return outside_strings(r"(, ![.\w]+ !| [!#])\d+|, comdat", "", text)
 
-    def text_of(self, name: str) -> tuple[str, ...]:
-        """A function and all that it refers to. Equal texts mean the same."""
-        names, found = [name], [str(self.pointer_size)]
-        for each in names:
-            found.append(f"{each} {self.definition(each)}")
-            used = {word for word in re.findall(NAME, found[-1]) if not word[1:].isdigit()}
-            names += sorted(used - {*names})
-        return tuple(found)
-
     def words(self, text: str) -> list[str]:
-        """Attributes that change nothing of the meaning are left out."""
-        quoted = re.split(r'("[^"]*")', text)
-        return _TOKEN.findall("".join(s if s[:1] == '"' else _ATTRIBUTE.sub("", s) for s in quoted))
+        return _TOKEN.findall(_HINT.sub(lambda hint: hint[0] if hint[0][0] == '"' else "", text))
 
     def type(self, words: "Words") -> Type:
         word = words.take()
-        if re.fullmatch(r"i\d+", word):
+        if word[0] == "i" and word[1:].isdigit():
             size = 1 << max((int(word[1:]) - 1).bit_length() - 3, 0)
             return Type("int", size, min(size, 16), int(word[1:]))
         if word in ("ptr", "void", *_FLOATS):
             size = _FLOATS.get(word, self.pointer_size)
             return Type("float" if word in _FLOATS else word, size, size)
         if word in self._structs:
-            return self.type(Words(self.words(self._structs[word])))
+            kind = self.type(Words(self.words(self._structs[word])))
+            return replace(kind, declared=bool(re.match(r'%("(\d+:)?)?(struct|class)\.', word)))
         if packed := word == "<" and words.skip("{"):
             word = "{"
-        if word in "[<":
-            count, _, part, _ = int(words.take()), words.take(), self.type(words), words.take()
-            kind, align = ("array", part.align) if word == "[" else ("vector", count * part.size)
-            return Type(kind, count * part.size, align, count=count, members=((0, part),))
+        if word in ("[", "<"):
+            count, _, part = words.number(), words.expect("x"), self.type(words)
+            words.expect("]" if word == "[" else ">")
+            name, align = ("array", part.align) if word == "[" else ("vector", count * part.size)
+            return Type(name, count * part.size, align, count=count, members=((0, part),))
         if word != "{":
-            raise Unsupported(f"the type {word}")
+            raise Unsupported(f"`{word}` in the compiler's instructions")
         members, size, align = [], 0, 1
         while not words.skip("}"):
             part = self.type(words)
@@ -200,7 +266,7 @@ class Module:
             size, align = members[-1][0] + part.size, max(align, step)
             words.skip(",")
         if packed:
-            words.take()
+            words.expect(">")
         return Type("struct", size + -size % align, align, members=tuple(members))
 
     def _access(self, line: str) -> Access:
@@ -208,23 +274,30 @@ class Module:
         align, tag = re.search(r", align (\d+)", line), re.search(r"!tbaa (!\d+)", line)
         base, own = re.findall(r"!\d+", self._metadata[tag[1]])[:2] if tag else ("", "")
         name = re.match(r'!\{!"(?!omnipotent|any |p\d)(.*?)"', self._metadata.get(own, ""))
-        plain = bool(name) and base == own
-        return Access(int(align[1]) if align else 1, name[1] if name else "", plain)
+        plain, volatile = bool(name) and base == own, " volatile " in line
+        return Access(int(align[1]) if align else 1, name[1] if name else "", plain, volatile)
 
     def _place(self, line: str) -> tuple[str, Position | None]:
-        """Only a text with the line markers of `syntax.py` has positions."""
+        """Only the user's own files have line markers of `syntax.py`, or names that begin `./`."""
         found = re.search(r"!dbg (!\d+)", line)
         node = self._metadata.get(found[1], "") if found else ""
         number = re.search(r"\bline: (\d+)(?:, column: (\d+))?", node)
-        while node and not (file := re.search(r'filename: "([^"]*)"', node)):
-            link = re.search(r"\bfile: (!\d+)", node) or re.search(r"\bscope: (!\d+)", node)
-            node = self._metadata[link[1]] if link else ""
-        if not (node and file and number):
+        link = re.search(r"\bfile: (!\d+)", node) or re.search(r"\bscope: (!\d+)", node)
+        if not (number and link) or number[1] == "0":
             return "", None
-        place, marked = f"{PurePath(file[1]).name}:{number[1]}", re.match(r"(\d+)\.(\d+)/", file[1])
-        if not marked or number[1] == "0":
-            return place, None
-        return place, (int(marked[1]), int(marked[2]), int(number[1]), int(number[2] or 0))
+        name, marks = self._file(link[1])
+        position = (*marks, int(number[1]), int(number[2] or 0)) if marks else None
+        return name and f"{name}:{number[1]}", position
+
+    def _file_of(self, scope: str) -> tuple[str, tuple[int, int] | None]:
+        node = self._metadata[scope]
+        if not (file := re.search(r'filename: "([^"]*)"', node)):
+            link = re.search(r"\bfile: (!\d+)", node) or re.search(r"\bscope: (!\d+)", node)
+            return self._file(link[1]) if link else ("", None)
+        marked, name = re.match(r"(\d+)\.(\d+)/", file[1]), PurePath(file[1]).name
+        if marked:
+            return name, (int(marked[1]), int(marked[2]))
+        return name if file[1].startswith("./") else "", None
 
     @cached_property
     def variables(self) -> list[str]:
@@ -234,7 +307,7 @@ class Module:
     @property
     def definitions(self) -> list[str]:
         """The functions and globals that the file defines, less those that another may replace."""
-        strong = [name for name, function in self.functions.items() if not function.weak]
+        strong = [name for name, function in self.functions.items() if function.linkage != "weak"]
         return strong + [name for name, _ in self._defined]
 
     @property
@@ -243,7 +316,7 @@ class Module:
 
 
 class Words:
-    """The rest of one line."""
+    """The rest of one line. A word that is not the one expected is not understood."""
 
     def __init__(self, words: list[str]) -> None:
         self._rest = words[::-1]
@@ -252,10 +325,27 @@ class Words:
         return self._rest[-1] if self._rest else ""
 
     def take(self) -> str:
+        if not self._rest:
+            raise Unsupported("an instruction that ends too soon")
         return self._rest.pop()
 
     def skip(self, *options: str) -> bool:
         return self.peek() in options and bool(self.take())
+
+    def expect(self, *expected: str) -> None:
+        """The empty word stands for the end of the line."""
+        for word in expected:
+            if self.peek() != word:
+                raise Unsupported(f"`{self.peek()}` in the compiler's instructions")
+            self._rest[-1:] = []
+
+    def number(self) -> int:
+        if not self.peek().isdigit():
+            self.expect("a number")
+        return int(self.take())
+
+    def rest(self) -> list[str]:
+        return self._rest[::-1]
 
 
 def outside_strings(pattern: str, new: str | Callable[[re.Match[str]], str], text: str) -> str:
@@ -273,9 +363,9 @@ def _less_linkage(text: str) -> str:
 
 
 def _closing(words: list[str]) -> int:
-    """Where the bracket that the words begin with is closed."""
+    """Where the first bracket among the words is closed."""
     depths = accumulate((word == "(") - (word == ")") for word in words)
-    return next(k for k, depth in enumerate(depths) if not depth)
+    return next(k for k, depth in enumerate(depths) if not depth and words[k] == ")")
 
 
 def _one_line(cases: re.Match[str]) -> str:

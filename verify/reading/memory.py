@@ -4,57 +4,25 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from galactics.core.programs.program import Graph, Operation
 from galactics.verify.reading.llvm import Access, Type
-from galactics.verify.reading.refusals import Unsupported
-
-Value = Any
-"""An operation, a pointer, or a tuple of values for a vector or a structure."""
-Cells = dict[int, tuple[Value, int]]
-"""Each scalar and its size in bytes, by its offset."""
+from galactics.verify.reading.pointers import (
+    UNSET,
+    Cells,
+    Choice,
+    Object,
+    Pointer,
+    Value,
+    mapped,
+    moved,
+)
+from galactics.verify.reading.refusals import OutOfReach, Unsupported
 
 MAX_TABLE = 1 << 16
 _LONGEST_CELL = 16
 _LONGEST_COPY = 1 << 20
-
-
-@dataclass(eq=False)
-class Object:
-    """A variable or a function. A constant keeps its `cells` here, apart from the paths' state.
-
-    `types` has the type as which each byte has been accessed, on any path. `align` is 0 where the
-    text does not say how the object is aligned.
-    """
-
-    name: str
-    size: int
-    cells: Cells | None = None
-    function: Callable[..., Value] | None = None
-    types: dict[int, str] = field(default_factory=dict)
-    align: int = 0
-
-
-@dataclass(frozen=True)
-class Pointer:
-    """At `offset` bytes, plus each 64-bit index times its stride. A null one has no target.
-
-    `bases` are the `restrict` parameters that it is based on, in the sense of C11 6.7.3.1.
-    """
-
-    target: Object | None
-    offset: int = 0
-    indices: tuple[tuple[Operation, int], ...] = ()
-    bases: frozenset[object] = frozenset()
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A pointer into one of two objects, as std::max returns. It can be read through."""
-
-    condition: Operation
-    options: tuple[Value, Value]
+_UNDEFINED = "undefined behaviour: "
 
 
 @dataclass
@@ -70,12 +38,34 @@ class Footprint:
 
 @dataclass
 class Memory:
-    """`hazard` is told of each access that may be out of bounds, and of when it is."""
+    """`report` is told of each way to reach undefined behaviour, and `leak` of each address that
+    depends on a symbol. `on_free` sees each object before its life ends."""
 
     graph: Graph
-    hazard: Callable[[Operation, str], None]
+    report: Callable[[Operation, str], None]
+    leak: Callable[[str], None]
+    on_free: Callable[[Object], None] = lambda _: None
     objects: dict[Object, Cells] = field(default_factory=dict)
     _watchers: list[tuple[Footprint, Callable[[Pointer], bool]]] = field(default_factory=list)
+    _guard: Operation | None = None  # when the option of a choice that is at hand is the one taken
+
+    def hazard(self, condition: Operation, cause: str) -> None:
+        guarded = self.graph.make("&", self._guard, condition) if self._guard else condition
+        self.report(guarded, _UNDEFINED + cause)
+
+    def each(self, pointer: Value, action: Callable[[Pointer], Value]) -> Value:
+        """Act on each option of a choice under its own condition, and join the results."""
+        if isinstance(pointer, Pointer):
+            return action(pointer)
+        g, outer, results = self.graph, self._guard, []
+        conditions = pointer.condition, g.inverse(pointer.condition)
+        try:
+            for condition, option in zip(conditions, pointer.options, strict=True):
+                self._guard = g.make("&", outer, condition) if outer else condition
+                results.append(self.each(option, action))
+        finally:
+            self._guard = outer
+        return self.merged(pointer.condition, *results)
 
     @contextmanager
     def watching(self, through: Callable[[Pointer], bool] = lambda _: True) -> Iterator[Footprint]:
@@ -94,20 +84,67 @@ class Memory:
             self.watching(lambda p: base in p.bases) as through,
             self.watching(lambda p: base not in p.bases) as beside,
         ):
-            yield _based_on(pointer, base)
+            yield mapped(pointer, lambda each: replace(each, bases=each.bases | {base}))
         if through.conflicts_with(beside):
             raise Unsupported("a restrict parameter whose target may also be reached another way")
+
+    @contextmanager
+    def promising(self, promise: str, result: Object | None) -> Iterator[None]:
+        """A call of a `pure` function writes nothing outside it but its `result`, and one of a
+        `const` function reads nothing either. A compiler drops and merges such calls."""
+        outside = self.objects.keys() - {result}
+        with self.watching(lambda pointer: pointer.target in outside) as footprint:
+            yield
+        if footprint.written or (promise == "const" and footprint.touched):
+            raise Unsupported(f"a function that is declared {promise}, and is not")
 
     def allocate(self, size: int, name: str = "", align: int = 0) -> Pointer:
         target = Object(name, size, align=align)
         self.objects[target] = {}
         return Pointer(target)
 
+    def initialise(self, target: Object, value: Value) -> None:
+        """Give a global its value. That is no access, so nothing watches or guards it."""
+        assert target.layout is not None
+        alone = Memory(self.graph, self.report, self.leak, objects={target: {}})
+        alone.store(Pointer(target), target.layout, value)
+        target.cells = alone.objects[target]
+
+    def free(self, target: Object) -> None:
+        if target in self.objects:
+            self.on_free(target)
+            del self.objects[target]
+
+    def is_dead(self, pointer: Pointer) -> bool:
+        """Any use of such a pointer is undefined, a comparison included."""
+        target = pointer.target
+        if target is None or target in self.objects or target.function or target.cells is not None:
+            return False
+        self.hazard(self.graph.constant(1, 1), "a dangling pointer, or one that was never set")
+        return True
+
+    def check_inside(self, pointer: Pointer, size: int) -> None:
+        """So many bytes from the pointer on must lie in its member, or else in its object."""
+        start, skipped, room = pointer.member or (
+            0,
+            0,
+            pointer.target.size if pointer.target else 0,
+        )
+        inner = Pointer(None, pointer.offset - start, pointer.indices[skipped:])
+        if inner.indices or not 0 <= inner.offset <= room - size:
+            g, step = self.graph, math.gcd(inner.offset, *(stride for _, stride in inner.indices))
+            count = g.constant(max((room - size) // (step or 1) + 1, 0))
+            outside = g.inverse(g.test("<", self.index(inner, step or 1), count))
+            self.hazard(
+                outside,
+                f"a pointer out of the bounds of its {'member' if pointer.member else 'object'}",
+            )
+
     def checked(self, pointer: Value, size: int, access: Access) -> Value:
         """The pointer, once the rules of alignment and of aliasing have been applied to it."""
-        for option in pointer.options if isinstance(pointer, Choice) else ():
-            self.checked(option, size, access)
-        if not isinstance(pointer, Pointer) or pointer.target is None:
+        if isinstance(pointer, Choice):
+            self.each(pointer, lambda option: self.checked(option, size, access))
+        if isinstance(pointer, Choice) or pointer.target is None:
             return pointer
         step = math.gcd(pointer.offset, *(stride for _, stride in pointer.indices))
         # Where clang sees through a cast it asks for less than the type needs, but gcc does not.
@@ -115,9 +152,9 @@ class Memory:
         if 0 < pointer.target.align < needed or (needed > access.align and step % needed):
             raise Unsupported("an access that needs more alignment than its place is sure to have")
         if step % access.align:
-            g, index = self.graph, self._index(pointer, 1)
+            g, index = self.graph, self.index(pointer, 1)
             aligned = g.test("==", g.make("&", index, g.constant(access.align - 1)), g.constant(0))
-            self.hazard(g.inverse(aligned), "undefined behaviour: a misaligned access")
+            self.hazard(g.inverse(aligned), "a misaligned access")
         for at in _bytes(pointer, size) if access.type and pointer.target in self.objects else ():
             if (other := pointer.target.types.setdefault(at, access.type)) != access.type:
                 raise Unsupported(
@@ -127,25 +164,26 @@ class Memory:
 
     def load(self, pointer: Pointer | Choice, kind: Type) -> Value:
         if isinstance(pointer, Choice):
-            return self.merged(pointer.condition, *(self.load(p, kind) for p in pointer.options))
-        if kind.members:
+            return self.each(pointer, lambda option: self.load(option, kind))
+        if kind.kind in ("struct", "array", "vector"):
             return tuple(self.load(moved(pointer, at), part) for at, part in kind.parts)
         if kind.kind == "float":
-            raise Unsupported("floating point")
+            raise OutOfReach("floating point")
         size = -(-kind.width // 8) or kind.size
         cells, index, offsets = self._places(pointer, size)
-        options = [self._read(cells, at, size) for at in offsets] or [
-            self.graph.undefined(8 * size)
-        ]
-        if any(isinstance(option, Pointer | Choice) != (kind.kind == "ptr") for option in options):
-            raise Unsupported("a pointer that is not set, or is read as a number")
-        if len(options) > 1 and kind.kind == "ptr":
-            raise Unsupported("a table of pointers")
+        options = [self._read(cells, at, size) for at in offsets]
+        options = options or [self.graph.undefined(8 * size)]
+        if kind.kind == "ptr":
+            if len(options) > 1:
+                raise OutOfReach("a table of pointers")
+            return _as_pointer(options[0])
+        if not all(isinstance(option, Operation) for option in options):
+            raise Unsupported("a pointer that is read as a number")
         value = self.graph.make("lookup", index, *options) if index and options[1:] else options[0]
         return self.graph.resized(value, kind.width) if kind.width % 8 else value
 
-    def store(self, pointer: Pointer, kind: Type, value: Value) -> None:
-        if kind.members:
+    def store(self, pointer: Value, kind: Type, value: Value) -> None:
+        if isinstance(value, tuple):
             for (at, part), each in zip(kind.parts, value, strict=True):
                 self.store(moved(pointer, at), part, each)
         else:
@@ -154,17 +192,24 @@ class Memory:
                 pointer, self.graph.resized(value, 8 * size) if kind.width % 8 else value, size
             )
 
-    def put(self, pointer: Pointer, value: Value, size: int) -> None:
+    def put(self, pointer: Value, value: Value, size: int) -> None:
+        if isinstance(pointer, Choice):
+            self.each(pointer, lambda option: self.put(option, value, size))
+            return
         cells, index, offsets = self._places(pointer, size, writes=True)
         if pointer.target not in self.objects:
             if offsets:
                 raise Unsupported("a write to a global variable")
             return
         for k, at in enumerate(offsets):
-            new = value
+            new = (
+                self.merged(self._guard, value, self._read(cells, at, size))
+                if self._guard
+                else value
+            )
             if index is not None:
                 chosen = self.graph.test("==", index, self.graph.constant(k))
-                new = self.merged(chosen, value, self._read(cells, at, size))
+                new = self.merged(chosen, new, self._read(cells, at, size))
             if cells.get(at, (None, 0))[1] != size:
                 self._clear(cells, at, size)
             cells[at] = new, size
@@ -173,22 +218,27 @@ class Memory:
         """memcpy, memmove or memset."""
         g, size = self.graph, count.value
         if count.op != "constant" or size > _LONGEST_COPY:
-            raise Unsupported(
+            raise OutOfReach(
                 f"a {function} whose size depends on the input, or is above {_LONGEST_COPY}"
             )
         if function == "memset":
             for k in range(size):
                 self.put(moved(to, k), g.resized(source, 8), 1)
             return
+        if Choice in (type(to), type(source)):
+            self.each(
+                to, lambda a: self.each(source, lambda b: self.transfer(function, a, b, count))
+            )
+            return
         self.copy(to, source, size)
         if function == "memcpy" and size and to.target is source.target:
             # A struct may be assigned to itself, which clang also writes as a memcpy.
             strides = (stride for _, stride in to.indices + source.indices)
             if 0 < math.gcd(to.offset - source.offset, *strides) < size:
-                gap = g.make("-", self._index(to, 1), self._index(source, 1))
+                gap = g.make("-", self.index(to, 1), self.index(source, 1))
                 near = g.test("<", g.make("+", gap, g.constant(size - 1)), g.constant(2 * size - 1))
                 overlaps = g.make("&", near, g.inverse(g.test("==", gap, g.constant(0))))
-                self.hazard(overlaps, "undefined behaviour: a memcpy between ranges that overlap")
+                self.hazard(overlaps, "a memcpy between ranges that overlap")
 
     def copy(self, to: Pointer, source: Pointer, size: int) -> None:
         """Whole scalars move as they are, so that pointers and products stay what they were."""
@@ -225,15 +275,18 @@ class Memory:
             return self.graph.make("select", condition, a, b)
         if a == b:
             return a
-        if not all(isinstance(p, Choice) or (isinstance(p, Pointer) and p.target) for p in (a, b)):
-            return self.graph.undefined(64)  # which no load takes for a pointer
-        if Choice in (type(a), type(b)) or (a.target, a.bases) != (b.target, b.bases):
+        a, b = _as_pointer(a), _as_pointer(b)
+        if (
+            Choice in (type(a), type(b))
+            or (a.member and a.member.indices)
+            or (a.target, a.bases, a.member) != (b.target, b.bases, b.member)
+        ):
             return Choice(condition, (a, b))
         step = math.gcd(a.offset - b.offset, *(s for _, s in a.indices + b.indices))
-        index = self.graph.make("select", condition, *(self._index(p, step) for p in (a, b)))
-        return Pointer(a.target, a.offset % step, ((index, step),), a.bases)
+        index = self.graph.make("select", condition, *(self.index(p, step) for p in (a, b)))
+        return Pointer(a.target, a.offset % step, ((index, step),), a.bases, a.member)
 
-    def _index(self, pointer: Pointer, step: int) -> Operation:
+    def index(self, pointer: Pointer, step: int) -> Operation:
         g, index = self.graph, self.graph.constant(pointer.offset // step)
         for term, stride in pointer.indices:
             index = g.make("+", index, g.make("*", term, g.constant(stride // step)))
@@ -243,15 +296,13 @@ class Memory:
         self, pointer: Pointer, size: int, writes: bool = False
     ) -> tuple[Cells, Operation | None, range]:
         """The offsets that an access may have, and which of them it has."""
-        if not isinstance(pointer, Pointer):
-            raise Unsupported("a pointer that depends on the input")
         target = pointer.target
         cells = self.objects.get(target, target.cells) if target else None
         if target is None or cells is None:
-            self.hazard(
-                self.graph.constant(1, 1), "undefined behaviour: a null or dangling pointer"
-            )
+            self.hazard(self.graph.constant(1, 1), "a null or dangling pointer, or one never set")
             return {}, None, range(0)
+        if pointer.member:
+            self.check_inside(pointer, size)
         for watcher, through in self._watchers if target in self.objects else ():
             touched = {(target, at) for at in _bytes(pointer, size)} if through(pointer) else set()
             watcher.touched |= touched
@@ -259,9 +310,11 @@ class Memory:
         offsets = _offsets(pointer, size)
         if offsets and not pointer.indices:
             return cells, None, offsets
-        index = self._index(pointer, offsets.step)
+        if pointer.indices:
+            self.leak("indexes memory with a secret")
+        index = self.index(pointer, offsets.step)
         inside = self.graph.test("<", index, self.graph.constant(len(offsets)))
-        self.hazard(self.graph.inverse(inside), "undefined behaviour: an access out of bounds")
+        self.hazard(self.graph.inverse(inside), "an access out of bounds")
         return cells, index, offsets
 
     def _read(self, cells: Cells, at: int, size: int) -> Value:
@@ -278,7 +331,7 @@ class Memory:
 
     def _byte(self, cells: Cells, at: int) -> Operation:
         start = self._covering(cells, at)
-        if start is None or not isinstance(cells[start][0], Operation):
+        if start is None or not isinstance(cells[start][0], Operation):  # a pointer has no bytes
             return self.graph.undefined(8)
         return self.graph.make("slice", cells[start][0], value=8 * (at - start), width=8)
 
@@ -302,7 +355,7 @@ def _offsets(pointer: Pointer, size: int) -> range:
     step = math.gcd(*(stride for _, stride in pointer.indices))
     offsets = range(pointer.offset % step, last + 1, step) if step else range(0)
     if len(offsets) > MAX_TABLE:
-        raise Unsupported(f"a table of more than {MAX_TABLE} entries")
+        raise OutOfReach(f"a table of more than {MAX_TABLE} entries")
     return offsets
 
 
@@ -310,16 +363,11 @@ def _bytes(pointer: Pointer, size: int) -> Iterator[int]:
     return (at + k for at in _offsets(pointer, size) for k in range(size))
 
 
-def _based_on(pointer: Value, base: object) -> Value:
-    if isinstance(pointer, Choice):
-        a, b = (_based_on(option, base) for option in pointer.options)
-        return Choice(pointer.condition, (a, b))
-    if isinstance(pointer, Pointer):
-        return replace(pointer, bases=pointer.bases | {base})
-    return pointer
-
-
-def moved(pointer: Pointer, offset: int) -> Pointer:
-    if not isinstance(pointer, Pointer):
-        raise Unsupported("a pointer that depends on the input")
-    return Pointer(pointer.target, pointer.offset + offset, pointer.indices, pointer.bases)
+def _as_pointer(value: Value) -> Value:
+    if not isinstance(value, Operation):
+        return value
+    if value.op == "constant" and not value.value:
+        return Pointer(None)
+    if value.op == "undefined":
+        return UNSET
+    raise Unsupported("a number that is used as a pointer")

@@ -6,144 +6,182 @@ selections. Each way to reach undefined behaviour becomes a hazard of the progra
 """
 
 import re
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
-from functools import cached_property, partial, reduce
-from operator import and_, itemgetter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial, reduce
+from operator import and_
 
-from galactics.core.programs.program import Graph, Hazard, Operation
-from galactics.verify.reading.guards import Guards, refuse
-from galactics.verify.reading.instructions import Decoder, Registers, Step, fits
+from galactics.core.programs.program import Graph, Hazard, Operation, in_order
+from galactics.verify.reading.bodies import EXIT, Block, Body
+from galactics.verify.reading.instructions import Decoder, Registers, fits
 from galactics.verify.reading.intrinsics import intrinsic
-from galactics.verify.reading.llvm import Function, Instruction, Module, Type, Words
-from galactics.verify.reading.memory import Memory, Object, Pointer, Value
-from galactics.verify.reading.refusals import Unsupported
+from galactics.verify.reading.llvm import NAME, Module
+from galactics.verify.reading.memory import Memory
+from galactics.verify.reading.pointers import Object, Pointer, Value
+from galactics.verify.reading.refusals import OutOfReach, Unsupported
 from galactics.verify.reading.sequencing import FOOTPRINTS
 from galactics.verify.reading.syntax import Syntax
-from galactics.verify.reading.variables import lifetime, with_direct_jumps
+from galactics.verify.reading.understood import LIBRARY
 
 MAX_BLOCKS = 400_000
 MAX_NESTING = 140  # of calls, and of branches on symbols, a loop's among them
-_EXIT = ""
-
-
-class Unreadable(Unsupported):
-    """With its place."""
-
-
-@dataclass(eq=False)
-class _Block:
-    """`cases` pairs each condition with the block that it leads to; the last has no condition."""
-
-    phis: list[tuple[str, dict[str, Step]]] = field(default_factory=list)
-    steps: list[tuple[str | None, Step, str]] = field(default_factory=list)
-    cases: list[tuple[Step | None, str]] = field(default_factory=list)
-    place: str = ""
-    checked: bool = False
-
-
-@dataclass
-class _Body:
-    parameters: list[tuple[str, Type]]
-    blocks: dict[str, _Block]
-
-    @cached_property
-    def meetings(self) -> dict[str, frozenset[str]]:
-        """For each block from which the function can return, the blocks on every way out."""
-        found, changed = {_EXIT: frozenset([_EXIT])}, True
-        while changed:
-            changed = False
-            for label, block in reversed(self.blocks.items()):
-                if ways := [found[to] for _, to in block.cases if to in found]:
-                    common = reduce(and_, ways) | {label}
-                    changed, found[label] = changed or found.get(label) != common, common
-        return found
+_TRANSFERS = ("memcpy", "memmove", "memset")
 
 
 class Reader:
     """`possible` says whether a condition can be met, which is how a loop on a symbol ends.
+    `syntax` is what clang's tree adds to a module of C or C++.
 
-    `summary` may give a function's result without running it. `branches` are the places at which
-    the source branches on a symbol, and `paths` the conditions under which each way is taken.
-    `syntax` is what the tree of the module's text adds, where that has been surveyed.
+    `summary` may give a function's result without running it. `paths` are the conditions under
+    which each way of a branch is taken. `leaks` has, by place, what would let time depend on a
+    symbol. With `barriers`, what the code hides from the optimiser passes through that operation.
     """
 
     def __init__(
-        self, module: Module, graph: Graph, possible: Callable[[Operation], bool] = lambda _: True
+        self,
+        module: Module,
+        syntax: Syntax | None,
+        graph: Graph,
+        possible: Callable[[Operation], bool],
     ) -> None:
-        self.module, self.graph, self.possible = module, graph, possible
-        self.memory = Memory(graph, self.hazard)
+        self.module, self.syntax, self.graph, self.possible = module, syntax, graph, possible
+        self.memory = Memory(graph, self.hazard, self.leak)
         self.hazards: dict[Operation, Hazard] = {}
-        self.branches: list[str] = []
+        self.leaks: dict[str, str] = {}
         self.paths: list[Operation] = []
         self.summary: Callable[[str, list[Value]], Value] = lambda name, args: None
-        self.on_return: Callable[[Object], None] = lambda _: None
-        self._decoder, self._always = Decoder(self), graph.constant(1, 1)
-        self.path = self._always
+        self.path = self._always = graph.constant(1, 1)
+        self.blocks_left, self.barriers = MAX_BLOCKS, False
         self._symbols: dict[str, Pointer] = {}
-        self._bodies: dict[str, _Body] = {}
+        self._bodies: dict[str, Body] = {}
         self._nesting: list[object] = []
         self._effects = 0  # hazards and branches on symbols, whose meaning depends on the path
-        self.blocks_left = MAX_BLOCKS
-        self.syntax = Syntax()
 
     def hazard(self, condition: Operation, cause: str) -> None:
         if condition.op != "constant" or condition.value:
             condition, self._effects = self.graph.make("&", self.path, condition), self._effects + 1
             self.hazards.setdefault(condition, Hazard(condition, cause, self.graph.place))
 
-    def provide(self, name: str, target: Object) -> None:
-        self._symbols[name] = Pointer(target)
+    def leak(self, cause: str) -> None:
+        self.leaks.setdefault(self.graph.place, cause)
+
+    def hidden(self, value: Value) -> Value:
+        if isinstance(value, tuple):
+            return tuple(map(self.hidden, value))
+        return (
+            self.graph.barrier(value) if self.barriers and isinstance(value, Operation) else value
+        )
+
+    def require_set(self, results: Sequence[Operation]) -> None:
+        """Add the hazard that a result, or the way that a branch takes, comes from a value which
+        was never set."""
+        g, roots, found = self.graph, [*results, *self.paths], dict[Operation, Operation]()
+        never, order = g.constant(0, 1), in_order(roots)
+        if all(op.op != "undefined" for op in order):
+            return
+        for op in order:
+            parts = [found[arg] for arg in op.args]
+            if op.op in ("select", "lookup") and any(part is not never for part in parts[1:]):
+                parts = [parts[0], g.make(op.op, op.args[0], *parts[1:])]
+            elif op.op == "&" and op.width == 1:  # a path's later conditions count only on it
+                parts[1] = g.make("&", op.args[0], parts[1])
+            found[op] = reduce(partial(g.make, "|"), parts, g.constant(op.op == "undefined", 1))
+        for root in roots:
+            g.place = root.place or g.place
+            self.hazard(found[root], "undefined behaviour: a value that was never set")
 
     def symbol(self, name: str) -> Pointer:
         if name not in self._symbols:
             self._symbols[name] = self._define(name)
         return self._symbols[name]
 
-    def parameters(self, name: str) -> list[Type]:
-        return [kind for _, kind in self._body(self.module.functions[name]).parameters]
+    def body(self, name: str) -> Body:
+        if name not in self._bodies:
+            function = self.module.functions[name]
+            try:
+                self._bodies[name] = Body(self, function, self.syntax)
+            except Unsupported as error:
+                raise error.at(function.place) from None
+        return self._bodies[name]
+
+    def screen(self, name: str) -> None:
+        """Refuse whatever is not understood in all the code that a function may reach, without
+        running it."""
+        places, names = {name: ""}, [name]
+        for each in names:
+            try:
+                with suppress(OutOfReach):
+                    self.symbol(each)
+            except Unsupported as error:
+                raise error.at(places[each]) from None
+            found = dict.fromkeys(re.findall(NAME, self.module.globals.get(each, "")), places[each])
+            for block in self.body(each).live_blocks() if each in self.module.functions else ():
+                for error in block.refusals:
+                    if not isinstance(error, OutOfReach):
+                        raise error.at(places[each])
+                found |= {word: place or places[each] for word, place in block.names.items()}
+            new = [
+                word
+                for word in found
+                if word[0] == "@" and word[:6] != "@llvm." and word not in places
+            ]
+            names += new
+            places |= {word: found[word] for word in new}
 
     def call(self, name: str, args: list[Value]) -> Value:
         """Run a function, whose name begins with @."""
-        body, before = self._body(self.module.functions[name]), set(self.memory.objects)
+        body, before, place = self.body(name), set(self.memory.objects), self.graph.place
         kinds = [kind for _, kind in body.parameters]
         if len(args) != len(kinds) or not all(map(fits, args, kinds)):
             raise Unsupported("a call of a function that is defined with another type")
         registers = {key: arg for (key, _), arg in zip(body.parameters, args, strict=True)}
         registers[FOOTPRINTS] = {}
-        place = self.graph.place
         with ExitStack() as promises:
-            for key in self.module.functions[name].restricted:
+            for key in body.restricted:
                 registers[key] = promises.enter_context(self.memory.restricting(registers[key]))
-            self._nested(name, partial(self._run, body, registers, next(iter(body.blocks)), _EXIT))
+            if body.promise:
+                promises.enter_context(
+                    self.memory.promising(body.promise, self._result(name, args))
+                )
+            self._nested(name, partial(self._run, body, registers, next(iter(body.blocks)), EXIT))
             self.graph.place = place
-        for target in [t for t in self.memory.objects if t not in before]:
-            self.on_return(target)
-            del self.memory.objects[target]
+        if len(self.memory.objects) > len(before):
+            for target in self.memory.objects.keys() - before:
+                self.memory.free(target)
         if "result" not in registers:
-            raise Unreadable(f"{place or self.module.functions[name].place}: it never returns")
+            raise OutOfReach("it never returns").at(place or self.module.functions[name].place)
         return registers["result"]
 
-    def invoke(self, callee: Value, args: list[Value]) -> Value:
-        if isinstance(callee, Pointer) and callee.target and callee.target.function:
+    def invoke(self, callee: Value, args: list[Value], promise: str = "") -> Value:
+        if isinstance(callee, str):
+            name = callee.removeprefix("@").removeprefix("llvm.")
+            if f"@{(function := name.partition('.')[0])}" in self.module.functions and function in (
+                *_TRANSFERS,
+                "abs",
+            ):
+                raise Unsupported(f"a {function} of the code's own, which a compiler may pass over")
+            if function in _TRANSFERS:
+                self.memory.transfer(function, *args[:3])
+                return args[0]
+            return intrinsic(self.graph, name, args, self.hazard)
+        if not (isinstance(callee, Pointer) and callee.target and callee.target.function):
+            raise OutOfReach("a call through a pointer")
+        if not promise:
             return callee.target.function(*args)
-        if not isinstance(callee, str):
-            raise Unsupported("a call through a pointer")
-        name = callee.removeprefix("@").removeprefix("llvm.")
-        if (function := name.partition(".")[0]) in ("memcpy", "memmove", "memset"):
-            self.memory.transfer(function, *args[:3])
-            return args[0]
-        if not callee.startswith("@llvm."):
-            raise Unsupported(f"a call of {name}, whose source is not here")
-        return intrinsic(self.graph, name, args, self.hazard)
+        with self.memory.promising(promise, self._result(callee.target.name, args)):
+            return callee.target.function(*args)
+
+    def _result(self, name: str, args: list[Value]) -> Object | None:
+        """The caller's object in which a function makes the struct that it returns."""
+        function = self.module.functions.get(name)
+        return (
+            getattr(args[0], "target", None) if function and " sret(" in function.header else None
+        )
 
     def _define(self, name: str) -> Pointer:
-        results: dict[tuple[Value, ...], Value] = {}
+        module, results = self.module, dict[tuple[Value, ...], Value]()
 
         def run(*args: Value) -> Value:
-            if name not in self.module.functions:
-                return self.invoke(name, list(args))
             if args in results:
                 return results[args]
             before = self._effects
@@ -153,57 +191,62 @@ class Reader:
                 results[args] = result
             return result
 
-        if name in self.module.disputed:
+        if name in module.disputed:
             raise Unsupported(f"{name[1:]}, which two files define differently")
-        if name not in self.module.globals:
+        if name in module.functions:
             return Pointer(Object(name, 0, function=run))
-        linkage = re.split(r"\b(?:constant|global)\b", self.module.globals[name], maxsplit=1)
-        if re.search(r"extern|\bweak\b", linkage[0]) or len(linkage) == 1:
-            raise Unsupported(f"the variable {name[1:]}, whose definition is not here")
-        if name in self.module.variables and "@llvm.global_ctors" in self.module.globals:
+        if name[1:] in _TRANSFERS and name not in module.weak:
+            return Pointer(Object(name, 0, function=lambda *args: self.invoke(name, list(args))))
+        if name not in module.globals:
+            is_known = LIBRARY.fullmatch(name[1:]) and name not in module.weak
+            raise (OutOfReach if is_known else Unsupported)(f"{name[1:]}, whose source is not here")
+        words, align = module.initialiser(name)
+        if name in module.variables and "@llvm.global_ctors" in module.globals:
             raise Unsupported(f"the variable {name[1:]}, which a constructor may have set")
-        words = Words(self.module.words(linkage[-1]))
-        kind, initial = self._decoder.typed(words)
-        aligns = re.findall(r", align (\d+)", linkage[-1].rpartition('"')[2])
-        pointer = self.memory.allocate(kind.size, name, int(aligns[-1]) if aligns else kind.align)
-        self.memory.store(pointer, kind, initial({}))
-        assert pointer.target is not None
+        kind = module.type(words)
         # A variable may only be read too: a write would make each call depend on the last.
-        pointer.target.cells = self.memory.objects.pop(pointer.target)
-        return pointer
+        target = Object(name, kind.size, {}, align=align or kind.align, layout=kind)
+        self._symbols[name] = Pointer(target)  # for an initialiser that points to its own object
+        try:
+            initial = Decoder(self).operand(words, kind)({})
+            words.expect("")
+        finally:
+            del self._symbols[name]
+        self.memory.initialise(target, initial)
+        return Pointer(target)
 
     def _nested(self, what: object, work: Callable[[], bool]) -> bool:
         if len(self._nesting) == MAX_NESTING:
-            raise Unreadable(f"{self.graph.place}: a loop or a recursion with no bound in sight")
+            raise OutOfReach("a loop or a recursion with no bound in sight").at(self.graph.place)
         self._nesting.append(what)
         try:
             return work()
         finally:
             self._nesting.pop()
 
-    def _run(self, body: _Body, registers: Registers, label: str, stop: str) -> bool:
+    def _run(self, body: Body, registers: Registers, label: str, stop: str) -> bool:
         """From the start of one block to the start of another. False if it does not get there."""
-        graph = self.graph
+        graph, outer = self.graph, self.graph.place  # a library's code has the place of its caller
         while label != stop:
             block = body.blocks[label]
             self.blocks_left -= 1
             try:
                 if self.blocks_left < 0:
-                    raise Unsupported(f"more than {MAX_BLOCKS} steps")
-                for target, step, graph.place in block.steps:
+                    raise OutOfReach(f"more than {MAX_BLOCKS} steps")
+                for target, step, place in block.steps:
+                    graph.place = place or outer
                     registers[target] = step(registers)
-                graph.place = block.place
+                graph.place = block.place or outer
                 ways = self._ways(body, block, registers)
-            except Unreadable:
-                raise
             except Unsupported as error:
-                raise Unreadable(f"{graph.place}: {error}") from None
+                raise error.at(graph.place) from None
             if not ways:
                 return False
             if len(ways) > 1:
                 common = reduce(and_, (body.meetings[to] for _, to in ways))
                 meeting = max(common, key=lambda each: len(body.meetings[each]))
-                self.branches += [block.place] * (not block.checked)
+                if not block.checked:
+                    self.leak("branches on a secret")
                 fork = partial(self._fork, body, registers, label, ways, meeting)
                 if not self._nested(block, fork):
                     return False
@@ -212,9 +255,7 @@ class Reader:
                 label = self._enter(body, registers, label, ways[0][1])
         return True
 
-    def _ways(
-        self, body: _Body, block: _Block, registers: Registers
-    ) -> list[tuple[Operation, str]]:
+    def _ways(self, body: Body, block: Block, registers: Registers) -> list[tuple[Operation, str]]:
         """Where control may go. A way that cannot lead to a return is a hazard instead."""
         g, ways, rest = self.graph, [], self._always
         for test, to in block.cases:  # most branches are on constants
@@ -231,9 +272,8 @@ class Reader:
             if condition.op == "constant" and not condition.value:
                 continue
             if to not in body.meetings:
-                self.hazard(
-                    condition, "undefined behaviour" if block.checked else "it never returns"
-                )
+                cause = "undefined behaviour" if block.checked else "it never returns"
+                self.hazard(condition, cause if self.syntax else "it panics")
             elif (
                 condition.op == "constant"
                 or block not in self._nesting
@@ -242,31 +282,41 @@ class Reader:
                 ways.append((condition, to))
         return ways
 
-    def _enter(self, body: _Body, registers: Registers, source: str, label: str) -> str:
-        if label != _EXIT and (phis := body.blocks[label].phis):
+    def _is_ruled_out(self, condition: Operation) -> bool:
+        with suppress(OutOfReach):
+            return not self.possible(condition)
+        return False
+
+    def _enter(self, body: Body, registers: Registers, source: str, label: str) -> str:
+        if label != EXIT and (phis := body.blocks[label].phis):
             registers |= {target: options[source](registers) for target, options in phis}
         return label
 
     def _fork(
         self,
-        body: _Body,
+        body: Body,
         registers: Registers,
         source: str,
         ways: list[tuple[Operation, str]],
         meeting: str,
     ) -> bool:
-        path, start, ends = self.path, self.memory.fork(), []
+        path, place, start, ends = self.path, self.graph.place, self.memory.fork(), []
         for condition, to in ways:
-            self.path, own = self.graph.make("&", path, condition), dict(registers)
-            self.paths.append(self.path)
+            taken, own = self.graph.make("&", path, condition), dict(registers)
+            self.path, self.graph.place = taken, place
+            self.paths.append(taken)
             self.memory.objects = {target: dict(cells) for target, cells in start.items()}
-            if self._run(body, own, self._enter(body, own, source, to), meeting):
-                ends.append((condition, own, self.memory.objects))
-        self.path, self.graph.place = path, body.blocks[source].place
+            try:
+                if self._run(body, own, self._enter(body, own, source, to), meeting):
+                    ends.append((condition, own, self.memory.objects))
+            except Unsupported as error:  # which is no matter on a way that no input takes
+                if isinstance(error, OutOfReach) or not self._is_ruled_out(taken):
+                    raise
+        self.path, self.graph.place = path, place
         if not ends:
             return False
         _, joined, self.memory.objects = ends.pop()
-        phis = body.blocks[meeting].phis if meeting != _EXIT else [("result", {})]
+        phis = body.blocks[meeting].phis if meeting != EXIT else [("result", {})]
         live = {*registers, *(target for target, _ in phis)} - {None}
         for condition, own, objects in reversed(ends):
             self.memory.join(condition, objects)
@@ -276,100 +326,3 @@ class Reader:
             }
         registers |= {key: joined[key] for key in live}
         return True
-
-    def _body(self, function: Function) -> _Body:
-        if function.name not in self._bodies:
-            words, parameters = Words(function.header[1:]), []
-            while not words.skip(")", "..."):
-                kind = self.module.type(words)
-                if words.skip("byval"):
-                    words.take(), self.module.type(words), words.take()
-                parameters.append((words.take(), kind))
-                words.skip(",")
-            text = with_direct_jumps(self.module.blocks(function))
-            guards = Guards(text, [key for key, _ in parameters], self.syntax)
-            blocks = {label: self._block(block, guards) for label, block in text.items()}
-            self._bodies[function.name] = _Body(parameters, blocks)
-        return self._bodies[function.name]
-
-    def _block(self, instructions: list[Instruction], guards: Guards) -> _Block:
-        block, place = _Block(), self.graph.place
-        for instruction in instructions:
-            self.graph.place = block.place = instruction.place
-            block.steps += [(None, step, block.place) for step in guards.refusals(instruction)]
-            try:
-                self._decode(block, instruction, guards.scalars)
-            except Unsupported as error:  # which matters only if it is reached
-                block.steps.append((None, partial(refuse, error), instruction.place))
-                if instruction is instructions[-1]:
-                    block.cases = [(None, _EXIT)]
-            if instruction.may_write or instruction.access:
-                target, step, _ = block.steps.pop()
-                step = guards.around(step, instruction, self.memory)
-                block.steps.append((target, step, instruction.place))
-        self.graph.place = place
-        return block
-
-    def _decode(self, block: _Block, instruction: Instruction, scalars: dict[str, str]) -> None:
-        words, decoder = Words(instruction.words), self._decoder
-        block.checked = instruction.checked
-        event, variable = lifetime(instruction) or ("", instruction.target or "")
-        if variable in scalars:  # where it is made, and wherever its scope starts or ends
-            width = self.module.type(Words([scalars[variable]])).width
-            unset = self.graph.undefined(width) if width else Pointer(None)
-            block.steps.append((variable, lambda _: unset, instruction.place))
-        elif event:
-            block.steps.append((None, partial(self._scope, event, variable), instruction.place))
-        elif (
-            variable.startswith("%bf.load")
-            and self.module.type(Words(instruction.words[1:])).width > 32
-        ):
-            # gcc computes in the width of such a field, and clang in that of its type.
-            raise Unsupported("a bit-field in more than 32 bits")
-        elif (variable := instruction.words[-1]) in scalars and words.skip("load"):
-            block.steps.append((instruction.target, itemgetter(variable), instruction.place))
-        elif variable in scalars and words.skip("store"):
-            block.steps.append((variable, decoder.typed(words)[1], instruction.place))
-        elif words.skip("phi"):
-            kind, options = self.module.type(words), {}
-            while words.skip("["):
-                value, _, source, _ = (
-                    decoder.operand(words, kind),
-                    words.take(),
-                    words.take(),
-                    words.take(),
-                )
-                options[source] = value
-                words.skip(",")
-            block.phis.append((instruction.target or "", options))
-        elif words.skip("ret"):
-            value = (lambda _: None) if words.skip("void") else decoder.typed(words)[1]
-            block.steps.append(("result", value, instruction.place))
-            block.cases = [(None, _EXIT)]
-        elif words.skip("br"):
-            test = None if words.peek() == "label" else decoder.typed(words)[1]
-            labels = [word for word in instruction.words[-4:] if word.startswith("%")]
-            block.cases = [(test, labels[-2]), (None, labels[-1])] if test else [(None, labels[-1])]
-        elif words.skip("switch"):
-            (_, value), _, default, _ = (
-                decoder.typed(words),
-                words.take(),
-                words.take(),
-                words.take(),
-            )
-            while not words.skip("]"):
-                (_, case), _, to = decoder.typed(words), words.take(), words.take()
-                block.cases.append((partial(self._is_case, value, case), to))
-            block.cases.append((None, default))
-        elif not words.skip("unreachable"):
-            step = decoder.step(words, instruction.access)
-            block.steps.append((instruction.target, step, instruction.place))
-
-    def _scope(self, event: str, variable: str, registers: Registers) -> None:
-        target = registers[variable].target
-        self.memory.objects.pop(target, None)
-        if event == "start":
-            self.memory.objects[target] = {}
-
-    def _is_case(self, value: Step, case: Step, registers: Registers) -> Operation:
-        return self.graph.test("==", value(registers), case(registers))

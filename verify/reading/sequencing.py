@@ -10,7 +10,8 @@ from itertools import combinations, permutations, product
 
 from galactics.verify.reading.instructions import Registers, Step
 from galactics.verify.reading.llvm import Instruction
-from galactics.verify.reading.memory import Footprint, Memory, Value
+from galactics.verify.reading.memory import Footprint, Memory
+from galactics.verify.reading.pointers import Value
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.syntax import Index, Span, Syntax
 from galactics.verify.reading.variables import lifetime

@@ -15,8 +15,8 @@ from galactics.core.numbers.floats import FloatType
 from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.reading.clang import declarations
-from galactics.verify.reading.sources import prepare
-from galactics.verify.reading.syntax import Node, unmarked, walk
+from galactics.verify.reading.syntax import Node, walk
+from galactics.verify.reading.units import Unit
 from galactics.verify.running.subject import Subject, Type
 
 _PREFIX = "galactics_signature"
@@ -74,13 +74,12 @@ class Signature:
 def read_signature(subject: Subject) -> Signature:
     with scratch_folder() as folder:
         (folder / "entry").write_text(render("check/signature.c.j2", subject=subject))
-        options = prepare(subject.language, [*subject.preprocessing, "entry"], folder)
+        unit = Unit.for_user(subject.language, [*subject.preprocessing, "entry"], folder)
+        options = unit.written(folder)
         found, errors = declarations([*options, "unit"], folder, _PREFIX)
         expression = _call_in(found)
         if expression is None:
-            raise Undecided(
-                f"clang could not find the types of {subject.symbol}:\n  {unmarked(errors)}"
-            )
+            raise Undecided(f"clang could not find the types of {subject.symbol}:\n  {errors}")
         call = _chain(expression)[-1]
         arguments = call["inner"][1:] if call["kind"] in _CALLS else []
         if arguments and not _has_prototype(call, subject.language):

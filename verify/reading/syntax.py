@@ -59,7 +59,7 @@ class Syntax:
     with whether it is a call. `operators` are the sign of an assignment or the callee of a call,
     where its own instructions stand, and the whole expression.
     `constants` each make a const object, which has that name in the instructions. `parameters` are
-    the const ones, with the spans of their functions.
+    the const ones, with the spans of their functions. `scopes` are the blocks.
     """
 
     operands: list[tuple[list[Span], bool]] = field(default_factory=list)
@@ -67,6 +67,7 @@ class Syntax:
     constants: list[tuple[Span, str]] = field(default_factory=list)
     parameters: list[tuple[Span, str]] = field(default_factory=list)
     obstacles: list[tuple[Span, str]] = field(default_factory=list)
+    scopes: list[Span] = field(default_factory=list)
 
     def about(self, instructions: list[Instruction]) -> "Syntax":
         """The part that bears on one function."""
@@ -77,6 +78,7 @@ class Syntax:
             [each for each in self.constants if reached(each[0])],
             [each for each in self.parameters if reached(each[0])],
             [each for each in self.obstacles if reached(each[0])],
+            [each for each in self.scopes if reached(each)],
         )
 
 
@@ -117,6 +119,7 @@ class Survey:
         for node in nodes:
             self._order(node)
             self._qualifiers(node)
+            syntax.scopes += map(self._span, filter(_is_placed, _blocks(node)))
 
     def _order(self, node: Node) -> None:
         parts = [part for part in _unordered_parts(node) if _is_placed(part)]
@@ -204,6 +207,14 @@ def _unordered_parts(node: Node) -> list[Node]:
     elif sign in _SEQUENCING or not kind.endswith(_UNORDERED):
         return []
     return parts[::-1] if _ASSIGNING.fullmatch(sign) else parts
+
+
+def _blocks(node: Node) -> list[Node]:
+    """A statement that selects or repeats is a block, and so is each of its bodies (C11 6.8)."""
+    kind, inner = node["kind"], node.get("inner", [])
+    if kind in (*_LOOPS, "IfStmt", "SwitchStmt"):
+        return [node, *(inner[:1] if kind == "DoStmt" else inner[-1 - ("hasElse" in node) :])]
+    return [node] if kind == "CompoundStmt" else []
 
 
 def _is_assignment(node: Node) -> bool:

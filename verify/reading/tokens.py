@@ -11,8 +11,8 @@ from galactics.verify.reading.refusals import Mismatch
 
 # What is not closed runs to the end of the text or of its line, and is not searched a second time.
 _TOKEN = re.compile(
-    r"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?|\w+|\n"""
-    r"|<<=?|>>=?|->|\+\+|--|&&|\|\||\#\#|[-+*/%&|^<>=!]=|\S",
+    r"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?|\d(?:'?\w)*|\w+|\n"""
+    r"|<<=?|>>=?|->|::|\+\+|--|&&|\|\||\#\#|[-+*/%&|^<>=!]=|\S",
     re.DOTALL | re.ASCII,
 )
 _SPLICE = re.compile(r"\\\n")
@@ -31,6 +31,11 @@ END = "\n"
 class Token(NamedTuple):
     text: str
     line: int
+    file: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
 
 
 def tokens(file: str, text: str) -> list[Token]:
@@ -48,16 +53,29 @@ def tokens(file: str, text: str) -> list[Token]:
             line += 1
         word = match[0]
         if word == "\n" and in_directive:
-            found_tokens.append(Token(END, line))
+            found_tokens.append(Token(END, line, file))
         elif word != "\n" and not word.startswith(("/*", "//")):
             defined = in_directive and [t.text for t in found_tokens[-3:-1]] == ["#", "define"]
             attached = re.match(r"\w", text[match.start() - 1])
             found_tokens.append(
-                Token("( " if defined and word == "(" and not attached else word, line)
+                Token("( " if defined and word == "(" and not attached else word, line, file)
             )
         in_directive = word != "\n" and (in_directive or word == "#")
         line += word.count("\n")
-    return found_tokens + [Token(END, line)] * in_directive
+    return found_tokens + [Token(END, line, file)] * in_directive
+
+
+def marked_tokens(text: str) -> list[Token]:
+    """Those of preprocessed text, whose line markers give their places."""
+    found, file, number = list[Token](), "", 0
+    for line in text.split("\n"):
+        if mark := re.match(r'# (\d+) "(?:.*/)?(.*)"', line):
+            number, file = int(mark[1]), mark[2]
+            continue
+        ending = [END] if line.startswith("#") else []
+        found += [Token(word, number, file) for word in _TOKEN.findall(line) + ending]
+        number += 1
+    return found
 
 
 def words(found: Iterable[Token]) -> list[str]:
@@ -138,8 +156,8 @@ def _statements(found: Sequence[str]) -> Iterator[list[str]]:
     yield from filter(None, [statement])
 
 
-def departures(ours: Sequence[Token], theirs: Sequence[Token]) -> list[int]:
-    """The first lines of theirs that differ from ours. If many do, other names do not count."""
+def departures(ours: Sequence[Token], theirs: Sequence[Token]) -> list[str]:
+    """The first places of theirs that differ from ours. If many do, other names do not count."""
     lines, same = list[int](), 0
 
     def line(kind: str, mine: int, _: int, at: int, *__: int) -> int:
@@ -166,4 +184,5 @@ def departures(ours: Sequence[Token], theirs: Sequence[Token]) -> list[int]:
         lines = sorted({line(*change) for change in changes if change[0] != "equal" and theirs})
         if len(lines) <= _MOST_DEPARTURES:
             break
-    return lines[:_MOST_DEPARTURES]
+    file = theirs[min(same, len(theirs) - 1)].file if theirs else ""
+    return [f"{file}:{line}" for line in lines[:_MOST_DEPARTURES]]

@@ -4,10 +4,15 @@ import re
 from dataclasses import replace
 
 from galactics.verify.reading.llvm import Instruction
+from galactics.verify.reading.syntax import Span
 
 Blocks = dict[str, list[Instruction]]
 
 _DESTINATION = "%cleanup.dest.slot"
+# rustc gives a variable only its size.
+_BYTES = {f"i{8 * size}": f"[ {size} x i8 ]".split() for size in (1, 2, 4, 8, 16)}
+_BYTES |= {"i1": [], "ptr": _BYTES["i64"]}
+_TEMPORARY = re.compile(r"%(retval|cleanup\.[.\w]+|.*\.addr|(agg|ref)\.[.\w]+|coerce|)\d*")
 
 
 def lifetime(instruction: Instruction) -> tuple[str, str] | None:
@@ -22,15 +27,34 @@ def scalars(blocks: Blocks) -> dict[str, str]:
     registers are, which is several times faster than in memory."""
     instructions = [each for block in blocks.values() for each in block if not lifetime(each)]
     kinds = {
-        each.target: each.words[1]
-        for each in instructions
-        if each.target and re.fullmatch(r"alloca (i\d+|ptr)", " ".join(each.words))
+        each.target or "": each.words[1:] for each in instructions if each.words[0] == "alloca"
     }
+    found: dict[str, str] = {}
     for each in instructions:
-        whole = each.words[0] in ("load", "store") and kinds.get(each.words[-1]) == each.words[1]
+        kind, variable = each.words[1:2], each.words[-1]
+        whole = each.words[0] in ("load", "store") and kinds.get(variable) in (
+            kind,
+            _BYTES.get(kind[0]),
+        )
+        whole = whole and kind[0] in _BYTES and found.setdefault(variable, kind[0]) == kind[0]
         for word in each.words[: -1 if whole else None]:
             kinds.pop(word, None)
-    return kinds
+    return {variable: kind for variable, kind in found.items() if variable in kinds}
+
+
+def unmarked_scopes(blocks: Blocks, scopes: list[Span]) -> dict[str, Span]:
+    """clang does not mark the life of a compound literal, nor that of a variable near a label. Each
+    is taken to live in the innermost block that has all its uses, which is never too long."""
+    listed = [each for block in blocks.values() for each in block]
+    marked = {event[1] for event in map(lifetime, listed) if event}
+    found = {}
+    for variable in {each.target or "" for each in listed if each.words[0] == "alloca"} - marked:
+        if scopes and not _TEMPORARY.fullmatch(variable):
+            uses = [each for each in listed if variable in each.words]
+            around = [span for span in scopes if uses and all(use in span for use in uses)]
+            if len(around) > 1:  # the first is the function's body
+                found[variable] = around[-1]
+    return found
 
 
 def with_direct_jumps(blocks: Blocks) -> Blocks:

@@ -12,12 +12,11 @@ from pathlib import Path
 
 from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
-from galactics.verify.running.compiler import CompileError, compiler, run_compiler
+from galactics.verify.running.compiler import CompileError, compiler, optimisation, run_compiler
 from galactics.verify.running.crates import build_crate, check_crate
 from galactics.verify.running.subject import Subject
 
-# Unrolling lets the compiler discharge most checks on table reads.
-_UNDEFINED = ["-O3", "-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+_UNDEFINED = ["-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 _TRAPS = [*_UNDEFINED, "-fsanitize-undefined-trap-on-error"]  # needs no run-time library
 _PROBE = [*_UNDEFINED, "-fno-sanitize=object-size"]
 # What stays in a program whose optimiser could not account for every use of a pointer.
@@ -64,7 +63,7 @@ def check_call(subject: Subject) -> None:
 
 def _front(subject: Subject) -> list[str]:
     strict = ["-xc++"] if subject.language == "c++" else ["-Werror=implicit-function-declaration"]
-    return ["-O2", *strict, *subject.preprocessing]
+    return [*optimisation(subject.language), *strict, *subject.preprocessing]
 
 
 def build(subject: Subject, translate: Translate | None = None) -> Executable:
@@ -73,7 +72,9 @@ def build(subject: Subject, translate: Translate | None = None) -> Executable:
         harness = (resources.files(__package__) / "harness.c").read_text()
         (folder / "subject.c").write_text(render("check/subject.c.j2", subject=subject))
         units = [(subject.language.replace("rust", "c"), [*_front(subject), "subject.c"])]
-        units += [(language, ["-x", language, *flags]) for language, flags in subject.other_units]
+        units += [
+            (each, ["-x", each, *optimisation(each), *flags]) for each, flags in subject.other_units
+        ]
         text = harness + run_compiler(["--version"], folder)
         text += "".join(run_compiler(["-E", "-P", *flags], folder, each) for each, flags in units)
         (folder / "harness.o").write_bytes(_harness_object(harness, tuple(compiler())))
@@ -114,8 +115,13 @@ def _compile(
         objects.append(f"unit{len(objects) + 1}.o")
         if translate:
             translate(language, flags, folder, objects[-1])
-        else:
-            run_compiler([*flags, *checks, *sections, "-c", "-o", objects[-1]], folder, language)
+            continue
+        # The text is expanded first, so that it cannot ask whether there are sanitizers. With
+        # those, unrolling lets the compiler discharge most checks on table reads.
+        text = folder / ("unit.ii" if language == "c++" else "unit.i")
+        text.write_text(run_compiler([*flags, "-E"], folder, language))
+        level = optimisation(language, "-O3" if checks else "-O2")
+        run_compiler([text, *level, *checks, *sections, "-c", "-o", objects[-1]], folder, language)
     return objects
 
 
@@ -131,5 +137,6 @@ def _link(
     objects = ["harness.o", *_compile(folder, units, checks, translate)]
     linker = "c++" if any(language == "c++" for language, _ in units) else "c"
     run_compiler([*checks, _DROP_UNUSED, *objects, *libraries, "-lm", "-o", "run"], folder, linker)
-    identity = hashlib.sha256((text + repr(checks)).encode()).hexdigest()
+    way = "clang" if translate else repr(["-O3", *checks] if checks else [])
+    identity = hashlib.sha256((text + way).encode()).hexdigest()
     return Executable((folder / "run").read_bytes(), identity, checks_memory)

@@ -34,6 +34,11 @@ def compiler(language: str = "c") -> list[str]:
     return [os.path.abspath(found), *command[1:]]
 
 
+def optimisation(language: str, usual: str = "-O2") -> list[str]:
+    """The flag for the usual level, unless the user's command has a level of its own."""
+    return [] if any(word.startswith("-O") for word in compiler(language)) else [usual]
+
+
 def run_compiler(arguments: Sequence[str | Path], folder: Path, language: str = "c") -> str:
     """Run it in the scratch folder `folder`, and return what it wrote to standard output."""
     done = _run(arguments, folder, language)

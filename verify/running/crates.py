@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from galactics.core.errors import BadInput
-from galactics.core.storage.files import read_text
+from galactics.core.storage.files import read_source
+from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.running.compiler import diagnostics, run_compiler
 from galactics.verify.running.subject import Subject
@@ -14,6 +15,10 @@ _ENTRY = "galactics-entry.rs"
 _FLAGS = (
     *("--crate-type=staticlib", "--crate-name=subject", "--edition=2021"),
     *("-O", "-Coverflow-checks=on", "-Cpanic=abort", "--cap-lints=allow", "--error-format=short"),
+)
+TO_IR = (
+    *("--emit=llvm-ir=-", "-Copt-level=0", "-Cno-prepopulate-passes", "-Ccodegen-units=1"),
+    *("-Cdebug-assertions=off", "-Cdebuginfo=line-tables-only"),
 )
 # What rustc says of the call. Only a lint reports a literal that is cut down to its type.
 _OBJECTION = re.compile(rf"{_ENTRY}:\d+:\d+: (?:error\S*|warning): (.*)")
@@ -31,6 +36,22 @@ def check_crate(subject: Subject, folder: Path) -> None:
         )
 
 
+def first_unsafe(subject: Subject) -> str | None:
+    """The place of the crate's first `unsafe` code, if it has any."""
+    with scratch_folder() as folder:
+        root, arguments = _lay_out(subject, folder)
+        checks = ["--emit=metadata", "--force-warn=unsafe_code", "-o", "../crate.rmeta"]
+        places = re.findall(
+            r"([^/\s]+:\d+):\d+: warning", diagnostics([*arguments, *checks], root, "rust")
+        )
+    return next((place for place in places if not place.startswith(_ENTRY)), None)
+
+
+def crate_instructions(subject: Subject, folder: Path) -> str:
+    root, arguments = _lay_out(subject, folder)
+    return run_compiler([*(each for each in arguments if each != "-O"), *TO_IR], root, "rust")
+
+
 def build_crate(subject: Subject, folder: Path) -> str:
     """Return the name of a static library in `folder`."""
     root, arguments = _lay_out(subject, folder)
@@ -46,5 +67,5 @@ def _lay_out(subject: Subject, folder: Path) -> tuple[Path, list[str]]:
         if path != source:
             (root / path.name).symlink_to(path)
     (folder / _ENTRY).write_text(render("check/entry.rs.j2", subject=subject))
-    (root / source.name).write_text(f'{read_text(source)}\n::core::include!("../{_ENTRY}");\n')
+    (root / source.name).write_text(f'{read_source(source)}\n::core::include!("../{_ENTRY}");\n')
     return root, [*_FLAGS, f"--remap-path-prefix={root}=.", f"./{source.name}"]

@@ -9,7 +9,7 @@ from galactics.core.campaign import Campaign
 from galactics.core.errors import Undecided
 from galactics.verify.bounds.balls import TINY, arithmetic
 from galactics.verify.bounds.enclosure import Enclosure
-from galactics.verify.running.building import build
+from galactics.verify.running.building import Executable, build
 from galactics.verify.running.journal import Journal, Peak, Size
 from galactics.verify.running.oracle import Oracle, listing
 from galactics.verify.running.sharding import Failure, Shards
@@ -45,7 +45,12 @@ class Exhaustion:
 
 
 def exhaust(
-    subject: Subject, oracle: Oracle, first: int, last: int, campaign: Campaign
+    subject: Subject,
+    oracle: Oracle,
+    first: int,
+    last: int,
+    campaign: Campaign,
+    executable: Executable | None = None,
 ) -> Exhaustion:
     """Every shard is accounted for before this returns a bound; a lost one raises `Undecided`."""
     total = last - first + 1
@@ -53,7 +58,7 @@ def exhaust(
         raise Undecided(f"{total} inputs are too many to run; the limit is 2^40")
     log_bin = max(total.bit_length() - _LOG_BINS, 0)
     log_shard = min(max(log_bin + 4, _LOG_SHORTEST_SHARD), _LOG_LONGEST_SHARD)
-    executable = build(subject)
+    executable = executable or build(subject)
     identity = f"{executable.identity} {oracle.identity} {first} {last} {log_shard}"
     journal = Journal(campaign.checkpoint, hashlib.sha256(identity.encode()).hexdigest())
     bins, done = _Bins(first, log_bin), 0
@@ -67,7 +72,7 @@ def exhaust(
         if done != total and not faults:
             raise Undecided(f"only {done} of {total} inputs were run")
         # Emitted code needs none of this: its proof gives the bound, and its run only confirms it.
-        resolved = not subject.watched or _resolve(bins, shards, last)
+        resolved = subject.emitted or _resolve(bins, shards, last)
     peaks = [bins.peaks[index] for index in sorted(bins.peaks)]
     return Exhaustion(
         done,

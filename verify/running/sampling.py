@@ -7,8 +7,7 @@ import numpy as np
 
 from galactics.core.errors import Undecided
 from galactics.verify.running.building import Executable
-from galactics.verify.running.journal import Peak
-from galactics.verify.running.oracle import Oracle, listing
+from galactics.verify.running.oracle import listing
 from galactics.verify.running.shard import BLOCK, Fault, Lost, run_shard
 from galactics.verify.running.sharding import Failure
 
@@ -25,9 +24,9 @@ def spread(first: int, last: int, count: int = SAMPLES) -> list[int]:
 
 
 def run_inputs(
-    executable: Executable, oracle: Oracle, inputs: Iterable[int]
-) -> tuple[list[Peak], list[Failure]]:
-    """Each result is judged on its own. After a hang or many faults, the later inputs are left."""
+    executable: Executable, inputs: Iterable[int]
+) -> tuple[list[tuple[int, int, int]], list[Failure]]:
+    """Each input with its output and exponent. After a hang or many faults, the rest are left."""
     left, faults = list(dict.fromkeys(inputs)), list[Failure]()
     while left:
         job = b"".join(block.record.tobytes() for x in left for block in listing(x, x))
@@ -37,7 +36,7 @@ def run_inputs(
             raise Undecided(f"the code could not be run: {error}") from None
         if not isinstance(outcome, Fault):
             results = np.frombuffer(outcome, BLOCK)["worst"][:, 0].tolist()
-            return [oracle.judged(x, *r[2:]) for x, r in zip(left, results, strict=True)], faults
+            return [(x, r[2], r[3]) for x, r in zip(left, results, strict=True)], faults
         at = [x % 2**64 for x in left].index(outcome.word)
         faults.append(Failure(left[at], outcome.cause))
         spent = outcome.hung or len(faults) >= _MOST_FAULTS

@@ -18,7 +18,8 @@ class Subject:
     `arguments`, None is the input.
 
     With `exponent`, a last argument receives a power of two by which the output is scaled. A
-    `batch` function takes arrays. `watched` builds it with sanitizers.
+    `batch` function takes arrays. `watched` builds it with sanitizers, and galactics itself
+    wrote one that is `emitted`.
     """
 
     source: Path
@@ -30,6 +31,7 @@ class Subject:
     exponent: bool = False
     batch: bool = False
     watched: bool = False
+    emitted: bool = False
     others: tuple[Path, ...] = ()
 
     @property
@@ -61,7 +63,7 @@ class Subject:
     def call(self, value: str, exponent: str = "") -> str:
         """As a C expression."""
         if self.language == "rust":
-            return f"galactics_rust({value})"
+            return f"galactics_entry({value})"
         arguments = [value if each is None else _literal(each) for each in self.arguments]
         return f"{self.symbol}({', '.join(arguments + [exponent] * self.exponent)})"
 
