@@ -6,6 +6,7 @@ from itertools import islice
 from galactics.core.campaign import Campaign
 from galactics.core.errors import Undecided, Unreachable
 from galactics.core.specs.spec import Spec
+from galactics.emit.sources import outline
 from galactics.pipeline.kinds import steps
 from galactics.pipeline.output import CERTIFICATE
 from galactics.verify.certify import certify
@@ -25,7 +26,7 @@ def generate_files(
     cause = "no program on 64-bit words has that precision. Narrow the interval, or ask for less."
     for sources in islice(kind.sources(spec, campaign.progress), _MAX_ATTEMPTS):
         files = sources | {"spec.toml": spec.to_toml()}
-        evidence = certify(spec, files, kind.judge, campaign)
+        evidence = certify(spec, files, kind.judge, outline, campaign)
         if spec.masked_files and not evidence.findings:
             files |= kind.masked_sources(spec, evidence, campaign.progress)
             kind.judge_masked(spec, files, evidence, campaign)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,9 @@ from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput, GalacticsError
 from galactics.core.numbers.problem import Verdict
 from galactics.core.progress import silent
-from galactics.core.specs.spec import MARK, Spec
+from galactics.core.specs.spec import MARK, REVISION, Spec
 from galactics.core.storage.documents import parse_toml, read_json
-from galactics.core.storage.files import read_text
+from galactics.core.storage.files import read_source, read_text
 from galactics.pipeline.kinds import migrated, spec_of, steps
 from galactics.pipeline.output import CERTIFICATE, Report, check_writable, write_all
 from galactics.pipeline.results import Verification
@@ -38,7 +38,9 @@ def load(folder: Path) -> tuple[Spec, dict[str, str], dict[str, Any]]:
     spec = spec_of(parse_toml(files["spec.toml"], folder / "spec.toml"), folder / "spec.toml")
     if not isinstance(stored, dict) or stored.get("format") != spec.format:
         raise BadInput(f"{folder / CERTIFICATE} is not of format {spec.format}, as its spec is")
-    files |= {name: read_text(folder / name) for name in spec.source_names}
+    if stored.get("revision", REVISION) != REVISION:
+        raise BadInput(f"{folder / CERTIFICATE} is of a later revision; upgrade galactics")
+    files |= {name: read_source(folder / name) for name in spec.source_names}
     if isinstance(stored.get("request"), dict):
         stored["request"] = migrated(stored["request"])
     return spec, files, stored
@@ -52,11 +54,12 @@ def verify_folder(
     check_writable(filter(None, [*paths, folder / CERTIFICATE if recertify else None]))
     compiler(spec.language or "c")
 
+    from galactics.emit.sources import outline
     from galactics.pipeline.generation import certificate_text, missed_budget
     from galactics.verify.certify import certify
     from galactics.verify.certify.comparison import differences
 
-    evidence = certify(spec, files, steps(spec).judge, campaign)
+    evidence = certify(spec, files, steps(spec).judge, outline, campaign)
     if spec.masked_files:
         steps(spec).judge_masked(spec, files, evidence, campaign)
     if evidence.complete and spec.binds_budget and (missed := missed_budget(evidence)):
@@ -68,10 +71,8 @@ def verify_folder(
         findings = (*findings[:-1], f"{findings[-1]}\n{_STILL}")
     written: dict[Path, str] = {}
     if export is not None and not findings:
-        written |= {
-            export / name: text
-            for name, text in _scripts(evidence.proofs, evidence.certificate).items()
-        }
+        scripts = _scripts(evidence.proofs, evidence.certificate)
+        written |= {export / name: text for name, text in scripts.items()}
     verdict: Verdict = "fails" if findings else "holds"
     if evidence.undecided and not differing:
         verdict = "undecided"
@@ -94,12 +95,10 @@ def _departures(spec: Spec, files: Mapping[str, str], findings: Sequence[str]) -
     places = []
     with suppress(Mismatch, GalacticsError):
         for file, text in _written(spec).items() if findings else ():
-            split = rust_tokens if file.endswith(".rs") else partial(tokens, file)
-            lines = departures(split(text), split(files[file]))
-            places += [f"{file}:{line}" for line in lines]
-    return [f"The first changes from what galactics writes are at {', '.join(places)}."] * bool(
-        places
-    )
+            split = rust_tokens if file.endswith(".rs") else tokens
+            places += departures(split(file, text), split(file, files[file]))
+    changes = f"The first changes from what galactics writes are at {', '.join(places)}."
+    return [changes] if places else []
 
 
 @lru_cache(maxsize=8)

@@ -40,6 +40,10 @@ class IntegerType:
     def rust(self) -> str:
         return f"{'i' if self.signed else 'u'}{self.bits}"
 
+    def wrapped(self, value: int) -> int:
+        """As a C cast."""
+        return (value - self.least) % 2**self.bits + self.least
+
     @property
     def least(self) -> int:
         return -(1 << self.bits - 1) if self.signed else 0

@@ -16,7 +16,8 @@ from galactics.core.specs.spec import FunctionSpec, GaussianSpec, Spec
 from galactics.core.specs.table import TableSpec
 
 if TYPE_CHECKING:
-    from galactics.verify.certify.evidence import Evidence, Judge
+    from galactics.verify.certify.evidence import Evidence
+    from galactics.verify.certify.judge import Judge
 
 KINDS: Mapping[str, type[Spec]] = {
     "gaussian": GaussianSpec,

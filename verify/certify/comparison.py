@@ -1,9 +1,11 @@
 """Comparing a stored certificate with one that was just computed."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from galactics.verify.certify.evidence import Evidence
+from galactics.verify.certify.evidence import Evidence, bits
 
 # Bounds come from a search that stops within 0.01 bit, which another Arb may end elsewhere. A
 # stored bound may therefore be a little weaker than ours, but never stronger.
@@ -13,11 +15,18 @@ _UNRESOLVED = 70
 # Whether these were run depends on the machine and on --exhaust.
 _OPTIONAL = ("exhaustion", "avx2_exhaustion")
 _MOST_SHOWN = 6
+# A certificate of revision 1 came from another prover, and describes other runs. Each of its bounds
+# must be true, but its way of dividing an error into parts is not retraced.
+_NOT_IN_REVISION_1 = re.compile(
+    r"revision|second_opinion|coverage|rust|.*\.proof\.(polynomial|rounding)_bits"
+)
 
 
 def differences(stored: Any, evidence: Evidence) -> list[str]:
     """Those that point at a line of C come first, and hashes last."""
-    found = list(_walk("", stored, evidence.certificate, evidence))
+    found = list(
+        _Comparison(evidence, "revision" not in stored).walk("", stored, evidence.certificate)
+    )
     found.sort(key=lambda entry: (entry[0] not in evidence.places, entry[0].startswith("sha256")))
     lines = []
     for path, theirs, ours in found[:_MOST_SHOWN]:
@@ -26,36 +35,58 @@ def differences(stored: Any, evidence: Evidence) -> list[str]:
     return lines
 
 
-def _walk(path: str, stored: Any, ours: Any, evidence: Evidence) -> Iterator[tuple[str, Any, Any]]:
-    if path.endswith(".constants") and isinstance(stored, list):
-        # Their order and their repeats depend on how the core is written, and not on what it is.
-        yield from ((f"{path}.{n}", "missing", n) for n in ours if n not in stored)
-        return
-    if isinstance(stored, list) and isinstance(ours, list):
-        stored, ours = dict(enumerate(stored)), dict(enumerate(ours))
-    if isinstance(stored, dict) and isinstance(ours, dict):
+@dataclass(frozen=True)
+class _Comparison:
+    evidence: Evidence
+    is_revision_1: bool
+
+    def walk(self, path: str, stored: Any, ours: Any) -> Iterator[tuple[str, Any, Any]]:
+        evidence = self.evidence
+        if path.endswith(".constants") and isinstance(stored, list):
+            # Their order and their repeats depend on how the core is written, and not on what it is.
+            yield from ((f"{path}.{n}", "missing", n) for n in ours if n not in stored)
+            return
+        if path.endswith(".polynomials") and self.is_revision_1 and evidence.polynomial_error:
+            if isinstance(stored, list) and all(map(self._is_true, stored)):
+                return
+        if isinstance(stored, list) and isinstance(ours, list):
+            stored, ours = dict(enumerate(stored)), dict(enumerate(ours))
+        if not (isinstance(stored, dict) and isinstance(ours, dict)):
+            yield from [] if self._agree(path, stored, ours) else [(path, stored, ours)]
+            return
         for key in dict.fromkeys([*ours, *stored]):
             inner = f"{path}.{key}".lstrip(".")
-            if key in stored and key in ours:
-                yield from _walk(inner, stored[key], ours[key], evidence)
-            elif inner == "coverage":  # which earlier releases did not store
+            if self.is_revision_1 and _NOT_IN_REVISION_1.fullmatch(inner):
                 continue
+            if key in stored and key in ours:
+                yield from self.walk(inner, stored[key], ours[key])
             elif key in _OPTIONAL or path.endswith(".methods"):
                 if key in _OPTIONAL and key in stored and evidence.complete:
                     evidence.notes.append(f"{inner} in the certificate was not run again here.")
             elif key in ours or evidence.complete:
                 yield inner, stored.get(key, "missing"), ours.get(key, "nothing")
-    elif not _agree(path, stored, ours):
-        yield path, stored, ours
 
+    def _is_true(self, entry: Any) -> bool:
+        """Whether a stored polynomial has the bits that stand beside it."""
+        assert self.evidence.polynomial_error is not None
+        try:
+            (claimed,) = (value for key, value in entry.items() if key.endswith("_bits"))
+            proved = bits(self.evidence.polynomial_error(entry))
+        except (AttributeError, KeyError, TypeError, ValueError):  # it is no such entry
+            return False
+        return proved == claimed or self._agree("proved_bits", claimed, proved)
 
-def _agree(path: str, stored: Any, ours: Any) -> bool:
-    figure = path.endswith("_bits") and not path.endswith("required_bits")
-    if figure and isinstance(stored, float) and isinstance(ours, float):
-        if path.endswith("attained_bits"):  # earlier releases could round it down, at a tie
-            return round(ours - stored, 3) in (0, 0.001)
-        return ours - _PLAY <= stored <= ours or _UNRESOLVED <= stored <= ours
-    return bool(stored == ours) and isinstance(stored, bool) == isinstance(ours, bool)
+    def _agree(self, path: str, stored: Any, ours: Any) -> bool:
+        figure = path.endswith("_bits") and not path.endswith("required_bits")
+        if figure and isinstance(stored, float) and isinstance(ours, float):
+            if path.endswith("attained_bits"):  # earlier releases could round it down, at a tie
+                return round(ours - stored, 3) in (0, 0.001)
+            return stored <= ours and (
+                self.is_revision_1 or stored >= min(ours - _PLAY, _UNRESOLVED)
+            )
+        if self.is_revision_1 and path.endswith("within_budget") and ours is True:
+            return isinstance(stored, bool)
+        return bool(stored == ours) and isinstance(stored, bool) == isinstance(ours, bool)
 
 
 def _short(value: Any) -> str:

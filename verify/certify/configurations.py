@@ -1,134 +1,53 @@
-"""An emitted file as each platform sees it, ready for its functions to be run on symbols."""
+"""An emitted file as one platform sees it, ready for its functions to be run on symbols."""
 
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
 
 from galactics.core.programs.program import Hazard, Operation
-from galactics.core.specs.targets import Features
+from galactics.verify.proving.barriers import check_masks, without_barriers
 from galactics.verify.proving.equivalence import Helpers, Prover
-from galactics.verify.reading.clang import TO_IR, clang
-from galactics.verify.reading.fixed_text import NOT_OURS, Preprocessed
 from galactics.verify.reading.llvm import Module, Type
-from galactics.verify.reading.memory import Pointer, Value, moved
+from galactics.verify.reading.pointers import Pointer, Value, moved
 from galactics.verify.reading.reader import MAX_BLOCKS, Reader
 from galactics.verify.reading.refusals import Mismatch, Unsupported
-from galactics.verify.reading.tokens import declarations, renaming
+from galactics.verify.reading.syntax import Syntax
+from galactics.verify.reading.tokens import NOT_OURS, declarations, functions, renaming, words
+from galactics.verify.reading.units import Unit
 
-_X86 = ("--target=x86_64-linux-gnu", "-mavx2")
-
-
-def platforms(features: Features) -> list[tuple[str, ...]]:
-    """Flags that between them take every branch of the preprocessor, with 64 and 32 bits."""
-    other = _X86 if features.int128 else ("--target=armv7-none-eabi",)
-    flags = [_X86, *[(*_X86, "-DGALACTICS_PORTABLE")] * (features.lanes or features.int128_on_x86)]
-    return [
-        (*each, "-std=c99", "-ffreestanding") for each in (*flags, (*other, "-fgnuc-version=0"))
-    ]
+PROVED_PARTS = (
+    *("", "one", "exp", "cosh", "bernoulli_exp", "bernoulli_sech", "checked", "draw", "draw_x16"),
+    *("locate", "locate_x16", "candidate", "candidates", "candidates_x16", "candidates_avx2"),
+    *("uniform", "below", "store", "uniform_x8", "below_x8", "store_x8", "opaque"),
+)
+"""The functions that are proved. Any other that the public ones call has a loop that goes on for as
+long as its caller asks, or only has effects, and is compared with the installed text."""
+# One round of each of these is proved, with all that it calls. Its text shows that the rest follow.
+_ROUNDS = ("avx2", "exp_avx2", "cosh_avx2")
 
 
 class Configuration:
     """Functions are named without the prefix of the output's symbols, as the templates name them.
 
-    `names` has what each is called here. A static one is found by comparing the text of its caller.
+    `symbols` has the symbol of each one that has been found, and `places` where it stands.
     """
 
-    def __init__(self, folder: Path, name: str, flags: Sequence[str], prover: Prover) -> None:
-        self.name, self.prover, self.graph = name, prover, prover.graph
-        self._folder, self._flags = folder, flags
-        self.module = Module(clang([*flags, *TO_IR, f"{name}.c"], folder))
-        self.text = Preprocessed(folder, name, flags)
-        self.reader = Reader(self.module, self.graph, prover.possible)
-        self.names: dict[str, str] = {}
-        self._template = self.text
+    def __init__(self, file: str, module: Module, syntax: Syntax | None, prover: Prover) -> None:
+        self.file, self.module, self.prover, self.graph = file, module, prover, prover.graph
+        self.reader = Reader(module, syntax, self.graph, prover.possible)
+        self.reader.combined = {}
+        self.symbols: dict[str, str] = {}
+        self.places: dict[str, str] = {}
         Helpers(self.reader, prover)
-        if self.module.variables or self.module.has_assembly:
-            raise Mismatch(f"{name}.c has a global variable or assembly, and emitted C has neither")
-
-    def expect(self, template: Path) -> None:
-        """`template` is a folder with the installed text for the same parameters."""
-        self._template = Preprocessed(template, self.name, self._flags)
-        ours = {name for name, text in self._template.functions.items() if "static" not in text}
-        self.names |= {name: name for name in ours}
-        found = {name[1:] for name, each in self.module.functions.items() if each.exported}
-        for name in sorted(ours ^ found):
-            raise Mismatch(f"{self.name}.c must {'not ' * (name in found)}define the symbol {name}")
-        if (
-            len({side.words.count("GALACTICS_DECLASSIFY") for side in (self._template, self.text)})
-            > 1
-        ):
-            raise Mismatch(f"{self.name}.c does not declassify what emitted C does")
-
-    def symbol(self, function: str) -> str:
-        ours = f"{self.name}_{function}" if function else self.name
-        return self.names.get(ours, ours)
 
     def has(self, function: str) -> bool:
-        return f"{self.name}_{function}" in self.names
+        return function in self.symbols
 
     def place(self, function: str) -> str:
-        found = self.module.functions.get(f"@{self.symbol(function)}")
-        if found is None:
-            raise Mismatch(f"{self.name}.c does not define {self.symbol(function)}")
-        return found.place
+        return self.places.get(function, self.file)
 
-    def compare(
-        self, function: str, movable: Callable[[list[str]], bool] = lambda _: False
-    ) -> None:
-        """Its text must be the template's, up to names and the order of `movable` statements."""
-        place, ours = self.place(function), self._template.functions
-        public = {name for name, text in ours.items() if "static" not in text}
-        public |= {f"{self.name}_{kind}" for kind in ("fill", "input", "output")}
-        found = renaming(
-            ours[f"{self.name}_{function}"],
-            self.text.functions.get(self.symbol(function), []),
-            lambda word: word in public or word.startswith("GALACTICS_"),
-            movable,
-        )
-        helpers = {a: b for a, b in (found or {}).items() if a.startswith(f"{self.name}_")}
-        if found is None or any(self.names.setdefault(a, b) != b for a, b in helpers.items()):
-            raise Mismatch(f"{place}: {self.symbol(function)} {NOT_OURS}")
-
-    def is_independent(self, statement: list[str]) -> bool:
-        """Declarations with no operand, the wipes, and the mark for a checker."""
-        plain = "=" not in statement or statement[2:] == ["=", "0", ";"]
-        declares = statement[0].endswith("_t") and plain
-        return declares or statement[0] in (f"{self.name}_wipe", "GALACTICS_DECLASSIFY")
-
-    def numbers(self, key: str) -> list[int]:
-        """Those of a macro that is a number or a list of them, and otherwise none."""
-        parts = re.sub(r"UINT64_C|[() ]", "", self.text.macros.get(key, "")).split(",")
-        plain = all(re.fullmatch(r"-?(0|[1-9]\d*)|0x[\da-fA-F]+", part) for part in parts)
-        return [int(part, 0) for part in parts] if plain else []
-
-    def macro(self, key: str, allowed: Container[int], place: Callable[[str], str]) -> int:
-        """Only a guess at what the code does, which the proof then confirms."""
-        found = self.numbers(key)
-        if len(found) != 1 or found[0] not in allowed:
-            text = self.text.macros.get(key, "missing").strip("()")
-            raise Mismatch(f"{place(key)}: {self.name.upper()}_{key} cannot be {text}")
-        return found[0]
-
-    def compare_declarations(self) -> None:
-        """The types and tables that compared functions name must be declared as the template's."""
-        theirs = declarations(self.text.words)
-        for each in declarations(self._template.words):
-            used = [self.names.get(word, word) for word in each]
-            if self.names.keys() & each and each[0] in ("typedef", "static") and used not in theirs:
-                raise Mismatch(f"{self.name}.c does not declare `{' '.join(used)}`")
-
-    def table(self, name: str = "", width: int = 64) -> list[int]:
-        """The words of a constant array. With no name, the file must have just one."""
-        shape = r"internal constant (\[\d+ x |<\{ )"
-        found = [name for name, text in self.module.globals.items() if re.match(shape, text)]
-        found = [f"@{self.symbol(name)}"] if name else found
-        if len(found) != 1:
-            raise Unsupported(f"{self.name}.c has {len(found)} tables, and not one")
-        pointer = self.reader.symbol(found[0])
-        assert pointer.target is not None
-        return [
-            word.value for word in self.stored(pointer, width, 8 * pointer.target.size // width)
-        ]
+    def title(self, function: str) -> str:
+        return f"{self.place(function)}: {function or 'the function'}"
 
     def size(self, count: int) -> Operation:
         return self.graph.constant(count, 8 * self.module.pointer_size)
@@ -141,19 +60,39 @@ class Configuration:
 
     def stored(self, pointer: Pointer, width: int, count: int) -> list[Operation]:
         kind, load = Type("int", width // 8, 1, width), self.reader.memory.load
-        return [load(moved(pointer, k * width // 8), kind) for k in range(count)]
+        values = [load(moved(pointer, k * width // 8), kind) for k in range(count)]
+        return list(without_barriers(self.graph, values))
 
-    def call(self, function: str, *args: Value) -> tuple[Value, list[Hazard]]:
-        place, name, reader = self.place(function), f"@{self.symbol(function)}", self.reader
-        takes = [
-            [part.width for _, part in kind.parts] or kind.width for kind in reader.parameters(name)
+    def call(self, function: str, *args: Value, hidden: bool = False) -> tuple[Value, list[Hazard]]:
+        """Its result and its hazards. Every symbol is a secret, so it fails if it branches on one.
+        A `hidden` result must come out of a barrier."""
+        name, reader = f"@{self.symbols.get(function)}", self.reader
+        if name not in self.module.functions:
+            raise Mismatch(
+                f"{self.file} does not define {name[1:] if self.has(function) else function}"
+            )
+        reader.hazards, reader.paths, reader.blocks_left = {}, [], MAX_BLOCKS
+        self.graph.place = self.place(function)
+        result = reader.call(name, list(args))
+        for place, cause in reader.leaks.items():
+            raise Mismatch(f"{place} {cause}, so the time may depend on it. Select with a mask.")
+        assert reader.combined is not None
+        check_masks(self.graph, reader.combined)
+        reader.combined.clear()
+        if hidden and "barrier" not in (each.op for each in (result, *result.args)):
+            raise Mismatch(f"{self.title(function)} must pass its result through a barrier")
+        results = [
+            each
+            for each in (result if isinstance(result, tuple) else [result])
+            if isinstance(each, Operation)
         ]
-        if takes != [
-            [x.width for x in a] if isinstance(a, tuple) else getattr(a, "width", 0) for a in args
-        ]:
-            raise Mismatch(f"{place}: {name[1:]} does not take the arguments that it is given")
-        reader.hazards, reader.blocks_left = {}, MAX_BLOCKS
-        return reader.call(name, list(args)), list(reader.hazards.values())
+        reader.require_set(results)
+        bare = without_barriers(self.graph, [*results, *reader.hazards])
+        conditions = zip(reader.hazards.values(), bare[len(results) :], strict=True)
+        hazards = [replace(hazard, condition=condition) for hazard, condition in conditions]
+        return bare[: len(results)] if isinstance(result, tuple) else next(
+            iter(bare[: len(results)]), None
+        ), hazards
 
     def require(
         self,
@@ -163,12 +102,101 @@ class Configuration:
         hazards: Sequence[Hazard],
         given: Operation | None = None,
     ) -> None:
-        what = f"{self.place(function)}: {self.symbol(function)}"
-        self.prover.require(what, found, meant, hazards, given)
+        self.prover.require(self.title(function), found, meant, hazards, given)
 
 
-def write(folder: Path, files: Mapping[str, str]) -> Path:
-    folder.mkdir(exist_ok=True)
-    for file, text in files.items():
-        (folder / file).write_text(text, encoding="utf-8")
-    return folder
+class CConfiguration(Configuration):
+    """A static function is found by comparing the text of its caller, whatever it is called."""
+
+    def __init__(self, name: str, unit: Unit, text: str, syntax: Syntax, prover: Prover) -> None:
+        super().__init__(f"{name}.c", Module(text), syntax, prover)
+        self.name, self._words = name, words(unit.tokens)
+        prefix = f"{name.upper()}_"
+        self.macros = {
+            key.removeprefix(prefix): value
+            for key, value in unit.macros.items()
+            if key.startswith(prefix)
+        }
+        if self.module.variables:
+            raise Mismatch(f"{name}.c has a global variable, and emitted C has none")
+
+    def title(self, function: str) -> str:
+        return f"{self.place(function)}: {self.symbols[function]}"
+
+    def find(self, function: str, symbol: str) -> None:
+        if self.symbols.setdefault(function, symbol) != symbol:
+            raise Mismatch(f"{self.file} calls both {symbol} and {self.symbols[function]}")
+        if found := self.module.functions.get(f"@{symbol}"):
+            self.places[function] = found.place
+
+    def compare(self, installed: Unit) -> None:
+        """Every function that is not proved must have the installed text, up to names and the order
+        of independent statements. So must the types and tables that those name."""
+        template = words(installed.tokens)
+        ours, theirs = functions(template), functions(self._words)
+        public = [name for name, text in ours.items() if "static" not in text]
+        exported = {
+            name[1:] for name, each in self.module.functions.items() if each.linkage != "internal"
+        }
+        for name in sorted(exported.symmetric_difference(public)):
+            raise Mismatch(
+                f"{self.file} must {'not ' if name in exported else ''}define the symbol {name}"
+            )
+        if template.count("GALACTICS_DECLASSIFY") != self._words.count("GALACTICS_DECLASSIFY"):
+            raise Mismatch(f"{self.file} does not declassify what emitted C does")
+        fixed = {*public, *(f"{self.name}_{kind}" for kind in ("fill", "input", "output", "state"))}
+        names, waiting = {name: name for name in public}, list(public)
+        for name in waiting:
+            function = name.removeprefix(self.name).removeprefix("_")
+            self.find(function, names[name])
+            if name not in ours or function in PROVED_PARTS:
+                continue
+            found = renaming(
+                ours[name],
+                theirs.get(names[name], []),
+                lambda word: word in fixed or word.startswith("GALACTICS_"),
+                self._is_independent,
+            )
+            inner = {a: b for a, b in (found or {}).items() if a.startswith(f"{self.name}_")}
+            is_renamed = found is not None and all(
+                names.setdefault(a, b) == b for a, b in inner.items()
+            )
+            if not is_renamed or self.module.signature(self.module.functions[f"@{names[name]}"])[1]:
+                raise Mismatch(f"{self.title(function)} {NOT_OURS}")
+            waiting += (
+                [] if function in _ROUNDS else [each for each in inner if each not in waiting]
+            )
+        declared = declarations(self._words)
+        for each in declarations(template):
+            used = [names.get(word, word) for word in each]
+            if {*waiting} & {*each} and each[0] in ("typedef", "static") and used not in declared:
+                raise Mismatch(f"{self.file} does not declare `{' '.join(used)}`")
+        if self.has("opaque"):
+            x = self.graph.input(0)
+            result, hazards = self.call("opaque", x, hidden=True)
+            self.require("opaque", [result], [x], hazards)
+
+    def _is_independent(self, statement: list[str]) -> bool:
+        """Declarations with no operand, the wipes, and the mark for a checker."""
+        plain = "=" not in statement or statement[2:] == ["=", "0", ";"]
+        declares = statement[0].endswith(("_t", "_lanes")) and plain
+        return declares or statement[0] in (f"{self.name}_wipe", "GALACTICS_DECLASSIFY")
+
+    def macro(self, key: str, allowed: Container[int], place: Callable[[str], str]) -> int:
+        """Only a guess at what the code does, which the proof then confirms."""
+        text = re.sub(r"UINT64_C|[() ]", "", self.macros.get(key, "missing"))
+        if not re.fullmatch(r"-?(0|[1-9]\d*)|0x[\da-fA-F]+", text) or int(text, 0) not in allowed:
+            raise Mismatch(f"{place(key)}: {self.name.upper()}_{key} cannot be {text}")
+        return int(text, 0)
+
+    def table(self, name: str = "", width: int = 64) -> list[int]:
+        """The words of a constant array. With no name, the file must have just one."""
+        shape = r"internal constant (\[\d+ x |<\{ )"
+        found = [name for name, text in self.module.globals.items() if re.match(shape, text)]
+        found = [f"@{self.symbols[name]}"] if name else found
+        if len(found) != 1:
+            raise Unsupported(f"{self.file} has {len(found)} tables, and not one")
+        pointer = self.reader.symbol(found[0])
+        assert pointer.target is not None
+        count = 8 * pointer.target.size // width
+        return [word.value for word in self.stored(pointer, width, count)]

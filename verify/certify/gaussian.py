@@ -1,6 +1,6 @@
 """The certificate for exp, cosh, the two trials and the sampler."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from galactics.core.distributions.tables import GaussianTable, NearZero
@@ -9,25 +9,23 @@ from galactics.core.numbers.expression import Expression, number, parse, polynom
 from galactics.core.numbers.fixed_point import IntegerType
 from galactics.core.numbers.polynomial import Coefficients
 from galactics.core.numbers.problem import PROVED, ErrorKind, Problem
-from galactics.core.programs.program import Core
+from galactics.core.programs.program import Core, Graph, Operation
 from galactics.core.specs.spec import GaussianSpec
 from galactics.verify.bounds.enclosure import enclose_error
 from galactics.verify.certify import gaussian_code as code
 from galactics.verify.certify.evidence import (
     ALGEBRA,
-    NO_CORE,
     SOLVER,
     TEMPLATE,
     Json,
-    Judge,
     distribution_entry,
     terms,
 )
-from galactics.verify.certify.sampler import Design, prove_design, read_design
+from galactics.verify.certify.judge import Judge, Runs
+from galactics.verify.certify.sampler import Design, conclude_design, read_design, start_design
 from galactics.verify.proving import distribution
 from galactics.verify.proving.cores import fraction, halves
-from galactics.verify.proving.proof import Goal, Proof, scaled
-from galactics.verify.proving.rounding import pieces
+from galactics.verify.proving.proof import Goal, Proof, pieces, scaled
 from galactics.verify.proving.solver import Bounded
 from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.running.oracle import Oracle
@@ -40,35 +38,47 @@ _TRIALS = {"exp": "bernoulli_exp", "cosh": "bernoulli_sech"}
 
 def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
     evidence, design = judge.evidence, _design(spec, judge)
-    for label in ("exp", "cosh") * ("trials" in spec.parts):
-        if f"{label.upper()}_NEAR_BITS" in judge.configurations[0].text.macros:
+    for label in _TRIALS if "trials" in spec.parts else ():
+        if f"{label.upper()}_NEAR_BITS" in judge.primary.macros:
             evidence.near[label] = _near(judge, label)
-    shapes = {"exp": NO_CORE, "cosh": NO_CORE, "power": NO_CORE, "exp_words": 1, "cosh_words": 1}
-    judge.expect(design=design, near=evidence.near, **shapes)
-    functions = {label: _prove_core(spec, judge, label) for label in spec.cores}
-    words = {}
-    if not evidence.findings:
-        judge.campaign.progress("proving the C around the cores", 0, 0)
-        words = _prove_code(spec, judge, functions)
-    for function in functions.values():
-        _run(spec, judge, function)
+    judge.expect(design=design, near=evidence.near)
+    functions = {
+        label: code.read_core(judge.primary, label, getattr(spec, f"{label}_limit"))
+        for label in spec.cores
+    }
+    goals = {label: _goal(spec, function) for label, function in functions.items()}
+    proving = {label: judge.start_proof(goal) for label, goal in goals.items()}
+    runs = {label: _start_runs(judge, each, goals[label]) for label, each in functions.items()}
+    sampler = start_design(judge, design) if isinstance(design, Design) else None
+    for label, function in functions.items():
+        judge.record(label, function.core)
+        judge.conclude_proof(label, proving[label](), getattr(spec, f"{label}_bits"))
+        judge.prover.cores.append(_bounded(evidence.proofs[label]))
+    words = {} if evidence.findings else _prove_code(spec, judge, functions)
+    for label, function in functions.items():
+        judge.conclude_runs(label, runs[label], function.inputs, getattr(spec, f"{label}_bits"))
     if evidence.findings:
         raise Mismatch("the trials and the sampler rest on exp and cosh, and were not judged")
     for label, function in functions.items():
         found = _cosh_polynomials if function.even else _exp_polynomials
         evidence.certificate["functions"][label]["polynomials"] = found(function.core, spec, judge)
+        if label in spec.parts:
+            judge.calls += code.scaled_calls(judge.primary, function, judge.worst_inputs(label))
     for core, count in words.items():
         label, spans = _TRIALS[core], distribution.spans(evidence.proofs[core])
-        place, wanted = judge.configurations[0].place(label), getattr(spec, f"{core}_bits")
+        place, wanted = judge.primary.place(label), getattr(spec, f"{core}_bits")
         with judge.at(place):
             odds = distribution.trial(spec, core, spans, 64 * count, evidence.near.get(core))
         evidence.certificate.setdefault("distributions", {})[label] = distribution_entry(
             evidence, place, label, odds.accept, odds.divergence, wanted, spec.trial_budget
         )
+        judge.calls += code.calls_of_trial(
+            judge.primary, label, functions[core], evidence.near.get(core), count
+        )
     if isinstance(design, GaussianTable):
         _judge_original(spec, judge, functions["exp"], design)
-    elif design:
-        prove_design(judge, spec.sampling, design)
+    elif design and sampler:
+        conclude_design(judge, spec.sampling, design, sampler())
 
 
 def _design(spec: GaussianSpec, judge: Judge) -> GaussianTable | Design | None:
@@ -78,7 +88,7 @@ def _design(spec: GaussianSpec, judge: Judge) -> GaussianTable | Design | None:
 
 
 def _near(judge: Judge, label: str) -> NearZero:
-    key, macros = label.upper(), judge.configurations[0].text.macros
+    key, macros = label.upper(), judge.primary.macros
     count = max(sum(name.startswith(f"{key}_TERM_") for name in macros), 1)
     return NearZero(
         1 + (label == "cosh"),
@@ -88,28 +98,24 @@ def _near(judge: Judge, label: str) -> NearZero:
     )
 
 
-def _prove_core(spec: GaussianSpec, judge: Judge, label: str) -> code.Scaled:
-    function = code.read_core(judge.configurations[0], label, getattr(spec, f"{label}_limit"))
+def _goal(spec: GaussianSpec, function: code.Scaled) -> Goal:
     argument, slope = (spec.scaled_x, 1) if function.even else (number(-1) * spec.scaled_x, -1)
-    ends = number(-function.limit * function.even), number(function.limit)
-    problem = Problem(Expression(label, (argument,)), *ends, name=label)
-    judge.record(label, function.core)
-    judge.cores[label] = function.core
-    goal = Goal(function.core, problem, function.limit, _UNSIGNED, -63, slope)
-    judge.prover.cores.append(_bounded(judge.prove(label, goal, getattr(spec, f"{label}_bits"))))
-    return function
+    problem = Problem(
+        Expression(function.label, (argument,)), *map(number, function.inputs), name=function.label
+    )
+    oracle = Oracle(problem, number(1), number(1), signed=False, exponent=True)
+    return Goal(function.core, oracle, function.limit, _UNSIGNED, -63, slope)
 
 
-def _run(spec: GaussianSpec, judge: Judge, function: code.Scaled) -> None:
+def _start_runs(judge: Judge, function: code.Scaled, goal: Goal) -> Runs:
     """A core that no public function gives as it is cannot be run."""
     label, kind = function.label, _SIGNED if function.even else _UNSIGNED
-    subject = Subject(judge.source, f"{spec.name}_{label}", kind, _UNSIGNED, exponent=True)
-    problem = judge.evidence.proofs[label].goal.problem
-    oracle = Oracle(problem, number(1), number(1), signed=False, exponent=True)
-    inputs, wanted = (-function.limit * function.even, function.limit), f"{label}_bits"
-    judge.run(
-        label, subject if label in spec.parts else None, oracle, inputs, getattr(spec, wanted)
+    if not judge.primary.has(label):
+        return {}
+    subject = Subject(
+        judge.source, f"{judge.spec.name}_{label}", kind, _UNSIGNED, exponent=True, emitted=True
     )
+    return judge.start_runs(label, subject, goal.oracle, function.inputs)
 
 
 def _judge_original(
@@ -119,6 +125,7 @@ def _judge_original(
     for config in judge.configurations:
         code.prove_sampler(config, exp, table)
     judge.covered("gaussian", ALGEBRA, SOLVER, TEMPLATE)
+    judge.calls += code.calls_of_sampler(judge.prover.graph, exp, table)
     judge.note("ROWS", len(table.tails))
     error, place = (
         distribution.sampler(spec, table, evidence.proofs["exp"]),
@@ -130,7 +137,7 @@ def _judge_original(
 
 
 def _table(judge: Judge) -> GaussianTable:
-    config, evidence = judge.configurations[0], judge.evidence
+    config, evidence = judge.primary, judge.evidence
     offset_bits = judge.parameter("OFFSET_BITS", range(_MAX_OFFSET_BITS + 1))
     low_bits, entries = judge.parameter("LOW_BITS", (32, 63)), config.table()
     rows = list(zip(entries[::2], entries[1::2], strict=False))
@@ -145,7 +152,7 @@ def _table(judge: Judge) -> GaussianTable:
 
 def _bounded(proof: Proof) -> Bounded:
     core, stretches = proof.goal.core, proof.stretches
-    plain = (s.piece.word(core.result).upper for s in stretches if not s.quotient)
+    plain = (s.largest for s in stretches if not s.quotient)
     return Bounded(core, proof.goal.last, max(s.quotient for s in stretches), max(plain, default=0))
 
 
@@ -153,6 +160,7 @@ def _prove_code(
     spec: GaussianSpec, judge: Judge, functions: Mapping[str, code.Scaled]
 ) -> dict[str, int]:
     """The functions and the trials, on each platform. Returns the words that each trial draws."""
+    judge.campaign.progress("proving the code around the cores", 0, 0)
     words = {}
     for label, function in functions.items():
         judge.note(f"{label.upper()}_MAX", function.limit)
@@ -160,13 +168,12 @@ def _prove_code(
             for config in judge.configurations:
                 code.prove_scaled(config, function)
             judge.covered(label, ALGEBRA, SOLVER)
-            if judge.lanes:
+            if spec.features.lanes:
                 judge.covered(f"{label}_batch", ALGEBRA, SOLVER, TEMPLATE)
         if "trials" in spec.parts:
             trial = _TRIALS[label], function, judge.evidence.near.get(label)
             words[label] = min(code.prove_trial(config, *trial) for config in judge.configurations)
             judge.note(f"{label.upper()}_WORDS", words[label])
-            judge.values[f"{label}_words"] = words[label]
             judge.covered(_TRIALS[label], ALGEBRA, SOLVER)
     return words
 
@@ -188,22 +195,31 @@ def _polynomial(
     return entry | {"coefficients": terms(exact)}
 
 
+def _in_fraction(
+    g: Graph, core: Core, parts: Sequence[Operation], point: int
+) -> Iterator[tuple[Fraction, Fraction, Coefficients]]:
+    """The sum of the parts as a polynomial in the fraction t, on each range of t that has one."""
+    t = g.input(0)
+    words = g.rewritten(parts, {fraction(core): t})
+    for piece in pieces(g, Core((t,), words[:1]), [0, 2**64], words):
+        exact = sum(piece.unknowns.unrounded(piece.view(word).deep) for word in words)
+        yield (
+            Fraction(piece.first, 2**64),
+            Fraction(piece.last + 1, 2**64),
+            scaled(exact, -point, 64),
+        )
+
+
 def _exp_polynomials(core: Core, spec: GaussianSpec, judge: Judge) -> list[Json]:
-    entries = []
-    for piece in pieces(core, fraction(core), [(0, 2**64 - 1)], [core.result]):
-        ends = Fraction(piece.first, 2**64), Fraction(piece.last + 1, 2**64)
-        exact = scaled(piece.word(core.result).polynomial, -63, 64)
-        entries.append(_polynomial("2^-x", *ends, exact, ("relative", "complement")))
-        if (entries[-1]["complement_bits"] or 0) < spec.exp_bits:
-            judge.evidence.findings.append(
-                f"{core.result.place}: the polynomial misses the complement condition"
-            )
+    found = _in_fraction(judge.prover.graph, core, [core.result], 63)
+    entries = [_polynomial("2^-x", *each, ("relative", "complement")) for each in found]
+    if any((entry["complement_bits"] or 0) < spec.exp_bits for entry in entries):
+        judge.evidence.findings.append(
+            f"{core.result.place}: the polynomial misses the complement condition"
+        )
     return entries
 
 
-def _cosh_polynomials(core: Core, *_: object) -> list[Json]:
-    parts, entries = halves(core), []
-    for piece in pieces(core, fraction(core), [(0, 2**64 - 1)], parts):
-        exact = scaled(sum(piece.word(part).polynomial for part in parts), -62, 64)
-        entries.append(_polynomial("2^x", Fraction(-1), Fraction(1), exact, ("relative",)))
-    return entries
+def _cosh_polynomials(core: Core, _: GaussianSpec, judge: Judge) -> list[Json]:
+    found = _in_fraction(judge.prover.graph, core, halves(core), 62)
+    return [_polynomial("2^x", Fraction(-1), Fraction(1), each[2], ("relative",)) for each in found]

@@ -8,11 +8,11 @@ from fractions import Fraction
 from galactics.core.campaign import Campaign
 from galactics.core.distributions.tables import DirectCosh, GaussianTable, NearZero
 from galactics.core.numbers.problem import EXHAUSTED, PROVED, SAMPLED
+from galactics.core.programs.program import Graph
 from galactics.core.specs.spec import GaussianSpec
 from galactics.core.storage.digest import digest
-from galactics.core.storage.scratch import scratch_folder
+from galactics.core.storage.scratch import scratch_folder, write
 from galactics.templates import render
-from galactics.verify.certify.configurations import write
 from galactics.verify.certify.evidence import (
     ALGEBRA,
     TEMPLATE,
@@ -25,8 +25,9 @@ from galactics.verify.certify.evidence import (
 from galactics.verify.proving import distribution
 from galactics.verify.proving.direct_cosh import prove_direct
 from galactics.verify.proving.distribution import Span
-from galactics.verify.reading.masked_outline import Parameters, check_masked
-from galactics.verify.reading.refusals import Mismatch
+from galactics.verify.proving.proof import Proof
+from galactics.verify.reading.masked_outline import Parameters, check_masked, masked_cores
+from galactics.verify.reading.refusals import Mismatch, Refusal, Unsupported
 from galactics.verify.running.compiler import STRICT, CompileError, run_compiler
 
 SAMPLES = 1024
@@ -56,7 +57,8 @@ def judge_masked(
         evidence.certificate["masked"] = {"order": spec.masking_order, **entry}
         evidence.certificate["coverage"][f"{spec.name}_masked_*"] = [ALGEBRA, TEMPLATE]
         _compare(spec, files, entry["functions"], evidence, campaign)
-    except (Mismatch, CompileError) as error:
+    except (Refusal, CompileError) as error:
+        evidence.undecided = isinstance(error, Unsupported)
         evidence.findings.append(str(error))
         evidence.complete = False
 
@@ -66,9 +68,14 @@ def judge_parameters(spec: GaussianSpec, file: str, found: Parameters, evidence:
     try:
         results = {"gaussian": (error := _sampler(spec, file, found), error, spec.exp_bits)}
         if found.cores:
-            entry["functions"], spans = {}, {}
+            entry["functions"], spans, graph = {}, {}, Graph()
+            cores = masked_cores(found, graph)
             for label in ("exp", "cosh"):
-                spans[label], entry["functions"][label] = _core(spec, file, found, label, evidence)
+                proof = evidence.proofs[label]
+                is_same = cores.get(label) == graph.adopted(proof.goal.core, [graph.input(0)])
+                spans[label], entry["functions"][label] = _core(
+                    spec, file, found, label, proof, is_same
+                )
             for label, core in (("bernoulli_exp", "exp"), ("bernoulli_sech", "cosh")):
                 most = found.macros[f"{core.upper()}_QUOTIENT"]
                 odds = distribution.trial(spec, core, spans[core], most, _near(file, found, core))
@@ -119,18 +126,18 @@ def _sampler(spec: GaussianSpec, file: str, found: Parameters) -> float:
 
 
 def _core(
-    spec: GaussianSpec, file: str, found: Parameters, label: str, evidence: Evidence
+    spec: GaussianSpec, file: str, found: Parameters, label: str, proof: Proof, is_same: bool
 ) -> tuple[list[Span], Json]:
-    proof, macros, most = evidence.proofs[label], found.macros, f"{label.upper()}_QUOTIENT"
+    macros, most = found.macros, f"{label.upper()}_QUOTIENT"
     _require(file, macros, QUOTIENT_BITS=range(1, 16))
     _require(file, macros, **{f"{label.upper()}_LIMIT": (proof.goal.last,)})
     _require(file, macros, **{most: range(2 ** macros["QUOTIENT_BITS"] - 1)})
     if label == "cosh" and "DIRECT_TERMS" in macros:
         direct = _direct(file, found)
-        spans, added = prove_direct(direct, proof.goal.problem, proof.goal.last)
+        spans, added = prove_direct(direct, proof.goal.oracle.problem, proof.goal.last)
         _require(file, macros, COSH_QUOTIENT=range(direct.width - direct.point))
         entry: Json = {"form": "direct", "degree": 2 * len(direct.terms) - 2}
-    elif found.is_core(label, proof.goal.core):
+    elif is_same:
         spans, added, entry = distribution.spans(proof), 0.0, {"form": "program"}
     else:
         raise Mismatch(f"{file}: the masked {label} is not the program that was proved")

@@ -1,86 +1,47 @@
-"""Tying a Rust module to the C that was proved beside it.
+"""A Rust module as one more configuration. Entry points give its functions the signatures of their
+twins in C, so the same proofs and the same recorded calls apply to it."""
 
-Its cores are read, and shown to be those of the C. The rest must be the installed template for the
-parameters of the C. Then both are compiled, and must give the same results.
-"""
+from pathlib import Path
 
-import subprocess
-
-from galactics.core.numbers.problem import EXHAUSTED, PROVED, SAMPLED
+from galactics.core.specs.spec import Spec
 from galactics.templates import render
-from galactics.verify.certify.evidence import EXHAUSTED_INPUTS, TEMPLATE, Json, Judge
-from galactics.verify.reading.fixed_text import NOT_OURS
-from galactics.verify.reading.refusals import Mismatch
-from galactics.verify.reading.rust import body_of, outputs_of, rust_tokens
-from galactics.verify.reading.tokens import departures, words
+from galactics.verify.certify.configurations import Configuration
+from galactics.verify.proving.equivalence import Prover
+from galactics.verify.reading.llvm import Module
+from galactics.verify.reading.rust import check_module, rust_items, rust_tokens
+from galactics.verify.reading.tokens import words
 from galactics.verify.running.compiler import run_compiler
+from galactics.verify.running.crates import FLAGS, TO_IR
 
-_CORES = {"exp": "exp_core", "cosh": "cosh_core", "power": "power_core", "program": "offset_core"}
-_DRAWING = (
-    "bernoulli_exp",
-    "bernoulli_sech",
-    "gaussian",
-    "gaussian_wide",
-    "sample",
-    "sample_wide",
-    "sample_at",
+PREFIX = "galactics_rust_"
+# The helpers are among these because `sample_at` calls them, in lines that its entry points prove.
+_PROVED = (
+    *("exp", "cosh", "bernoulli_exp", "bernoulli_sech", "locate", "candidate", "draw"),
+    *("clamp", "mul_high", "below"),
 )
-_SAMPLED_INPUTS, _ROUNDS, _LENGTHS = 2**20, 100_000, 400
 
 
-def judge_rust(judge: Judge, text: str) -> None:
-    spec, file = judge.spec, f"{judge.spec.name}.rs"
-    judge.campaign.progress("comparing the Rust with the C", 0, 0)
-    theirs, bodies = rust_tokens(text), {}
-    for label, core in judge.cores.items():
-        bodies[label], place = body_of(file, theirs, _CORES[label])
-        found = outputs_of(judge.prover.graph, bodies[label], place, core.inputs[0])
-        if len(found) != len(core.outputs):
-            raise Mismatch(f"{place}: {_CORES[label]} has the wrong number of results")
-        judge.prover.require(f"{place}: {_CORES[label]}", found, core.outputs)
-    ours = rust_tokens(render(f"rust/{spec.kind}.rs.j2", **judge.values | bodies))
-    if words(ours) != words(theirs):
-        raise Mismatch(f"{file}:{min(departures(ours, theirs), default=1)}: this {NOT_OURS}")
-    judge.evidence.certificate["rust"] = {
-        "cores": {_CORES[label]: f"{PROVED} equal to the C's" for label in judge.cores},
-        "rest": TEMPLATE,
-        "same_results_as_the_c": _compare(judge, text),
-    }
-
-
-def _compare(judge: Judge, text: str) -> Json:
-    """With overflow checks on, as in a debug build."""
-    spec, folder, config = judge.spec, judge.source.parent, judge.configurations[0]
-    domains, runs = {}, Json()
-    for label, entry in judge.evidence.certificate.get("functions", {}).items():
-        if spec.kind == "function" or config.has(label):
-            first, last = map(int, entry["inputs"])
-            step = 1 if last - first < EXHAUSTED_INPUTS else (last - first) // _SAMPLED_INPUTS | 1
-            domains[label] = first, last, step
-            method = EXHAUSTED if step == 1 else SAMPLED
-            runs[label] = {"method": method, "inputs": str((last - first) // step + 1)}
-    drawing = list(filter(config.has, _DRAWING))
-    for label in drawing:
-        count = _ROUNDS if label.startswith("bernoulli") else sum(range(_LENGTHS))
-        runs[label] = {"method": SAMPLED, "inputs": str(count)}
-    values = {"domains": domains, "drawing": drawing, "rounds": _ROUNDS, "lengths": _LENGTHS}
-    (folder / "compare.rs").write_text(
-        render("check/compare.rs.j2", spec=spec, name=spec.name, **values)
+def with_entries(spec: Spec, file: str, text: str, installed: str, design: object) -> str:
+    """Check the module's outline, and return it with its entry points."""
+    theirs, ours = (rust_items(rust_tokens(file, each)) for each in (text, installed))
+    check_module(theirs, ours, (*_PROVED, spec.name) if spec.kind == "function" else _PROVED)
+    texts = {name: " ".join(words(item)) for name, item in theirs.items()}
+    return (
+        text
+        + "\n"
+        + render("check/entries.rs.j2", items=texts, spec=spec, prefix=PREFIX, design=design)
     )
-    (folder / "subject.rs").write_text(text, encoding="utf-8")
-    run_compiler(["-O2", "-fPIC", "-c", judge.source.name, "-o", "proved.o"], folder)
-    flags = [
-        "--edition=2021",
-        "-O",
-        "-Coverflow-checks=on",
-        "-Clink-arg=proved.o",
-        "-Clink-arg=-lc",
-    ]
-    run_compiler(
-        [*flags, "--error-format=short", "compare.rs", "-o", "compare-rust"], folder, "rust"
-    )
-    done = subprocess.run([folder / "compare-rust"], capture_output=True, text=True)
-    if done.returncode:
-        where = done.stdout.strip() or "a call that ended in a panic"
-        raise Mismatch(f"{spec.name}.rs, once compiled, differs from the C in {where}")
-    return runs
+
+
+def rust_configuration(source: Path, prover: Prover) -> Configuration:
+    """`source` has its entry points."""
+    text = run_compiler([*FLAGS, *TO_IR, f"./{source.name}"], source.parent, "rust")
+    config = Configuration(source.name, Module(text), None, prover)
+    items = rust_items(rust_tokens(source.name, source.read_text(encoding="utf-8")))
+    for symbol in config.module.functions:
+        if symbol.startswith(f"@{PREFIX}"):
+            function = symbol.removeprefix(f"@{PREFIX}")
+            config.symbols[function] = symbol[1:]
+            twin = {"": source.stem, "checked": "sample_at", "candidates": "candidate"}
+            config.places[function] = items[twin.get(function, function)][0].place
+    return config

@@ -25,24 +25,27 @@ from galactics.core.programs import sampler_definitions as definitions
 from galactics.core.programs.program import Core, Hazard, Operation, in_order
 from galactics.core.specs.sampler import SamplerSpec
 from galactics.verify.bounds.balls import approximately
+from galactics.verify.certify.calls import Gathering
 from galactics.verify.certify.configurations import Configuration
 from galactics.verify.certify.evidence import (
     ALGEBRA,
-    NO_CORE,
     SOLVER,
     TEMPLATE,
     Json,
-    Judge,
     bits,
     distribution_entry,
 )
+from galactics.verify.certify.judge import Judge
 from galactics.verify.certify.rejections import judge_rejections
 from galactics.verify.proving.cores import find_power
-from galactics.verify.proving.proof import Goal, prove
+from galactics.verify.proving.proof import Goal, Proof
 from galactics.verify.proving.samplers import EnvelopeBounds, envelope_bounds, scan_divergence
 from galactics.verify.proving.solver import Bounded
-from galactics.verify.reading.memory import Pointer
+from galactics.verify.reading.pointers import Pointer
 from galactics.verify.reading.refusals import Mismatch
+from galactics.verify.running.oracle import Oracle
+from galactics.verify.running.recordings import Call
+from galactics.verify.running.sampling import spread
 
 Design = Scan | Envelope
 
@@ -50,10 +53,8 @@ _FIRST_INPUT = 16  # the inputs before it are a secret centre, a sigma and a sam
 _WORDS = range(2**64)
 _MAX_ROWS = 256
 _PER_WORD = 4  # the plain C locates so many candidates in one word
-_LOOPS = (
-    *("gaussian", "gaussian_wide", "sample", "sample_wide", "sample_at", "init", "clear"),
-    *("refill", "groups", "groups_avx2", "wipe"),
-)
+_BLOCK = 128
+_PUBLIC = ("gaussian", "gaussian_wide", "sample", "sample_wide", "sample_at", "init", "clear")
 
 
 def judge_sampler(spec: SamplerSpec, judge: Judge) -> None:
@@ -62,12 +63,12 @@ def judge_sampler(spec: SamplerSpec, judge: Judge) -> None:
         judge.evidence.notes.append(_unchecked_note(spec))
     takes_sigma = sampling.varies if spec.unchecked else sampling.secret_centre
     design = read_design(judge, sampling, takes_sigma)
-    judge.expect(design=design, power=NO_CORE)
-    bounds = prove_design(judge, sampling, design)
+    judge.expect(design=design)
+    bounds = conclude_design(judge, sampling, design, start_design(judge, design)())
     if sampling.secret_centre and isinstance(design, Envelope) and bounds:
         if not spec.unchecked:
             _prove_range(judge, sampling, design)
-        judge_rejections(spec, judge.evidence, judge.configurations[0].place("sample_at"), bounds)
+        judge_rejections(spec, judge.evidence, judge.primary.place("sample_at"), bounds)
 
 
 def _unchecked_note(spec: SamplerSpec) -> str:
@@ -83,9 +84,9 @@ def _unchecked_note(spec: SamplerSpec) -> str:
 
 def read_design(judge: Judge, sampling: Sampling, takes_sigma: bool = False) -> Design:
     """From the macros and the table: only a guess at what the code does, until it is proved."""
-    config, evidence = judge.configurations[0], judge.evidence
+    config, evidence = judge.primary, judge.evidence
     design: Design
-    if "LARGE" in config.text.macros and not sampling.secret_centre and not sampling.wide:
+    if "LARGE" in config.macros and not sampling.secret_centre and not sampling.wide:
         words = config.table()
         large = judge.parameter("LARGE", range(min(len(words), _MAX_ROWS) + 1))
         design = Scan(tuple(w << SCAN_LOW_BITS * (row < large) for row, w in enumerate(words)))
@@ -109,7 +110,7 @@ def _read_envelope(judge: Judge, sampling: Sampling, takes_sigma: bool) -> Envel
         least = take("LEAST_INVERSE", range(1, 2**63))
         inverses = least, take("MOST_INVERSE", range(least, 2**63))
     envelope = Envelope(
-        tuple(judge.configurations[0].table(width=16)),
+        tuple(judge.primary.table(width=16)),
         row_bits,
         offset_bits,
         take("MIDDLE_BITS", middle),
@@ -126,34 +127,58 @@ def _read_envelope(judge: Judge, sampling: Sampling, takes_sigma: bool) -> Envel
     return envelope
 
 
-def prove_design(judge: Judge, sampling: Sampling, design: Design) -> EnvelopeBounds | None:
-    """After `judge.expect`. It adds the sampler's part of the certificate."""
+def start_design(judge: Judge, design: Design) -> Callable[[], Proof | None]:
+    """Start the proofs of its code. What waits for them gives that of its core, if it has one."""
     judge.campaign.progress("proving the sampler", 0, 0)
+    goal = _power(judge, design) if isinstance(design, Envelope) else None
+    power = judge.start_proof(goal) if goal else lambda: None
+    if goal:
+        judge.prover.cores.append(Bounded(goal.core, goal.last, 0, 0))
+
+    def prove(config: Configuration) -> None:
+        group = _Group(config, design.field_bytes)
+        if isinstance(design, Scan):
+            _prove_scan(group, design)
+        elif goal:
+            _prove_envelope(group, design, goal.core)
+
+    configurations = judge.configurations
+    code = judge.aside(lambda: list(map(prove, configurations)))
+    calls = judge.aside(lambda: _calls(judge, design, goal.core if goal else None))
+
+    def waiting() -> Proof | None:
+        code()
+        judge.calls += calls()
+        return power()
+
+    return waiting
+
+
+def conclude_design(
+    judge: Judge, sampling: Sampling, design: Design, power: Proof | None
+) -> EnvelopeBounds | None:
+    """Add the sampler's part of the certificate."""
     evidence, place, more = judge.evidence, judge.macro_place("ROWS"), Json()
     bounds = None
-    for config in judge.configurations:
-        for function in _LOOPS:  # callers first, since a static function is known by its call
-            if config.has(function):
-                config.compare(function, config.is_independent)
-        config.compare_declarations()
     if isinstance(design, Scan):
-        for config in judge.configurations:
-            _prove_scan(_Group(config, design.field_bytes), design)
         with judge.at(place):
             error = scan_divergence(sampling, design)
     else:
-        core, core_error = _prove_power(judge, design)
-        for config in judge.configurations:
-            _prove_envelope(_Group(config, design.field_bytes), design, core)
+        assert power is not None
+        judge.record("power", power.goal.core, "sampler_core")
+        evidence.certificate["sampler_core"]["power"] |= {
+            "method": PROVED,
+            "proved_bits": bits(power.worst.bound),
+        }
         with judge.at(place):
-            bounds = envelope_bounds(sampling, design, core_error)
+            bounds = envelope_bounds(sampling, design, power.worst.bound)
         error, kept = bounds.divergence, f"{approximately(bounds.kept):.5f}"
         more["acceptance"] = {"method": PROVED, "probability": kept}
     entry = distribution_entry(
         evidence, place, "gaussian", error, error, sampling.bits, sampling.budget
     )
     evidence.certificate.setdefault("distributions", {})["gaussian"] = entry | more
-    for function in filter(judge.configurations[0].has, _LOOPS[:7]):
+    for function in filter(judge.primary.has, _PUBLIC):
         proved = [ALGEBRA] * isinstance(design, Envelope) + [SOLVER]
         judge.covered(function, *proved * (function not in ("init", "clear")), TEMPLATE)
     return bounds
@@ -211,7 +236,7 @@ class _Group:
             pairs = list(zip(own, parts[0], strict=True))
             return g.rewritten(roots, dict(pairs) | {b: a for a, b in pairs})
 
-        what = f"{config.place(function)}: {config.symbol(function)}"
+        what = config.title(function)
         for own, outputs in zip(parts, found, strict=True):
             if not all(isinstance(output, Operation) for output in outputs):
                 raise Mismatch(f"{what} has a result of the wrong type")
@@ -285,21 +310,55 @@ def _candidate(group: _Group, envelope: Envelope, i: int) -> tuple[list[Operatio
     return [*config.stored(value, width, 1), kept], hazards
 
 
-def _prove_power(judge: Judge, envelope: Envelope) -> tuple[Core, float]:
-    """The core for 2^-t on [0, 1), and a bound on its relative error."""
-    config = judge.configurations[0]
-    group, last = _Group(config, envelope.field_bytes), 2**64 - 1
-    what = f"{config.place('candidate')}: {config.symbol('candidate')}"
+def _power(judge: Judge, envelope: Envelope) -> Goal:
+    """The core for 2^-t on [0, 1)."""
+    config, last = judge.primary, 2**64 - 1
+    group = _Group(config, envelope.field_bytes)
     kept = _candidate(group, envelope, 0)[0][1]
-    core = find_power(config.graph, what, kept, _first(group, envelope).fraction)
+    core = find_power(
+        config.graph, config.title("candidate"), kept, _first(group, envelope).fraction
+    )
     function = parse("2^-x").at(parse("x") * number(Fraction(1, 2**64)))
     problem = Problem(function, number(0), number(last), name="2^-t")
-    proof = prove(Goal(core, problem, last, IntegerType(64, False), -63), judge.campaign.progress)
-    judge.prover.cores.append(Bounded(core, last, 0, 0))
-    judge.cores["power"] = core
-    judge.record("power", core, "sampler_core")
-    judge.evidence.certificate["sampler_core"]["power"] |= {
-        "method": PROVED,
-        "proved_bits": bits(proof.worst.bound),
-    }
-    return core, proof.worst.bound
+    oracle = Oracle(problem, number(1), number(1), signed=False)
+    return Goal(core, oracle, last, IntegerType(64, False), -63)
+
+
+def _calls(judge: Judge, design: Design, core: Core | None) -> list[Call]:
+    g, has = judge.prover.graph, judge.primary.has
+    # A sampler of format 1 has no OUT_OF_RANGE.
+    limits = design.inverses if isinstance(design, Envelope) and has("checked") else None
+
+    def candidate(random: Sequence[Operation], secrets: Sequence[Operation]) -> list[Operation]:
+        if isinstance(design, Scan):
+            return [definitions.scanned(g, design, random), g.constant(1)]
+        assert core is not None
+        place = definitions.located(g, design, random[:2])
+        drawn = definitions.Candidate(g, design, place, random[2:], secrets)
+        value = definitions.checked(g, limits, drawn.value, secrets[1]) if limits else drawn.value
+        words = [g.make("slice", value, value=64 * k, width=64) for k in range(design.words)]
+        return [*(words or [value]), drawn.kept(core)]
+
+    def block(wanted: int) -> tuple[int, int]:
+        """A scan draws whole groups while it can, and one more for the rest."""
+        groups = max(wanted // GROUP, 1) if isinstance(design, Scan) else -(-wanted // GROUP)
+        return GROUP if has("gaussian_wide") else min(groups * GROUP, _BLOCK), GROUP
+
+    if has("sample_at"):
+        assert isinstance(judge.spec, SamplerSpec)
+        least, most = judge.spec.sampling.inverses
+        secrets = (
+            spread(0, 2**64 - 1, 64),
+            [*spread(least, most, 16), least - 1, most + 1, 0, 2**64 - 1],
+        )
+        return list(
+            Gathering(g, candidate, design.field_bytes, block, secrets).centred_calls(_BLOCK // 2)
+        )
+    sampler, ending = (
+        Gathering(g, candidate, design.field_bytes, block),
+        "_wide" if has("gaussian_wide") else "",
+    )
+    calls = list(sampler.calls(f"gaussian{ending}"))
+    if has("init"):
+        calls += sampler.buffered_calls(f"sample{ending}", _BLOCK // 2 if ending else _BLOCK)
+    return calls

@@ -5,7 +5,7 @@ with the table. The loop over the entries is compared with the template.
 """
 
 from collections.abc import Mapping
-from itertools import pairwise
+from dataclasses import replace
 
 from galactics.core.distributions.tables import ScannedTable
 from galactics.core.numbers.problem import PROVED
@@ -14,15 +14,18 @@ from galactics.core.programs.program import Operation
 from galactics.core.specs.table import WIDTHS, TableSpec
 from galactics.core.storage.digest import digest
 from galactics.verify.bounds.divergence import distance, ideal_for, is_optimal
-from galactics.verify.certify.configurations import Configuration
-from galactics.verify.certify.evidence import NO_BOUND, SOLVER, TEMPLATE, Evidence, Judge
+from galactics.verify.certify.configurations import CConfiguration, Configuration
+from galactics.verify.certify.evidence import NO_BOUND, SOLVER, TEMPLATE, Evidence
+from galactics.verify.certify.judge import Judge
+from galactics.verify.certify.rust import PREFIX
 from galactics.verify.reading.masked_outline import check_masked_scan
-from galactics.verify.reading.refusals import Mismatch
+from galactics.verify.reading.refusals import Mismatch, Refusal, Unsupported
 from galactics.verify.running.compiler import CompileError
-from galactics.verify.running.scans import run_masked_scan, run_scan
+from galactics.verify.running.scans import run_masked_scan, scan_calls
 
 _MAX_ROWS = 1 << 16
 _LANES = 8
+_RUST_LIMB = 56
 _PADDING = 8  # bytes past a sample's own, which a load may touch
 _ENTRY, _ROW = 1 << 10, 1 << 11  # the numbers of inputs that are not random bytes
 
@@ -37,13 +40,20 @@ def judge_table(spec: TableSpec, judge: Judge) -> None:
     }
     width, rows, start, signed = (judge.parameter(*each) for each in allowed.items())
     shape = ScannedTable(width, (0,) * rows, start, bool(signed))
-    judge.expect(table=shape)
-    (tails, *others) = {
-        _prove_code(config, shape, spec.limb_bits) for config in judge.configurations
-    }
-    if others or any(a < b for a, b in pairwise(tails)):
-        raise Mismatch(f"{spec.name}.c: the table must fall, and be the same on every platform")
-    table = evidence.table = judge.values["table"] = ScannedTable(width, tails, start, bool(signed))
+    tails = _tails(judge.primary, shape, spec.limb_bits)
+    table = evidence.table = replace(shape, tails=tails)
+    judge.expect(table=table)
+    for config in judge.configurations:
+        if not isinstance(config, CConfiguration):
+            _prove_rust(config, shape)
+            continue
+        for suffix, lanes in (("", 1), ("_x8", _LANES)):
+            if config.has(f"scan{suffix}"):
+                _prove_parts(config, shape, spec.limb_bits, suffix, lanes)
+        if _tails(config, shape, spec.limb_bits, "tails") != tails or sorted(tails) != [
+            *tails[::-1]
+        ]:
+            raise Mismatch(f"{spec.name}.c: the table must fall, and be the same on every platform")
     evidence.certificate["table"] = [hex(tail) for tail in tails]
     judge.covered("gaussian", SOLVER, TEMPLATE)
 
@@ -61,26 +71,18 @@ def judge_table(spec: TableSpec, judge: Judge) -> None:
     if not optimal if wanted is None else error.verdict(wanted) != "holds":
         promise = f"the most for {width} bits" if wanted is None else f"{float(wanted):g}"
         raise Mismatch(f"{spec.name}.c: the table has {entry['proved_bits']} bits, not {promise}")
-    judge.campaign.progress("running the sampler", 0, 0)
-    entry["run"] = run_scan(judge.source, spec.name, table)
+    calls, entry["run"] = scan_calls(table)
+    judge.calls += calls
 
 
-def _prove_code(config: Configuration, shape: ScannedTable, limb_bits: int) -> tuple[int, ...]:
-    """Returns the entries that this platform's scan goes through."""
-    config.compare("gaussian", movable=lambda statement: statement[0] in ("uint8_t", "size_t"))
-    config.compare("wipe")
-    for suffix, lanes in (("", 1), ("_x8", _LANES)):
-        if config.has(f"scan{suffix}"):
-            config.compare(
-                f"scan{suffix}", movable=lambda statement: statement[0].endswith(("_t", "_lanes"))
-            )
-            _prove_parts(config, shape, limb_bits, suffix, lanes)
-    config.compare_declarations()
-    count, words = len(shape.limbs(limb_bits)[0]), config.table("tails", limb_bits + 8)
+def _tails(
+    config: CConfiguration, shape: ScannedTable, limb_bits: int, name: str = ""
+) -> tuple[int, ...]:
+    count, words = len(shape.limbs(limb_bits)[0]), config.table(name, limb_bits + 8)
     entries = [words[k : k + count] for k in range(0, len(words), count)]
     tails = tuple(sum(limb << limb_bits * k for k, limb in enumerate(each)) for each in entries)
     if max(words) >> limb_bits or max(tails) >> shape.bits:
-        raise Mismatch(f"{config.name}.c: an entry of the table is out of range")
+        raise Mismatch(f"{config.file}: an entry of the table is out of range")
     return tails
 
 
@@ -102,7 +104,7 @@ def _prove_parts(
         config.array(word, count, limbs),
         g.joined(g.resized(x, limb_bits) for x in limbs),
     )
-    below, more = config.call(f"below{suffix}", u, entry)
+    below, more = config.call(f"below{suffix}", u, entry, hidden=lanes == 1)
     results = below if isinstance(below, tuple) else (below,)
     if len(results) != lanes:
         raise Mismatch(f"{config.place(f'below{suffix}')}: its result has the wrong type")
@@ -126,6 +128,21 @@ def _prove_parts(
     config.require(f"scan{suffix}", kept, [*random, *limbs, *uniforms], ())
 
 
+def _prove_rust(config: Configuration, shape: ScannedTable) -> None:
+    """Its whole scan, on a table of one entry. The text of its loop shows that the rest follow."""
+    g, size = config.graph, shape.sample_bytes
+    random = [g.input(k, 8) for k in range(size + _PADDING)]
+    limbs = [g.input(_ENTRY + k, _RUST_LIMB) for k in range(len(shape.limbs(_RUST_LIMB)[0]))]
+    entry = config.reader.symbol(f"@{PREFIX}entry").target
+    assert entry is not None
+    entry.cells = {8 * k: (g.resized(limb, 64), 8) for k, limb in enumerate(limbs)}
+    result, hazards = config.call("scan", config.array(8, len(random), random))
+    row = g.resized(Definitions(g).beyond(shape, random[:size], g.joined(limbs)), 32)
+    config.require(
+        "scan", [result], [Definitions(g).table_value(shape, random[:size], row)], hazards
+    )
+
+
 def judge_masked_table(
     spec: TableSpec, files: Mapping[str, str], installed: Mapping[str, str], evidence: Evidence
 ) -> None:
@@ -137,7 +154,8 @@ def judge_masked_table(
     try:
         check_masked_scan(spec.name, spec.masking_order or 0, files, installed)
         run = run_masked_scan({file: files[file] for file in installed}, spec.name, evidence.table)
-    except (Mismatch, CompileError) as error:
+    except (Refusal, CompileError) as error:
+        evidence.undecided = isinstance(error, Unsupported)
         evidence.findings.append(str(error))
         evidence.complete = False
         return

@@ -3,21 +3,23 @@
 import random
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from typing import Any
 
 from galactics.core.programs.program import Graph, Hazard, Operation, Program, identity, in_order
 from galactics.core.programs.semantics import HELPERS, MOST_INDEX, MOST_SHIFT
+from galactics.verify.proving.barriers import without_barriers
 from galactics.verify.proving.solver import Bounded, witness
-from galactics.verify.reading.memory import Value
+from galactics.verify.reading.pointers import Value
 from galactics.verify.reading.reader import Reader
-from galactics.verify.reading.refusals import Mismatch, Unsupported
+from galactics.verify.reading.refusals import Mismatch, Refusal, Unsupported
 
 _SAMPLES = 24
 # The operand that a helper's meaning limits, and its largest value.
 _LIMITS = {"shift_right": (1, MOST_SHIFT), "pick2": (0, MOST_INDEX), "pick4": (0, MOST_INDEX)}
 _HELPER_INPUTS = 1 << 20  # numbers for inputs that no function's own argument has
 _STEP_INPUTS = 1 << 19
-# What this process has proved. The same question comes from each lane, platform and folder.
-_PROVED: set[object] = set()
+KNOWN: dict[object, Any] = {}
+"""What this process has proved. The same question comes from each lane, platform and folder."""
 
 
 def samples(inputs: Sequence[Operation], count: int = _SAMPLES) -> list[list[int]]:
@@ -39,12 +41,11 @@ class Prover:
         self.graph = graph
         self.cores: list[Bounded] = []
 
-    def once(self, question: object, prove: Callable[[], None]) -> None:
+    def once(self, question: object, prove: Callable[[], object]) -> None:
         """`question` must hold all that the proof depends on, apart from the cores."""
         key = question, *(each.identity for each in self.cores)
-        if key not in _PROVED:
-            prove()
-            _PROVED.add(key)
+        if key not in KNOWN:
+            KNOWN[key] = prove()
 
     def possible(self, condition: Operation) -> bool:
         return witness(condition) is not None
@@ -85,7 +86,7 @@ class Prover:
         def prove(a: Operation, b: Operation) -> None:
             try:
                 self._sweep(what, a, b, steps)
-            except Mismatch:  # perhaps only on values that a step cannot have
+            except Refusal:  # perhaps only on values that a step cannot have
                 self.require(what, [a], [b])
 
         for pair in zip(found, meant, strict=True):
@@ -102,9 +103,9 @@ class Prover:
             inputs = [x for x in in_order([found, meant]) if x.op == "input"]
             program, draw = Program(tuple(inputs), (found, meant)), random.Random(0)
             even = [[draw.getrandbits(x.width) for x in inputs] for _ in range(_SAMPLES)]
-            runs, step = [program.run(*each) for each in (*samples(inputs), *even)], left.pop(0)
-            alike = (op for op in in_order([found]) if op.width == step.width and step in runs[0])
-            twin = next((op for op in alike if all(run[op] == run[step] for run in runs)), None)
+            runs, step = program.runs([*samples(inputs), *even]), left.pop(0)
+            alike = (op for op in in_order([found]) if op.width == step.width)
+            twin = next((op for op in alike if runs[op] == runs.get(step)), None)
             if twin is not None:
                 self.require(what, [twin], [step])
                 anything = g.input(_STEP_INPUTS + len(left), step.width)
@@ -116,21 +117,20 @@ class Prover:
     def _rule_out(self, what: str, wrong: Operation, faults: list[Hazard]) -> None:
         inputs = tuple(x for x in in_order([wrong]) if x.op == "input")
         program = Program(inputs, (), tuple(faults))
-        for arguments in samples(inputs):
-            _refute(what, program, arguments)
+        _refute(what, program, samples(inputs))
         try:
             model = witness(wrong, self.cores)
         except Unsupported as error:
             raise Unsupported(f"{what} was not proved: {error}") from None
         if model is not None:
-            _refute(what, program, [model.get(x, 0) for x in inputs])
+            _refute(what, program, [[model.get(x, 0) for x in inputs]])
             raise Unsupported(f"{what} was not proved, and no input was found on which it is wrong")
 
 
-def _refute(what: str, program: Program, arguments: Sequence[int]) -> None:
-    values = program.run(*arguments)
+def _refute(what: str, program: Program, arguments: Sequence[Sequence[int]]) -> None:
+    values = program.runs(arguments)
     for fault in program.hazards:
-        if values[fault.condition]:
+        if any(values[fault.condition]):
             raise Mismatch(
                 f"{what} is wrong: {fault.cause}{f' at {fault.place}' * bool(fault.place)}"
             )
@@ -156,7 +156,10 @@ class Helpers:
         if op in _LIMITS:  # where its meaning is not specified, it must not be folded by it
             limited = args[_LIMITS[op][0]]
             lanes = limited if isinstance(limited, tuple) else (limited,)
-            if any(x.op == "constant" and x.value > _LIMITS[op][1] for x in lanes):
+            if any(
+                x.op == "constant" and x.value > _LIMITS[op][1]
+                for x in without_barriers(self._graph, lanes)
+            ):
                 return None
         return op and self._applied(op, args)
 
@@ -168,25 +171,39 @@ class Helpers:
 
     def _recognise(self, name: str) -> str | None:
         g, reader = self._graph, self._reader
-        kinds = reader.parameters(name)
+        if not (place := reader.module.functions[name].place):  # a library's
+            return None
+        kinds = [kind for _, kind in reader.body(name).parameters]
         words = all((k.members[0][1] if k.kind == "vector" else k).width == 64 for k in kinds)
-        if len(kinds) not in HELPERS or not words or {k.count for k in kinds} - {0, kinds[0].count}:
+        if (
+            len(kinds) not in (1, *HELPERS)
+            or not words
+            or {k.count for k in kinds} - {0, kinds[0].count}
+        ):
             return None
         lanes = [
             tuple(g.input(_HELPER_INPUTS + 8 * k + lane) for lane in range(kind.count or 1))
             for k, kind in enumerate(kinds)
         ]
         args = [x if kind.count else x[0] for x, kind in zip(lanes, kinds, strict=True)]
-        outer = reader.hazards, reader.path
+        outer = reader.hazards, reader.path, g.place
         reader.hazards, reader.path = {}, g.constant(1, 1)
         try:
             result, hazards = reader.call(name, args), list(reader.hazards.values())
         except Unsupported:
             return None
         finally:
-            reader.hazards, reader.path = outer
+            reader.hazards, reader.path, g.place = outer
         results = result if isinstance(result, tuple) else (result,)
-        if result is None or len(results) != len(lanes[0]):
+        if [result] == args:
+            raise Mismatch(
+                f"{place} gives back its argument with no barrier, so a compiler may branch on a secret mask."
+            )
+        if (
+            len(kinds) == 1
+            or len(results) != len(lanes[0])
+            or not all(isinstance(x, Operation) for x in results)
+        ):
             return None
         return next(
             (op for op in HELPERS[len(kinds)] if self._is(op, results, lanes, hazards)), None
@@ -208,9 +225,11 @@ class Helpers:
                 # Each lane is asked with the inputs of the first, so that one proof serves all.
                 swap = {x[k]: x[0] for x in lanes if x[1:]} | {x[0]: x[k] for x in lanes if x[1:]}
                 meant = g.make(op, *(x[k % len(x)] for x in lanes))
-                roots = g.rewritten([result, meant, *(h.condition for h in hazards)], limited)
+                roots = g.rewritten(
+                    without_barriers(g, [result, meant, *(h.condition for h in hazards)]), limited
+                )
                 found, meant, *conditions = g.rewritten(roots, swap)
                 self._prover.require(op, [found], [meant], [Hazard(c, "", "") for c in conditions])
-        except Mismatch:
+        except Refusal:
             return False
         return True

@@ -6,8 +6,9 @@ from fractions import Fraction
 from itertools import pairwise
 
 from galactics.core.numbers.fixed_point import IntegerType
-from galactics.core.programs.program import Core, Graph, Operation, deeply
-from galactics.verify.bounds.balls import UP, above
+from galactics.core.numbers.polynomial import Coefficients
+from galactics.core.programs.program import Core, Graph, Operation, deeply, in_order
+from galactics.verify.bounds.balls import UP, RationalPolynomial, above, fraction
 from galactics.verify.bounds.supnorm import cover
 from galactics.verify.proving.analysis import Analysis
 from galactics.verify.reading.refusals import Unsupported
@@ -81,11 +82,23 @@ def stretches(graph: Graph, goal: Goal) -> tuple[Stretch, ...]:
     return tuple(found)
 
 
+def scaled(
+    exact: RationalPolynomial, exponent: int, step: int = 0, shift: Fraction = Fraction(0)
+) -> Coefficients:
+    """The coefficients of 2^exponent * (exact(2^step * x) + shift)."""
+    start, *rest = map(fraction, exact.list() or [0])
+    return tuple(
+        c * Fraction(2) ** (exponent + step * k) for k, c in enumerate([start + shift, *rest])
+    )
+
+
 def pieces(
     graph: Graph, core: Core, edges: Sequence[int], words: Sequence[Operation], signed: bool = False
 ) -> Iterator[Analysis]:
     """Ranges, in order, on which the quotient is fixed and each of `words` has one formula. Each
     lies between two neighbours of `edges`."""
+    if any(op.op == "input" and op is not core.inputs[0] for op in in_order(words)):
+        raise Unsupported("a polynomial in more than its fraction").at(core.result.place)
     pending = [(first, stop - 1) for first, stop in pairwise(edges)][::-1]
     for _ in range(MAX_RANGES):
         piece = Analysis(graph, core.inputs[0], *pending.pop(), {})

@@ -1,42 +1,49 @@
-"""What is compared with the installed templates, because it has no meaning to prove.
-
-That is the header, the preprocessor's conditions, and the few functions that loop for as long as
-their caller asks or that exist only for their side effects.
-"""
+"""What in emitted C is compared with the installed text, because it has no meaning to prove: the
+header, and the preprocessor's directives."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from itertools import pairwise
 
-from galactics.verify.reading.clang import clang
 from galactics.verify.reading.refusals import Mismatch, Unsupported
-from galactics.verify.reading.tokens import END, Token, functions, renaming, tokens, words
+from galactics.verify.reading.tokens import END, NOT_OURS, Token, renaming, tokens, words
 
 # The code is read once for each way that these can go, so anything may stand under them.
 _PLATFORM = re.compile(
     r"# (if defined \( (__GNUC__ \)|__x86_64__ .*)|ifdef \w+_AVX2|else|endif) \n"
 )
 _COMPILER_SPECIFIC = re.compile(r'_[A-Z_]\w*|GALACTICS_\w+|".*|##')
-_PROBE = "-DGALACTICS_DECLASSIFY(address, size)=GALACTICS_DECLASSIFY(address, size)"
-NOT_OURS = "is not the text that galactics emits"
+# The reader has its own list of what may follow these.
+_READ = re.compile(r"__attribute__|__(always_inline|unused|noinline|const|pure|inline|volatile)__")
 
 
-def check_outline(name: str, theirs: Mapping[str, str], ours: Mapping[str, str]) -> None:
-    """Refuse whatever could make another compiler see other code than the reader does."""
+def check_outline(name: str, theirs: Mapping[str, str], ours: Mapping[str, str]) -> bool:
+    """Refuse whatever could make another compiler see other code than the reader does. Return
+    whether all the code under an `#else` is as it is installed."""
     header, source = f"{name}.h", f"{name}.c"
     mine, found = (words(tokens(header, side[header])) for side in (ours, theirs))
     if renaming(mine, found, lambda word: _is_public(name, word)) is None:
         raise Mismatch(f"{header} {NOT_OURS}")
     known = [words(item) for item in _items(tokens(source, ours[source]))]
     allowed = {word for item in known if _is_code(item) for word in item}
-    for item in _items(tokens(source, theirs[source])):
+    items = list(_items(tokens(source, theirs[source])))
+    for item in items:
         if not _is_code(words(item)):
             if words(item) not in known:
-                raise Mismatch(f"{source}:{item[0].line}: this directive {NOT_OURS}")
+                raise Mismatch(f"{item[0].place}: this directive {NOT_OURS}")
             continue
-        for word, line in item:
-            if _COMPILER_SPECIFIC.fullmatch(word) and word not in allowed:
-                raise Unsupported(f"{source}:{line}: what {word} means depends on the compiler")
+        for token in item:
+            word = token.text
+            if _COMPILER_SPECIFIC.fullmatch(word) and not (
+                word in allowed or _READ.fullmatch(word)
+            ):
+                raise Unsupported(f"what {word} means depends on the compiler").at(token.place)
+    texts = list(map(words, items))
+    return all(
+        text in known and texts[k + 2][:2] == ["#", "endif"]
+        for k, (before, text) in enumerate(pairwise(texts[:-1]))
+        if before[:2] == ["#", "else"]
+    )
 
 
 def _is_public(name: str, word: str) -> bool:
@@ -62,16 +69,3 @@ def _items(found: Sequence[Token]) -> Iterator[list[Token]]:
                 yield item
                 item = []
     yield from filter(None, [item])
-
-
-class Preprocessed:
-    """One platform's view of a source. Its vector intrinsics stay as they are written."""
-
-    def __init__(self, folder: Path, name: str, flags: Sequence[str]) -> None:
-        (folder / "stubs").mkdir(exist_ok=True)
-        (folder / "stubs/immintrin.h").touch()
-        text = clang([*flags, "-E", "-P", "-dD", "-Istubs", _PROBE, f"{name}.c"], folder)
-        self.macros = dict(re.findall(rf"^#define {name.upper()}_(\w+) (.*)", text, re.MULTILINE))
-        code = re.sub("^#(define|undef).*", "", text, flags=re.MULTILINE)
-        self.words = words(tokens(f"{name}.c", code))
-        self.functions = functions(self.words)

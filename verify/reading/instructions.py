@@ -58,6 +58,7 @@ class Machine(Protocol):
     def hazard(self, condition: Operation, cause: str) -> None: ...
     def leak(self, cause: str) -> None: ...
     def hidden(self, value: Value) -> Value: ...
+    def combining(self, result: Operation) -> Operation: ...
     def symbol(self, name: str) -> Pointer: ...
     def invoke(self, callee: Value, args: list[Value], promise: str) -> Value: ...
 
@@ -118,6 +119,7 @@ class Decoder:
 
     def step(self, words: Words, instruction: Instruction) -> Step:
         memory, module, access = self.memory, self.machine.module, instruction.access
+        hide = self.machine.hidden if access and access.volatile else lambda value: value
         op = words.take()
         flags = [flag for flag in _FLAGS.get(op, ()) if words.skip(flag)]
         if op in (*_BINARY, *_SHIFTS, *_DIVISIONS, "icmp"):
@@ -130,11 +132,12 @@ class Decoder:
                 return lambda _: memory.allocate(kind.size, align=access.align)
             case "load" if access:
                 kind, _, (_, a) = module.type(words), words.expect(","), self.typed(words)
-                hide = self.machine.hidden if access.volatile else lambda value: value
                 return lambda r: hide(memory.load(memory.checked(a(r), kind.size, access), kind))
             case "store" if access:
                 (kind, a), (_, b) = self.typed(words), self.typed(words)
-                return lambda r: memory.store(memory.checked(b(r), kind.size, access), kind, a(r))
+                return lambda r: memory.store(
+                    memory.checked(b(r), kind.size, access), kind, hide(a(r))
+                )
             case "getelementptr":
                 return self._address(words, unsigned=bool(flags))
             case "zext" | "sext" | "trunc" | "bitcast" | "ptrtoint":
@@ -186,7 +189,7 @@ class Decoder:
         a, _, b = self.operand(words, kind), words.expect(","), self.operand(words, kind)
         if kind.kind == "vector":
             return lambda r: tuple(map(scalar, a(r), b(r)))
-        return lambda r: scalar(a(r), b(r))
+        return lambda r: self.machine.combining(scalar(a(r), b(r)))
 
     def _arithmetic(self, op: str, flags: list[str], a: Operation, b: Operation) -> Operation:
         g, hazard, width = self.g, self.machine.hazard, a.width
@@ -345,8 +348,12 @@ class Decoder:
         if "=" in constraints:
             return self.machine.hidden(operand)
         if "memory" in constraints and isinstance(operand, Pointer) and operand.target:
-            cells = self.memory.objects.get(operand.target, {})
-            cells |= {at: (self.machine.hidden(value), size) for at, (value, size) in cells.items()}
+            reached = [operand.target]
+            for cells in (self.memory.objects.get(target, {}) for target in reached):
+                for at, (value, size) in cells.items():
+                    cells[at] = self.machine.hidden(value), size
+                    if not isinstance(value, Operation):
+                        reached += {*targets(value)} - {*reached}
         return None
 
 

@@ -6,11 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from galactics.core.programs.program import Core, Graph, Operation
-from galactics.verify.reading.fixed_text import NOT_OURS
-from galactics.verify.reading.refusals import Mismatch
+from galactics.core.programs.program import Graph, Operation
+from galactics.core.programs.semantics import HELPERS
+from galactics.core.storage.scratch import scratch_folder, write
+from galactics.templates import render
+from galactics.verify.reading.llvm import Module, Type
+from galactics.verify.reading.pointers import moved
+from galactics.verify.reading.reader import Reader
+from galactics.verify.reading.refusals import Mismatch, Unsupported
 from galactics.verify.reading.released import MASKED, MASKED_SCANS, MASKED_WITH_SERIES, WITHDRAWN
-from galactics.verify.reading.tokens import departures, fingerprint, tokens, words
+from galactics.verify.reading.syntax import Syntax
+from galactics.verify.reading.tokens import NOT_OURS, Token, departures, fingerprint, tokens, words
+from galactics.verify.reading.units import Unit
 
 # These patterns are matched against tokens that are joined by single spaces.
 _NUMBER = r"0|[1-9]\d{0,18}"
@@ -18,6 +25,10 @@ _WORD = r"UINT64_C \( 0x([\da-f]{16}) \)"
 _WORDS = rf"\{{ {_WORD}(?: , {_WORD})*(?: ,)? \}}"
 _SLOT = r"v \[ (0|[1-9]\d?) \]"
 _ALL = r"sizeof v \[ 0 \] \) ; "
+_CALL = (
+    rf"set \( {_SLOT} , 64 , {_WORD}|op_\w+ \( {_SLOT} , {_SLOT} , "
+    rf"(?:(?:- )?\d\d?|(?:{_SLOT}|\( const uint64_t \[ \] \) {_WORDS}) , m)"
+)
 _MACROS = (
     "OFFSET_BITS|TAIL_LOW_BITS|ROWS|ROW_BITS|FACTORS|FACTOR_BITS|QUOTIENT_BITS"
     "|(?:EXP|COSH)_(?:LIMIT|QUOTIENT|NEAR_BITS|NEAR_SHIFT)|DIRECT_(?:TERMS|INPUT_BITS|POINT|WIDTH)"
@@ -27,32 +38,41 @@ _ITEM = re.compile(
     r"|static const uint64_t (?P<table>tails \[ ROWS \] \[ 2 \]|factors \[ FACTORS \]"
     r"|(?:exp|cosh)_near \[ \]|direct \[ DIRECT_TERMS \] \[ DIRECT_WIDTH / 64 \]) = \{ "
     rf"(?P<rows>(?:{_WORD} , )+|(?:{_WORDS} , )+)\}} ; "
+    # A core is a list of calls on its own slots. What those come to is for the reader to say.
     r"|static void masked_(?P<core>exp|cosh)_core \( bit \* result , bit \* quotient , "
-    r"const bit \* x , masker \* m \) \{ bit v \[ (?P<slots>[1-9]\d?) \] \[ 64 \] ; "
-    rf"memcpy \( v \[ 0 \] , x , {_ALL}(?P<calls>(?:(?:set|op_)[^;\n]*; )*)"
-    rf"memcpy \( result , v \[ (?P<result>0|[1-9]\d?) \] , {_ALL}"
-    rf"memcpy \( quotient , v \[ (?P<quotient>0|[1-9]\d?) \] , {_ALL}"
+    r"const bit \* x , masker \* m \) \{ bit v \[ \d\d? \] \[ 64 \] ; "
+    rf"memcpy \( {_SLOT} , x , {_ALL}(?:(?:{_CALL}) \) ; )*"
+    rf"memcpy \( result , {_SLOT} , {_ALL}memcpy \( quotient , {_SLOT} , {_ALL}"
     r"wipe \( v , sizeof v \) ; \} ",
     re.ASCII,
 )
+_WORD_TYPE = Type("int", 8, 8, 64)
 _FIRST = "# define OFFSET_BITS "
 _BEGIN, _END = "/* The parameters begin. */", "/* The parameters end. */"
-_BINARY = {"add": "+", "subtract": "-"} | {
-    op: op for op in ("mul32", "mul_low", "mul_high", "mul_top", "shift_right")
-}
 
 
 @dataclass
 class Parameters:
-    """`cores` has the result and the quotient of each core, as operations of `graph`."""
+    """`cores` has the text of each core."""
 
     macros: dict[str, int] = field(default_factory=dict)
     tables: dict[str, list[list[int]]] = field(default_factory=dict)
-    cores: dict[str, tuple[Operation | None, ...]] = field(default_factory=dict)
-    graph: Graph = field(default_factory=Graph)
+    cores: dict[str, str] = field(default_factory=dict)
 
-    def is_core(self, label: str, core: Core) -> bool:
-        return self.cores[label] == self.graph.adopted(core, [self.graph.input(0)])
+
+def masked_cores(found: Parameters, graph: Graph) -> dict[str, tuple[Operation, ...]]:
+    """The result and the quotient of each core, as operations on the graph's first input."""
+    helpers, syntax, results = [*HELPERS[2], "pick4"], Syntax(), {}
+    text = render("check/masked_core.c.j2", helpers=HELPERS[2], cores=found.cores)
+    with scratch_folder() as folder:
+        unit = Unit.for_user("c", [str(write(folder, {"core.c": text}) / "core.c")], folder)
+    reader = Reader(Module(unit.translated(syntax)), syntax, graph, lambda _: True)
+    reader.summary = lambda name, args: name[1:] in helpers and graph.make(name[1:], *args)
+    for label in found.cores:
+        out = reader.memory.allocate(16)
+        reader.call(f"@core_{label}", [out, graph.input(0)])
+        results[label] = tuple(reader.memory.load(moved(out, at), _WORD_TYPE) for at in (0, 8))
+    return {} if reader.hazards else results
 
 
 def check_masked(
@@ -68,19 +88,11 @@ def check_masked(
     before, through = bisect(ends, start), bisect(ends, end)
     theirs[source] = theirs[source][:before] + theirs[source][through:]
     ours = {file: tokens(file, installed[file]) for file in theirs}
-    # The block's macros and tables are used as soon as it ends, so it may not move.
-    at = len(tokens(source, installed[source].partition(_BEGIN)[0]))
     mark = _mark(name, words(theirs[header]), words(theirs[source]), before)
     # The oldest text has no series near zero, so it may not take credit for one.
     has_series = any("_NEAR_" in key for key in found.macros)
-    released = (MASKED_WITH_SERIES if has_series else MASKED | MASKED_WITH_SERIES).get(
-        mark
-    ) == order
-    for file in () if released else theirs:
-        if lines := departures(ours[file], theirs[file]):
-            raise Mismatch(f"{file}:{lines[0]}: this {NOT_OURS}")
-        if words(ours[file]) != words(theirs[file]) or before != at:
-            raise Mismatch(f"{file} {NOT_OURS}")
+    if (MASKED_WITH_SERIES if has_series else MASKED | MASKED_WITH_SERIES).get(mark) != order:
+        raise _unknown(ours, theirs, mark)
     return found
 
 
@@ -92,15 +104,19 @@ def check_masked_scan(
     theirs = {file: tokens(file, files[file]) for file in (header, source)}
     table = words(tokens(source, installed[source].partition(_BEGIN)[2].partition(_END)[0]))
     before, found, after = "\0".join(words(theirs[source])).partition("\0".join(["", *table, ""]))
-    if found:
-        head, tail = before.split("\0"), after.split("\0")
-        if MASKED_SCANS.get(_mark(name, words(theirs[header]), head + tail, len(head))) == order:
-            return
-    for file in theirs:
-        ours = tokens(file, installed[file])
-        if words(ours) != words(theirs[file]):
-            line = min(departures(ours, theirs[file]), default=1)
-            raise Mismatch(f"{file}:{line}: this {NOT_OURS}")
+    head, tail = before.split("\0"), after.split("\0")
+    mark = _mark(name, words(theirs[header]), head + tail, len(head))
+    if not found or MASKED_SCANS.get(mark) != order:
+        raise _unknown({file: tokens(file, installed[file]) for file in theirs}, theirs, mark)
+
+
+def _unknown(
+    ours: Mapping[str, list[Token]], theirs: Mapping[str, list[Token]], mark: str
+) -> Exception:
+    """The installed text only shows where a change is. It could itself have been changed."""
+    for place in (place for file in theirs for place in departures(ours[file], theirs[file])):
+        return Mismatch(f"{place}: this {NOT_OURS}")
+    return Unsupported(f"the masked text with the fingerprint {mark} is none that was released")
 
 
 def _mark(name: str, header: Sequence[str], source: Sequence[str], block_at: int) -> str:
@@ -137,34 +153,12 @@ def _read(file: str, text: str, position: int) -> tuple[Parameters, int]:
             rows = re.split("} , " if "}" in item["rows"] else ", ", item["rows"])[:-1]
             found.tables[item["table"].split()[0]] = [_words(row) for row in rows]
         else:
-            found.cores[item["core"]] = _run(file, item, found.graph)
+            found.cores[item["core"]] = item[0]
     return found, position
 
 
 def _words(text: str) -> list[int]:
     return [int(word, 16) for word in re.findall(_WORD, text)]
-
-
-def _run(file: str, core: re.Match[str], g: Graph) -> tuple[Operation | None, ...]:
-    slots, two = {"0": g.input(0)}, rf"\( {_SLOT} , {_SLOT} ,"
-    for line in core["calls"].split(" ; ")[:-1]:
-        out, *operands = re.findall(_SLOT, line) or ["0"]
-        if int(out) >= int(core["slots"]) or out in operands or not {*operands} <= {*slots}:
-            raise _unexpected(file, line)
-        args, constants = [slots[slot] for slot in operands], list(map(g.constant, _words(line)))
-        if re.fullmatch(rf"set \( {_SLOT} , 64 , {_WORD} \)", line):
-            slots[out] = constants[0]
-        elif call := re.fullmatch(rf"op_shift {two} (- )?([1-5]?\d|6[0-3]) \)", line):
-            slots[out] = g.make(">>" if call[3] else "<<", *args, value=int(call[4]))
-        elif re.fullmatch(rf"op_pick {two} \( const uint64_t \[ \] \) {_WORDS} , m \)", line):
-            if len(constants) != 4:
-                raise _unexpected(file, line)
-            slots[out] = g.make("pick4", *args, *constants)
-        elif call := re.fullmatch(rf"op_({'|'.join(_BINARY)}) {two} {_SLOT} , m \)", line):
-            slots[out] = g.make(_BINARY[call[1]], *args)
-        else:
-            raise _unexpected(file, line)
-    return slots.get(core["result"]), slots.get(core["quotient"])
 
 
 def _unexpected(file: str, text: str) -> Mismatch:

@@ -34,7 +34,8 @@ class Reader:
 
     `summary` may give a function's result without running it. `paths` are the conditions under
     which each way of a branch is taken. `leaks` has, by place, what would let time depend on a
-    symbol. With `barriers`, what the code hides from the optimiser passes through that operation.
+    symbol. Where `combined` is kept, it has the place of each bitwise operation and product of
+    scalars, and what the code hides from the optimiser passes through a barrier.
     """
 
     def __init__(
@@ -51,7 +52,8 @@ class Reader:
         self.paths: list[Operation] = []
         self.summary: Callable[[str, list[Value]], Value] = lambda name, args: None
         self.path = self._always = graph.constant(1, 1)
-        self.blocks_left, self.barriers = MAX_BLOCKS, False
+        self.blocks_left = MAX_BLOCKS
+        self.combined: dict[Operation, str] | None = None
         self._symbols: dict[str, Pointer] = {}
         self._bodies: dict[str, Body] = {}
         self._nesting: list[object] = []
@@ -68,9 +70,13 @@ class Reader:
     def hidden(self, value: Value) -> Value:
         if isinstance(value, tuple):
             return tuple(map(self.hidden, value))
-        return (
-            self.graph.barrier(value) if self.barriers and isinstance(value, Operation) else value
-        )
+        is_kept = self.combined is not None and isinstance(value, Operation)
+        return self.graph.barrier(value) if is_kept else value
+
+    def combining(self, result: Operation) -> Operation:
+        if self.combined is not None and result.op in ("&", "|", "^", "*") and result.width > 1:
+            self.combined.setdefault(result, self.graph.place)
+        return result
 
     def require_set(self, results: Sequence[Operation]) -> None:
         """Add the hazard that a result, or the way that a branch takes, comes from a value which

@@ -1,29 +1,35 @@
-"""An emitted Rust module, as tokens and as the programs of its cores."""
+"""The outline of an emitted Rust module. Its functions are read from rustc's IR, as C is.
 
-import ast
+That IR is for one platform, so the text may have nothing that would make it mean more on another,
+and nothing that could change the loops which are compared with the installed text.
+"""
+
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
 
-from galactics.core.programs.program import Graph, Operation
-from galactics.core.programs.semantics import HELPERS
-from galactics.verify.reading.refusals import Mismatch
-from galactics.verify.reading.tokens import Token
+from galactics.verify.reading.refusals import Mismatch, Unsupported
+from galactics.verify.reading.tokens import NOT_OURS, Token, departures, words
 
-# Only line comments are skipped. Block comments nest in Rust, and are left in to be refused.
-_TOKEN = re.compile(r'//[^\n]*|"[^"\n]*"|\w+|<<=?|>>=?|->|::|\.\.=?|&&|\|\||[-+*/%&|^<>=!]=|\S')
-_BINARY: dict[type[ast.operator], str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.LShift: "<<",
-    ast.RShift: ">>",
-}
+_TOKEN = re.compile(r"//.*|/\*|\w+|<<=?|>>=?|->|=>|::|\.\.=?|&&|\|\||[-+*/%&|^<>=!]=|\S")
+# What a function of one's own may have of attributes, macros, paths, casts and pointer-sized
+# integers. A cast to `usize` is of a value below 64.
+_HARMLESS = re.compile(
+    r"# \[ (inline( \( (always|never) \))?|must_use|cold|allow \( [\w :,]* \)) \]|& mut impl FnMut"
+    r"|(& (63|1) \)|>> 63 \) \. 0|(?<= << )\w+ \. 0) as usize [)},]|as [ui](8|16|32|64|128)\b"
+    r"|(?<!as )(: |, |-> )usize(?! ::)|:: (<|from|from_le_bytes|MAX|MIN|default|array|from_fn)\b|:: <"
+    r"|\. (\d+|len|iter(_mut)?|map|sum|fold|zip|enumerate|windows|step_by|chunks_exact(_mut)?|min|max"
+    r"|copy_from_slice|into|wrapping_\w+|rotate_\w+)\b"
+)
+_DOUBTFUL = re.compile(
+    r" (\w+ ! [(\[{]|[#\"'.]|/\*|::|as|\w*[ui]size|impl|trait|use|mod|unsafe|extern|size_of\w*) "
+)
+_KINDS = ("fn", "const", "static", "struct", "type")
 
 
-def rust_tokens(text: str) -> list[Token]:
-    """Less the commas that rustfmt puts at the end of a list."""
+def rust_tokens(file: str, text: str) -> list[Token]:
+    """Less the commas that rustfmt puts at the end of a list. Only a line feed ends a comment."""
     found = [
-        Token(word, number)
+        Token(word, number, file)
         for number, line in enumerate(text.split("\n"), 1)
         for word in _TOKEN.findall(line)
         if not word.startswith("//")
@@ -34,43 +40,66 @@ def rust_tokens(text: str) -> list[Token]:
     ]
 
 
-def body_of(file: str, tokens: Sequence[Token], function: str) -> tuple[str, str]:
-    """Its text up to the first closing brace, and its place."""
-    words = [token.text for token in tokens]
-    try:
-        start = words.index("{", list(pairwise(words)).index(("fn", function)))
-        return " ".join(words[start + 1 : words.index("}", start)]), f"{file}:{tokens[start].line}"
-    except ValueError:
-        raise Mismatch(f"{file} does not define {function}") from None
+def rust_items(found: Sequence[Token]) -> dict[str, list[Token]]:
+    """The items of a module by their names. One that has no name stands under its whole text."""
+    items = {}
+    for item in _split(found):
+        text = words(item)
+        at = next((k for k, word in enumerate(text[:-1]) if word in (*_KINDS, "use", "impl")), 0)
+        name = text[at + 1] if text[at] in _KINDS and text[:2] != ["#", "!"] else " ".join(text)
+        if items.setdefault(name, item) is not item:
+            raise Mismatch(f"{item[0].place}: a second {name} {NOT_OURS}")
+    return items
 
 
-def outputs_of(graph: Graph, body: str, place: str, x: Operation) -> list[Operation]:
-    """A core is a list of `let` statements and a result. Their expressions are Python's too."""
-    values = {"x": x}
+def _split(found: Sequence[Token]) -> Iterator[list[Token]]:
+    start = depth = 0
+    for k, token in enumerate(found):
+        depth += (token.text in "([{") - (token.text in ")]}")
+        if k + 1 == len(found) or (not depth and token.text in "};"):
+            yield list(found[start : k + 1])
+            start = k + 1
 
-    def value(node: ast.expr) -> Operation:
-        match node:
-            case ast.Name(name) if name in values:
-                return values[name]
-            case ast.Call(ast.Name("W"), [ast.Constant(int(number))], []) if number < 2**64:
-                return graph.constant(number)
-            case ast.Call(ast.Name(name), args, []) if name in HELPERS.get(len(args), ()):
-                return graph.make(name, *map(value, args))
-            case ast.BinOp(a, ast.Add() | ast.Sub() as op, b):
-                return graph.make(_BINARY[type(op)], value(a), value(b))
-            case ast.BinOp(a, ast.LShift() | ast.RShift() as op, ast.Constant(int(n))) if n < 64:
-                return graph.make(_BINARY[type(op)], value(a), value=n)
-        raise SyntaxError
 
-    try:
-        if not re.fullmatch(r"[-+<>=(),; \w]*", body, re.ASCII):
-            raise SyntaxError
-        *statements, last = body.split(" ; ")
-        for statement in statements:
-            if not (found := re.fullmatch(r"let ([a-z]\w*) = (.*)", statement)):
-                raise SyntaxError
-            values[found[1]] = value(ast.parse(found[2], mode="eval").body)
-        result = ast.parse(last, mode="eval").body
-        return list(map(value, result.elts if isinstance(result, ast.Tuple) else [result]))
-    except (SyntaxError, RecursionError):
-        raise Mismatch(f"{place}: this core has something that galactics does not emit") from None
+def check_module(
+    theirs: dict[str, list[Token]], ours: dict[str, list[Token]], proved: Sequence[str]
+) -> None:
+    """A public item must be the installed one, and so must all that it mentions. Only what is
+    `proved`, and whatever private functions and constants that uses, may be written otherwise."""
+    fixed = [name for name, item in ours.items() if " " in name or "pub" in _head(item)]
+    for name in fixed:
+        if name not in theirs:
+            raise Mismatch(f"{ours[name][0].file} does not have `{name[:60]}`")
+        mine, found = (
+            _head(side[name]) if name in proved else words(side[name]) for side in (ours, theirs)
+        )
+        if mine != found:
+            place = next(iter(departures(ours[name], theirs[name])), theirs[name][0].place)
+            raise Mismatch(f"{place}: this {NOT_OURS}")
+        fixed += sorted({*mine} & ours.keys() - {*fixed, *proved})
+    for name, item in theirs.items():
+        if name not in fixed and (
+            "pub" in _head(item)
+            or not {"fn", "const", "static"} & {*_head(item)}
+            or name
+            in {word for each in fixed if each not in proved for word in words(ours[each])}
+            - ours.keys()
+        ):
+            raise Mismatch(f"{item[0].place}: this item {NOT_OURS}")
+        if name not in fixed or name in proved:
+            _check_vocabulary(item)
+
+
+def _head(item: Sequence[Token]) -> list[str]:
+    """Its words before its body, less its attributes."""
+    text = re.sub(r"# \[ .*? \] ", "", " ".join(words(item)))
+    return re.split(r" [{=] ", text, maxsplit=1)[0].split()
+
+
+def _check_vocabulary(item: Sequence[Token]) -> None:
+    text = f" {' '.join(words(item))} "
+    rest = _HARMLESS.sub(lambda found: re.sub(r"\S", "_", found[0]), text)
+    if found := _DOUBTFUL.search(rest):
+        token = item[text.count(" ", 0, found.start())]
+        shown = text[found.start() : found.end() + 16].strip()
+        raise Unsupported(f"`{shown}`, which may differ between platforms").at(token.place)

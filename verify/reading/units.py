@@ -49,8 +49,9 @@ class Unit:
         """The user's compiler preprocesses the user's files, so that the code which is read is the
         code which is run, whatever it asks about the compiler."""
         arguments = ["-x", language, *optimisation(language), *PREPROCESS, *flags]
-        options = _options(language, tuple(compiler(language)))
-        return cls.of(language, run_compiler(arguments, folder, language), options, number)
+        return cls.of(
+            language, run_compiler(arguments, folder, language), user_options(language), number
+        )
 
     @cached_property
     def tokens(self) -> list[Token]:
@@ -82,9 +83,13 @@ class Unit:
         return instructions
 
 
+def user_options(language: str) -> tuple[str, ...]:
+    """The target, the dialect and the system's headers, as the user's compiler has them."""
+    return _options(language, tuple(compiler(language)))
+
+
 @cache
 def _options(language: str, command: tuple[str, ...]) -> tuple[str, ...]:
-    """The target, the dialect and the system's headers, as the user's compiler has them."""
     with scratch_folder() as folder:
         report = diagnostics(["-x", language, "-E", "-v", "/dev/null"], folder, language)
         target = run_compiler(["-dumpmachine"], folder, language).strip()

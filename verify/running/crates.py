@@ -12,9 +12,9 @@ from galactics.verify.running.subject import Subject
 
 _ENTRY = "galactics-entry.rs"
 # An overflow panics, as it does in a debug build.
-_FLAGS = (
+FLAGS = (
     *("--crate-type=staticlib", "--crate-name=subject", "--edition=2021"),
-    *("-O", "-Coverflow-checks=on", "-Cpanic=abort", "--cap-lints=allow", "--error-format=short"),
+    *("-Coverflow-checks=on", "-Cpanic=abort", "--cap-lints=allow", "--error-format=short"),
 )
 TO_IR = (
     *("--emit=llvm-ir=-", "-Copt-level=0", "-Cno-prepopulate-passes", "-Ccodegen-units=1"),
@@ -49,13 +49,13 @@ def first_unsafe(subject: Subject) -> str | None:
 
 def crate_instructions(subject: Subject, folder: Path) -> str:
     root, arguments = _lay_out(subject, folder)
-    return run_compiler([*(each for each in arguments if each != "-O"), *TO_IR], root, "rust")
+    return run_compiler([*arguments, *TO_IR], root, "rust")
 
 
 def build_crate(subject: Subject, folder: Path) -> str:
     """Return the name of a static library in `folder`."""
     root, arguments = _lay_out(subject, folder)
-    run_compiler([*arguments, "-o", "../crate.a"], root, "rust")
+    run_compiler([*arguments, "-O", "-o", "../crate.a"], root, "rust")
     return "crate.a"
 
 
@@ -68,4 +68,4 @@ def _lay_out(subject: Subject, folder: Path) -> tuple[Path, list[str]]:
             (root / path.name).symlink_to(path)
     (folder / _ENTRY).write_text(render("check/entry.rs.j2", subject=subject))
     (root / source.name).write_text(f'{read_source(source)}\n::core::include!("../{_ENTRY}");\n')
-    return root, [*_FLAGS, f"--remap-path-prefix={root}=.", f"./{source.name}"]
+    return root, [*FLAGS, f"--remap-path-prefix={root}=.", f"./{source.name}"]

@@ -2,32 +2,43 @@
 
 import subprocess
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle, islice
 
 import numpy as np
 
 from galactics.core.distributions.tables import ScannedTable
 from galactics.core.numbers.problem import EXHAUSTED, SAMPLED
-from galactics.core.storage.scratch import scratch_folder
+from galactics.core.storage.scratch import scratch_folder, write
 from galactics.templates import render
 from galactics.verify.reading.refusals import Mismatch
 from galactics.verify.running.compiler import STRICT, run_compiler
+from galactics.verify.running.recordings import GUARD, Call
 
 EXHAUSTED_BITS = 20
+_BLOCK = 64
 _MOST_MASKED = 2048  # each costs a masked comparison with every entry
 
 
-def run_scan(source: Path, name: str, table: ScannedTable) -> dict[str, str]:
-    """With and without the vector code."""
+def scan_calls(table: ScannedTable) -> tuple[list[Call], dict[str, str]]:
+    """Calls of many lengths that take in those uniforms, and their entry in the certificate."""
     every = table.bits <= EXHAUSTED_BITS
     draws = range(1 << table.bits + table.signed) if every else _edges(table)
-    data = b"".join(draw.to_bytes(table.sample_bytes, "little") for draw in draws)
-    for flags in ([], ["-DGALACTICS_PORTABLE"]):
-        _check(
-            table, draws, _run(source.parent, name, False, [*flags, source.name], len(draws), data)
+    edges, calls = cycle(_edges(table)), []
+    parts = [list(islice(edges, n)) for n in (*range(20), *range(_BLOCK - 1, _BLOCK + 9), 128, 129)]
+    for taken in (*parts, *(draws[k : k + 4000] for k in range(0, len(draws), 4000))):
+        n = len(taken)
+        data = [draw.to_bytes(table.sample_bytes, "little") for draw in taken]
+        blocks = [b"".join(data[start : start + _BLOCK]) for start in range(0, n, _BLOCK)]
+        calls.append(
+            Call(
+                "gaussian",
+                (n, 0),
+                blocks,
+                [*(value % 2**32 for value in _values(table, taken)), GUARD],
+            )
         )
-    return {"method": EXHAUSTED if every else SAMPLED, "inputs": str(len(draws))}
+    return calls, {"method": EXHAUSTED if every else SAMPLED, "inputs": str(len(draws))}
 
 
 def run_masked_scan(files: Mapping[str, str], name: str, table: ScannedTable) -> dict[str, str]:
@@ -41,10 +52,20 @@ def run_masked_scan(files: Mapping[str, str], name: str, table: ScannedTable) ->
         for b in range(table.bits + table.signed)
     )
     with scratch_folder() as folder:
-        for file, text in files.items():
-            (folder / file).write_text(text, encoding="utf-8")
+        write(folder, {**files, "run-scan.c": render("check/scan.c.j2", name=name)})
+        run_compiler([*STRICT, "-O2", "run-scan.c", "-o", "run-scan"], folder)
         data = np.fromiter(planes, np.uint64).tobytes()
-        _check(table, draws, _run(folder, name, True, [], len(draws), data))
+        done = subprocess.run(
+            [folder / "run-scan", str(len(draws))], input=data, capture_output=True
+        )
+    if done.returncode or len(done.stdout) != 4 * len(draws):
+        raise Mismatch(f"the compiled masked sampler ended with status {done.returncode}")
+    samples = np.frombuffer(done.stdout, np.int32)
+    for draw, sample, value in zip(draws, samples, _values(table, draws), strict=True):
+        if sample != value:
+            raise Mismatch(
+                f"the compiled sampler gives {sample} on the bits {draw:#x}, and not {value}"
+            )
     return {"method": SAMPLED, "inputs": str(len(draws))}
 
 
@@ -55,22 +76,8 @@ def _edges(table: ScannedTable) -> list[int]:
     return [u | sign << table.bits for u in uniforms for sign in range(1 + table.signed)]
 
 
-def _run(
-    folder: Path, name: str, masked: bool, flags: list[str], count: int, data: bytes
-) -> list[int]:
-    (folder / "run-scan.c").write_text(render("check/scan.c.j2", name=name, masked=masked))
-    run_compiler([*STRICT, "-O2", *flags, "run-scan.c", "-o", "run-scan"], folder)
-    done = subprocess.run([folder / "run-scan", str(count)], input=data, capture_output=True)
-    if done.returncode or len(done.stdout) != 4 * count:
-        raise Mismatch(f"the compiled sampler ended with status {done.returncode}")
-    return list(map(int, np.frombuffer(done.stdout, np.int32)))
-
-
-def _check(table: ScannedTable, draws: Sequence[int], samples: Sequence[int]) -> None:
+def _values(table: ScannedTable, draws: Sequence[int]) -> Iterator[int]:
     rising, mask = table.tails[::-1], (1 << table.bits) - 1
-    for draw, sample in zip(draws, samples, strict=True):
+    for draw in draws:
         value = table.first + len(rising) - bisect_right(rising, draw & mask)
-        if sample != (-value if draw > mask else value):
-            raise Mismatch(
-                f"the compiled sampler gives {sample} on the bits {draw:#x}, and not {value}"
-            )
+        yield -value if draw > mask else value

@@ -1,0 +1,345 @@
+"""The judging of one folder: its configurations, its proofs, and its runs."""
+
+import random
+import re
+import subprocess
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeVar
+
+from galactics.core.background import background
+from galactics.core.campaign import Campaign
+from galactics.core.numbers.problem import EXHAUSTED, PROVED, SAMPLED
+from galactics.core.programs.program import Core, Graph, identity
+from galactics.core.specs.packaging import unpacked
+from galactics.core.specs.spec import Spec
+from galactics.core.storage.scratch import write
+from galactics.verify.bounds.balls import below
+from galactics.verify.certify import rust
+from galactics.verify.certify.configurations import CConfiguration, Configuration
+from galactics.verify.certify.evidence import NO_BOUND, SOLVER, TEMPLATE, Evidence, bits, within
+from galactics.verify.certify.platforms import Platform, platforms
+from galactics.verify.proving.equivalence import KNOWN, Prover
+from galactics.verify.proving.proof import Goal, Proof, stretches
+from galactics.verify.reading.fixed_text import check_outline
+from galactics.verify.reading.refusals import Mismatch, Refusal
+from galactics.verify.reading.syntax import Syntax
+from galactics.verify.reading.tokens import tokens, words
+from galactics.verify.reading.understood import check_flags
+from galactics.verify.reading.units import Unit
+from galactics.verify.running.compiler import STRICT, compiler, run_compiler
+from galactics.verify.running.exhaustion import Exhaustion, exhaust
+from galactics.verify.running.oracle import Oracle
+from galactics.verify.running.recordings import (
+    BUILDS,
+    RUST_BUILD,
+    Call,
+    c_builds,
+    replay,
+    rust_build,
+)
+from galactics.verify.running.subject import Subject
+
+EXHAUSTED_INPUTS = 2**32
+_BRIEF = 2**25  # inputs that are run before anyone would look for their progress
+_SPOT_CHECKS = 32
+
+T = TypeVar("T")
+Runs = dict[str, tuple[str, Callable[[], Exhaustion]]]
+"""By its key in the certificate, the symbol that is run, and what waits for the result."""
+Outline = Callable[..., Mapping[str, str]]
+"""Gives the installed text for a spec and the parameters that were read from its code."""
+
+
+class Judge(ExitStack):
+    """`primary` is the C as the user's compiler sees it. Parameters and cores are taken from there,
+    and every one of the `configurations` is then proved against them.
+
+    `calls` are for the second opinion. Work that was set `aside` is stopped when the judge ends.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        files: Mapping[str, str],
+        folder: Path,
+        outline: Outline,
+        evidence: Evidence,
+        campaign: Campaign,
+    ) -> None:
+        super().__init__()
+        self.spec, self.files, self.evidence, self.campaign = spec, files, evidence, campaign
+        self.sources, self.source = unpacked(spec, files), folder / f"{spec.name}.c"
+        self.tokens = tokens(self.source.name, self.sources[self.source.name])
+        self.prover, self.calls, self._outline = Prover(Graph()), list[Call](), outline
+        campaign.progress("reading the C", 0, 0)
+        check_flags(compiler())
+        run_compiler([*STRICT, "-DGALACTICS_PORTABLE", "-fsyntax-only", self.source.name], folder)
+        self._unit = Platform().unit(folder, spec.name)
+        self.primary = CConfiguration(spec.name, self._unit, *_translated(self._unit), self.prover)
+
+    def aside(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Have another core do it. What it proves is remembered here too."""
+
+        def with_news() -> tuple[T, dict[object, object]]:
+            before = set(KNOWN)
+            return work(), {key: KNOWN[key] for key in KNOWN.keys() - before}
+
+        waiting = self.enter_context(background(with_news, self.campaign.jobs))
+
+        def result() -> T:
+            KNOWN.update(waiting()[1])
+            return waiting()[0]
+
+        return result
+
+    def expect(self, **values: object) -> None:
+        """Set the installed text beside the source, and start on the other platforms and builds."""
+        spec, folder, ours = self.spec, self.source.parent, self._outline(self.spec, **values)
+        usual = check_outline(spec.name, self.sources, ours)
+        self._installed = write(folder / "installed", ours)
+        self.primary.compare(Platform().unit(self._installed, spec.name))
+        self._others, seen = [], {("LP64", *words(self._unit.tokens))}
+        for platform in platforms(spec.features, words(self.tokens), usual):
+            unit = platform.unit(folder, spec.name)
+            key = (platform.model or "", *words(unit.tokens))
+            if key not in seen or self.primary.module.pointer_size < 8:
+                seen.add(key)
+                self._others.append((platform, unit, self.aside(partial(_translated, unit))))
+        shipped = write(folder / "shipped", {name: self.files[name] for name in spec.c_names})
+        exported = self.primary.module.functions
+        public = [
+            f
+            for f, symbol in self.primary.symbols.items()
+            if f"@{symbol}" in exported and exported[f"@{symbol}"].linkage != "internal"
+        ]
+        self._builds = [self.aside(lambda: list(c_builds(spec, shipped, public)))]
+        if (file := spec.module_name) is not None:
+            text = rust.with_entries(spec, file, self.files[file], ours[file], values.get("design"))
+            module = write(folder / "module", {file: text}) / file
+            self._builds.append(
+                self.aside(lambda: [rust_build(spec, shipped, public, module, rust.PREFIX)])
+            )
+
+    @cached_property
+    def configurations(self) -> list[Configuration]:
+        found: list[Configuration] = [self.primary]
+        for platform, unit, translated in self._others:
+            found.append(config := CConfiguration(self.spec.name, unit, *translated(), self.prover))
+            config.compare(platform.unit(self._installed, self.spec.name))
+        if (file := self.spec.module_name) is not None:
+            found.append(rust.rust_configuration(self.source.parent / "module" / file, self.prover))
+        return found
+
+    def parameter(self, key: str, allowed: Container[int]) -> int:
+        """A macro's value, which goes into the certificate."""
+        value = self.primary.macro(key, allowed, self.macro_place)
+        self.note(key, value)
+        return value
+
+    def note(self, key: str, value: int) -> None:
+        self.evidence.certificate.setdefault("parameters", {})[key] = str(value)
+        self.evidence.places[f"parameters.{key}"] = self.macro_place(key)
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Gives a place to the refusals of a bound, which knows nothing of the text."""
+        try:
+            yield
+        except Refusal as error:
+            raise error.at(place) from None
+
+    def record(self, label: str, core: Core, section: str = "functions") -> None:
+        """List the numbers of the text that a core has."""
+        written = {token.text.lower().removeprefix("0x").lstrip("0") for token in self.tokens}
+        found = {op.value: op.place for op in core.operations if op.op in ("constant", "<<", ">>")}
+        found = {n: at for n, at in found.items() if n and {f"{n:x}", str(n)} & written}
+        self.evidence.certificate.setdefault(section, {})[label] = {
+            "constants": list(map(hex, found))
+        }
+        for n, place in found.items():
+            self.evidence.places[f"{section}.{label}.constants.{hex(n)}"] = place
+
+    def macro_place(self, key: str) -> str:
+        pattern = rf"(?m)^[ \t]*#[ \t]*define[ \t]+{self.spec.name.upper()}_{key}\b"
+        for file, text in self.sources.items():
+            if found := re.search(pattern, text):
+                return f"{file}:{text.count(chr(10), 0, found.start()) + 1}"
+        return self.source.name
+
+    def number_place(self, number: int) -> str:
+        lines = (token.line for token in self.tokens if token.text.lower() == f"0x{number:016x}")
+        return f"{self.source.name}:{next(lines, 1)}"
+
+    def covered(self, function: str, *methods: str) -> None:
+        symbol = f"{self.spec.name}_{function}".removesuffix("_" * (not function))
+        self.evidence.certificate.setdefault("coverage", {})[symbol] = list(methods)
+
+    def start_proof(self, goal: Goal) -> Callable[[], Proof]:
+        """The proof of a core's precision. It is then checked on a few inputs, by evaluation."""
+        key = (
+            identity(goal.core.outputs),
+            goal.oracle.identity,
+            goal.last,
+            goal.output,
+            goal.exponent,
+        )
+        work = partial(stretches, self.prover.graph, goal)
+        waiting = partial(KNOWN.get, key) if key in KNOWN else self.aside(work)
+
+        def proof() -> Proof:
+            found, draw = Proof(goal, KNOWN.setdefault(key, waiting())), random.Random(0)
+            for stretch in (found.worst, *draw.choices(found.stretches, k=_SPOT_CHECKS)):
+                x = draw.choice(
+                    [stretch.first, stretch.last, draw.randint(stretch.first, stretch.last)]
+                )
+                word = goal.output.wrapped(goal.core.results(x)[0]) % 2**64
+                if below(goal.oracle.error(x, word, stretch.exponent)[0]) > stretch.bound:
+                    raise Mismatch(
+                        f"{goal.core.result.place}: at {x} the error is above what was proved"
+                    )
+            return found
+
+        return proof
+
+    def conclude_proof(
+        self, label: str, proof: Proof, wanted: Fraction | int | None, first: int = 0
+    ) -> None:
+        self.evidence.proofs[label], worst = proof, proof.worst
+        self.evidence.certificate["functions"][label]["proof"] = {
+            "method": PROVED,
+            "proved_bits": bits(worst.bound),
+            "polynomial_bits": bits(max(s.approximation for s in proof.stretches)),
+            "rounding_bits": bits(max(s.rounding for s in proof.stretches)),
+        }
+        if bits(worst.bound) == NO_BOUND or (
+            wanted is not None and not within(worst.bound, wanted)
+        ):
+            self.evidence.findings.append(
+                f"{proof.goal.core.result.place}: {label} is proved to {bits(worst.bound)} bits, "
+                f"not {float(wanted or 0):g}, on the inputs {first + worst.first} to "
+                f"{first + worst.last}"
+            )
+
+    def start_runs(
+        self, label: str, subject: Subject, oracle: Oracle, inputs: tuple[int, int]
+    ) -> Runs:
+        """Of the compiled function and its batch form, on every input if there are few enough."""
+        (first, last), job = inputs, self.campaign
+        if last - first >= EXHAUSTED_INPUTS and not job.exhaust:
+            return {}
+        # The scalar function does not need the vector code, which is most of the time to compile.
+        subjects = {"exhaustion": replace(subject, flags=("-DGALACTICS_PORTABLE",))}
+        if self.spec.features.lanes and self._has_avx2:
+            batch = replace(subject, symbol=f"{subject.symbol}_batch", batch=True)
+            subjects["avx2_exhaustion"] = batch
+        elif self.spec.features.lanes:
+            self.evidence.notes.append(
+                f"This machine has no AVX2: that form of {label} is proved, but was not run."
+            )
+        runs: Runs = {}
+        for key, each in subjects.items():
+            run = partial(exhaust, each, oracle, first, last)
+            is_brief = last - first < _BRIEF and not (job.checkpoint or job.scheduler)
+            runs[key] = (
+                each.symbol,
+                self.aside(partial(run, Campaign(jobs=1))) if is_brief else partial(run, job),
+            )
+        return runs
+
+    def conclude_runs(
+        self,
+        label: str,
+        runs: Runs,
+        inputs: Sequence[int],
+        wanted: Fraction | int | None,
+    ) -> None:
+        entry = self.evidence.certificate["functions"][label]
+        entry |= {"inputs": list(map(str, inputs)), "required_bits": wanted and float(wanted)}
+        entry["methods"] = [PROVED, EXHAUSTED] if runs else [PROVED]
+        for key, (symbol, waiting) in runs.items():
+            found = (run := waiting()).enclosure
+            self.evidence.runs.setdefault(label, run)
+            entry[key] = {
+                "method": EXHAUSTED,
+                "proved_bits": found.proved_bits if found.is_bounded else NO_BOUND,
+                "attained_bits": found.attained_bits,
+                "worst_input": found.worst_input,
+            }
+            where = found.worst_input
+            if run.faults:
+                where, cause = str(run.faults[0].input), run.faults[0].cause
+            elif run.infinite:
+                where, cause = str(run.infinite[0]), "its error is infinite"
+            elif below(found.attained) > self.evidence.proofs[label].worst.bound:
+                cause = "its error is above what was proved of its text; suspect the compiler"
+            elif wanted is not None and found.verdict(Fraction(wanted)) != "holds":
+                cause = f"it has {found.attained_bits} bits, not {float(wanted):g}"
+            else:
+                continue
+            self.evidence.findings.append(f"{symbol} at the input {where}: {cause}")
+
+    def worst_inputs(self, label: str, first: int = 0) -> list[int]:
+        worst, run = self.evidence.proofs[label].worst, self.evidence.runs.get(label)
+        found = [int(run.enclosure.worst_input)] if run and run.enclosure.worst_input else []
+        return [*found, first + worst.first, first + worst.last]
+
+    def conclude(self) -> None:
+        """Ask for the second opinion. Nothing holds until every public function has had it."""
+        self.campaign.progress("running the builds", 0, 0)
+        certificate, name = self.evidence.certificate, self.spec.name
+        for build in (build for waiting in self._builds for build in waiting()):
+            for function in {*build.functions} - {call.function for call in self.calls}:
+                raise AssertionError(f"{function} was not run")
+            replay(name, build, self.calls)
+            if build.title == RUST_BUILD:
+                certificate["rust"] = self._compare_rust(
+                    partial(replay, name, build), build.functions
+                )
+        titles = [*BUILDS, RUST_BUILD] if self.spec.language else list(BUILDS)
+        certificate["second_opinion"] = {"method": SAMPLED, "builds": titles}
+        self.evidence.complete = True
+
+    def _compare_rust(
+        self, run: Callable[[list[Call], int], None], functions: Sequence[str]
+    ) -> dict[str, object]:
+        """Rust is proved as the C is. Where the C is run on every input, it is run beside that."""
+        certificate = self.evidence.certificate
+        runs = {
+            function or self.spec.name: {"method": SAMPLED}
+            for function in functions
+            if function not in ("init", "clear")
+        }
+        for label, entry in certificate.get("functions", {}).items():
+            first, last = map(int, entry["inputs"])
+            if label in runs and last - first < EXHAUSTED_INPUTS:
+                call = next(each for each in self.calls if (each.function or label) == label)
+                run([replace(call, arguments=(first, last - first + 1))], last - first)
+                runs[label] = {"method": EXHAUSTED, "inputs": str(last - first + 1)}
+        cores = [*certificate.get("functions", ()), *certificate.get("sampler_core", ())]
+        names = ["offset"] if self.spec.kind == "function" else cores
+        return {
+            "cores": {f"{name}_core": f"{PROVED} equal to the C's" for name in names},
+            "rest": SOLVER,
+            "loops": TEMPLATE,
+            "same_results_as_the_c": runs,
+        }
+
+    @cached_property
+    def _has_avx2(self) -> bool:
+        folder = self.source.parent
+        (folder / "probe-avx2.c").write_text(
+            "int main(void) {\n#if defined(__x86_64__)\n"
+            'return !__builtin_cpu_supports("avx2");\n#endif\nreturn 1; }\n'
+        )
+        run_compiler(["probe-avx2.c", "-o", "probe-avx2"], folder)
+        return subprocess.run([folder / "probe-avx2"], check=False).returncode == 0
+
+
+def _translated(unit: Unit) -> tuple[str, Syntax]:
+    syntax = Syntax()
+    return unit.translated(syntax), syntax

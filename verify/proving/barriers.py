@@ -1,0 +1,75 @@
+"""Masks that a compiler can see through.
+
+A compiler that knows a word to be all ones or zero may replace `a & mask` by a branch. Emitted code
+hides each such mask behind a barrier. This finds those that meet other data without one.
+"""
+
+import random
+from collections.abc import Mapping, Sequence
+
+from galactics.core.programs.program import Graph, Operation, Program, in_order
+from galactics.verify.reading.refusals import Mismatch
+
+_FIRST_INPUT = 1 << 22  # which no function's own argument has
+_RUNS = 32
+_OWN_BARRIERS = ("barrier", "clamp", "shift_right", "pick2", "pick4")
+
+
+def without_barriers(g: Graph, roots: Sequence[Operation]) -> tuple[Operation, ...]:
+    bare: dict[Operation, Operation] = {}
+    for op in in_order(roots):
+        args, g.place = [bare[arg] for arg in op.args], op.place
+        if op.op == "barrier":
+            bare[op] = args[0]
+        elif all(new is old for new, old in zip(args, op.args, strict=True)):
+            bare[op] = op
+        else:
+            bare[op] = g.make(op.op, *args, value=op.value, width=op.width)
+    return tuple(bare[root] for root in roots)
+
+
+def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:
+    """`combined` has the place of each scalar `&`, `|`, `^` and `*` that the code does on secrets.
+
+    What a compiler cannot know is made random: all that comes out of a barrier, and whether each
+    comparison holds. A word that then still takes only two values is one that it can see through.
+    """
+    unknown: dict[Operation, Operation] = {}
+    operands = list({arg: None for op in combined for arg in op.args})
+    for op in in_order(operands):
+        fresh = g.input(_FIRST_INPUT + len(unknown), op.width)
+        if op.op in (*_OWN_BARRIERS, "input") or (op.width == 1 and op.args):
+            unknown[op] = fresh
+        elif op.op in (">>", "sar") and op.value == op.width - 1:
+            unknown[op] = g.make(op.op, fresh, value=op.value)
+    seen = dict(zip(operands, g.rewritten(operands, unknown), strict=True))
+    inputs = tuple(op for op in in_order(seen.values()) if op.op == "input")
+    draw = random.Random(0)
+    arguments = [[draw.getrandbits(x.width) for x in inputs] for _ in range(_RUNS)]
+    runs = Program(inputs, tuple(seen.values())).runs(arguments)
+    values = {operand: set(runs[twin]) for operand, twin in seen.items()}
+    for op, place in combined.items():
+        for flag, other in (op.args, op.args[::-1]):
+            if len(values[flag]) == 2 and _selects(op, flag, other, values):
+                raise Mismatch(
+                    f"{place} selects by a secret mask with no barrier, so a compiler may branch "
+                    "on it. Pass the mask through `opaque`."
+                )
+
+
+def _selects(
+    op: Operation, flag: Operation, other: Operation, values: Mapping[Operation, set[int]]
+) -> bool:
+    """A single bit only selects as a factor. A mask may flip a hidden word, or flip by a bit that
+    is taken straight from one: there is then no choice that a branch would make cheaper."""
+    low, high = values[flag]
+    is_data = len(values[other]) > 2
+    if op.op == "*":
+        return is_data
+    if (low ^ high).bit_count() == 1:
+        return False
+    if op.op != "^":
+        return is_data or (len(values[other]) == 1 and min(values[other]).bit_count() > 1)
+    while flag.op in ("-", "&", "slice", "zext", "sext"):
+        flag = max(flag.args, key=lambda arg: arg.op != "constant")
+    return is_data and "barrier" not in (other.op, flag.op)
