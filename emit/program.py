@@ -1,9 +1,9 @@
 """Building a program on 64-bit words, with a fixed-point scale, a range and an error for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
-from typing import cast
+from typing import Self, cast
 
 from galactics.core.programs.program import Core, Operation, in_order
 
@@ -16,7 +16,25 @@ class Overflow(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Value(Operation):
+class Step(Operation):
+    """An operation that is to be printed. One with a name gets a statement of its own."""
+
+    args: tuple["Step", ...]
+    _: KW_ONLY
+    name: str = ""
+    note: str = ""
+
+    def named(self, name: str, note: str = "") -> Self:
+        return replace(self, name=name, note=note or self.note)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether its text names no variable."""
+        return self.op == "parameter" or (not self.name and all(x.is_constant for x in self.args))
+
+
+@dataclass(frozen=True, eq=False)
+class Value(Step):
     """An integer in [lower, upper], held modulo 2^64, that stands for itself times 2^-scale.
 
     It is within `error` units of what exact arithmetic would give. Sums may leave the word, as
@@ -28,11 +46,6 @@ class Value(Operation):
     lower: int
     upper: int
     error: float = 0.0
-    name: str = ""
-    note: str = ""
-
-    def named(self, name: str, note: str = "") -> "Value":
-        return replace(self, name=name, note=note or self.note)
 
     def rescaled(self, scale: int) -> "Value":
         """The same word, read at another scale."""
@@ -162,7 +175,3 @@ class Plan(Core):
     def values(self) -> list[Value]:
         """Each after its operands, and the quotient's first."""
         return cast(list[Value], in_order(reversed(self.outputs)))
-
-    @property
-    def statements(self) -> list[Value]:
-        return [value for value in self.values if value.name and value.op != "input"]
