@@ -8,8 +8,10 @@ from galactics.core.numbers.fixed_point import FixedPoint
 from galactics.core.numbers.numeric import log2
 from galactics.emit import program as ops
 from galactics.emit.evaluation import Evaluator, Pieces, Scheme, split
+from galactics.emit.helpers import clamp
 from galactics.emit.program import Plan, constant
 from galactics.emit.targets import Machine
+from galactics.emit.words import Programs, parameters, variables
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,12 @@ class Domain:
     def length(self) -> Fraction:
         """The power of two by which x - x(first) is divided to give t, in [0, 1)."""
         return self.unit * (1 << self.span.bit_length())
+
+
+def offset_programs() -> Programs:
+    """Return the program that gives the core's argument, for an x in or out of the domain."""
+    (x,), (order, first, last) = variables("x"), parameters("ORDER FIRST LAST")
+    return {"offset": [(clamp(x + order, first, last) - first).named("offset")]}
 
 
 def function_program(

@@ -1,6 +1,7 @@
 """From integer programs to the text of NAME.h and NAME.c, and of NAME.rs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
 from galactics.core.distributions.designs import Envelope, Scan
 from galactics.core.distributions.tables import GaussianTable, NearZero, ScannedTable
@@ -8,7 +9,15 @@ from galactics.core.specs.packaging import STATIC, packed
 from galactics.core.specs.sampler import SamplerSpec
 from galactics.core.specs.spec import MARK, FunctionSpec, GaussianSpec, Spec
 from galactics.core.specs.table import TableSpec
-from galactics.emit.program import Plan, Value
+from galactics.emit.dialects import DIALECTS
+from galactics.emit.envelope import envelope_programs
+from galactics.emit.function import offset_programs
+from galactics.emit.helpers import called, word_helpers
+from galactics.emit.printing import Printer
+from galactics.emit.program import Plan, Value, argument
+from galactics.emit.scans import original_programs, scan_programs
+from galactics.emit.trials import domain_programs, trial_programs
+from galactics.emit.words import Programs
 from galactics.templates import render
 
 Design = Scan | Envelope | GaussianTable
@@ -22,49 +31,32 @@ def gaussian_sources(
     power: Plan | None,
 ) -> dict[str, str]:
     """`cores` and `near` are by the names exp and cosh. `power` is an envelope's core."""
-    uses = _operations(list(cores.values())) | _sampler_operations(design, power)
-    uses |= {"clamp"} if {"exp", "cosh", "trials"} & {*spec.parts} else set()
-    uses |= {"mul_high", "shift_right"} if "trials" in spec.parts else set()
-    words = {f"{label}_words": _words(core) for label, core in cores.items()}
-    return _sources(spec, uses, near=near, design=design, power=power, **cores, **words)
+    words = {label: _words(core) for label, core in cores.items()}
+    return _sources(spec, {**cores, "power": power}, near=near, design=design, words=words)
 
 
 def sampler_sources(spec: SamplerSpec, design: Design, power: Plan | None) -> dict[str, str]:
-    return _sources(spec, _sampler_operations(design, power), design=design, power=power)
-
-
-def _sampler_operations(design: Design | None, power: Plan | None) -> set[str]:
-    """The helpers that a sampler calls. Compilers warn of any other."""
-    if isinstance(design, GaussianTable):
-        return {"below", "mul32", "shift_right"}
-    if not isinstance(design, Envelope) or power is None:
-        return set()
-    uses = _operations([power]) | {"shift_left", "shift_right"}
-    uses |= {"mul32"} if design.squares_first else {"mul_high", "below"}
-    return uses | ({"clamp"} if design.inverses else set())
+    return _sources(spec, {"power": power}, design=design)
 
 
 def function_sources(spec: FunctionSpec, program: Plan) -> dict[str, str]:
-    order = spec.input_format.type.signed << 63
-    first, last = spec.inputs
-    return _sources(
-        spec,
-        _operations([program]) | {"clamp"},
-        program=program,
-        input=spec.input_format,
-        output=spec.output_format,
-        order=order,
-        first=first + order,
-        last=last + order,
-    )
+    return _sources(spec, {"function": program})
 
 
 def table_sources(spec: TableSpec, table: ScannedTable) -> dict[str, str]:
-    return _sources(spec, set(), table=table)
+    return _sources(spec, {}, table=table)
 
 
-def _operations(programs: Sequence[Plan]) -> set[str]:
-    return {value.op for program in programs for value in program.values}
+def outline(spec: Spec, **values: Any) -> dict[str, str]:
+    """Return the installed text for the parameters that `verify` has read from a folder.
+
+    Its cores are stand-ins. It has every helper, since the folder's own cores may call any.
+    """
+    stand_in = Plan.of(argument("x", 0), error=0, description="A stand-in")
+    cores = dict.fromkeys(("exp", "cosh", "power", "function"), stand_in)
+    every = {"mul32", *(helper.name for helper in word_helpers(spec.features))}
+    values["words"] = {"exp": 1, "cosh": 1, **(values.get("words") or {})}
+    return _texts(spec, cores, api="", uses=every, lane_uses=every, **values)
 
 
 def _words(program: Plan) -> int:
@@ -73,9 +65,43 @@ def _words(program: Plan) -> int:
     return (program.quotient.upper + 63) // 64
 
 
-def _sources(spec: Spec, uses: set[str], **values: object) -> dict[str, str]:
+def _sources(spec: Spec, cores: Mapping[str, Plan | None], **values: Any) -> dict[str, str]:
+    texts = _texts(spec, cores, api=STATIC if spec.header_only else "", **values)
+    header, source = (texts.pop(f"{spec.name}.{ending}") for ending in "hc")
+    return texts | packed(spec, header, source)
+
+
+def _texts(spec: Spec, cores: Mapping[str, Plan | None], **values: Any) -> dict[str, str]:
+    helpers = word_helpers(spec.features)
+    for prefix, lanes in (("", False), ("lane_", True)):
+        programs = values[f"{prefix}programs"] = _programs(spec, values, lanes)
+        results = [word for program in programs.values() for word in program]
+        outputs = [output for core in cores.values() if core for output in core.outputs]
+        values.setdefault(f"{prefix}uses", called([*results, *outputs], helpers))
+    values |= {key: Printer(dialect, spec.name) for key, dialect in DIALECTS.items()}
     values |= {"spec": spec, "name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
-    api = STATIC if spec.header_only else ""
-    texts = (render(f"c/{spec.kind}.{e}.j2", uses=uses, api=api, **values) for e in "hc")
-    rust = {f"{spec.name}.rs": render(f"rust/{spec.kind}.rs.j2", **values)} if spec.language else {}
-    return rust | packed(spec, *texts)
+    files = {f"{spec.name}.{ending}": "c" for ending in "hc"}
+    if spec.language and spec.module_name:
+        files[spec.module_name] = spec.language
+    values |= {"cores": cores, "helpers": helpers}
+    return {
+        file: render(f"{language}/{spec.kind}{file.removeprefix(spec.name)}.j2", **values)
+        for file, language in files.items()
+    }
+
+
+def _programs(spec: Spec, values: Mapping[str, Any], lanes: bool) -> Programs:
+    """Return those that the templates of this request print around its cores."""
+    programs = offset_programs() if isinstance(spec, FunctionSpec) else {}
+    if isinstance(spec, GaussianSpec):
+        for label in spec.cores:
+            if {label, "trials"} & {*spec.parts}:
+                programs |= domain_programs(label)
+            if "trials" in spec.parts:
+                programs |= trial_programs(label, values["near"].get(label))
+    design = values.get("design")
+    if isinstance(design, Envelope):
+        programs |= envelope_programs(design, lanes)
+    elif design:
+        programs |= scan_programs(lanes) if isinstance(design, Scan) else original_programs(lanes)
+    return programs

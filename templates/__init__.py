@@ -1,7 +1,6 @@
 """Jinja2 templates: the layout of text, and no arithmetic."""
 
 import json
-import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
@@ -19,7 +18,6 @@ def _environment() -> Environment:
     )
     environment.filters["word"] = lambda value: f"UINT64_C(0x{value % 2**64:016x})"
     environment.filters["grouped"] = lambda value: f"0x{value % 2**64:019_x}"
-    environment.filters["pruned"] = _pruned
     environment.filters["comment"] = _comment
     environment.filters["quoted"] = lambda value: json.dumps(str(value))
     return environment
@@ -28,19 +26,6 @@ def _environment() -> Environment:
 def _comment(text: object) -> str:
     """Text that cannot end a C comment, or continue its line."""
     return str(text).replace("*/", "* /").replace("/*", "/ *").replace("\\", " ").replace("?", " ")
-
-
-def _pruned(rust: str) -> str:
-    """Without the private functions that nothing calls. Blank lines set each one apart."""
-    blocks = rust.split("\n\n")
-    for k, block in enumerate(blocks):
-        rest, defined = (
-            "\n\n".join(blocks[:k] + blocks[k + 1 :]),
-            re.search(r"(?m)^fn (\w+)", block),
-        )
-        if defined and not re.search(rf"\b{defined[1]} ?[(:]", rest):
-            return _pruned(rest)
-    return rust
 
 
 def render(template: str, /, **values: object) -> str:
