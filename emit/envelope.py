@@ -12,7 +12,7 @@ RATE, SHIFT, START, FARTHEST = parameters("RATE SHIFT START FARTHEST")
 
 def envelope_programs(design: Envelope, lanes: bool) -> Programs:
     """A candidate comes in two parts, since vectors go through the core between them."""
-    programs = {"proposal": _proposal(design, lanes), "decision": [_decision(design, lanes)]}
+    programs = {"proposal": _proposal(design, lanes), "decision": _decision(design, lanes)}
     return programs | _search() | (_secret_sigma(design) if design.inverses else {})
 
 
@@ -76,8 +76,8 @@ def _scaled_square(design: Envelope, distance: Word, lanes: bool) -> Word:
     return h.mul_high(v, v)
 
 
-def _decision(design: Envelope, lanes: bool) -> Word:
-    """Compare the uniform with the weight, which is m shifted to the uniform's scale."""
+def _decision(design: Envelope, lanes: bool) -> list[Word]:
+    """Compare the uniform with the weight, which is printed first so that fewer words are live."""
     place, last, extra, y, m, rate = variables("place last extra y m rate")
     middle = extra >> (8 * design.field_bytes[2] - MIDDLE_BITS)
     high = (((place >> ROW_BITS) << MIDDLE_BITS) | middle).named("high")
@@ -100,4 +100,4 @@ def _decision(design: Envelope, lanes: bool) -> Word:
         whole, fraction = down & ~tiny, h.select(tiny, down, up)
     part = ((fraction & INT64_MAX) >> (63 - LOW_BITS)).named("part")
     note = "It is 1 if the uniform (high, low) is below the weight."
-    return ((high - whole - ((low - part) >> 63)) >> 63).named("kept", note)
+    return [part, ((high - whole - ((low - part) >> 63)) >> 63).named("kept", note)]
