@@ -15,8 +15,9 @@ class Dialect:
     statement: str
     comment: str
     argument: str
-    openings: tuple[str, ...]  # of a function with one result, and of one with a quotient too
-    returns: tuple[str, ...]
+    opening: str  # of a function, from its name, its arguments and one of `results`
+    results: tuple[str, str]  # for one result, and for one with a quotient
+    returns: tuple[str, str]  # likewise
     special: Mapping[str, str]  # the parameters and operations that follow no rule
     variable: str = "{}"
     broadcast: str = "{}"  # a constant, where a function or a variable needs a whole value
@@ -31,10 +32,8 @@ C = Dialect(
     statement="    const uint64_t {} = {};",
     comment="/* {} */",
     argument="uint64_t {}",
-    openings=(
-        "static inline uint64_t {name}_{}({})\n{{",
-        "static inline uint64_t {name}_{}({}, uint64_t *quotient)\n{{",
-    ),
+    opening="static inline uint64_t {name}_{}({}{})\n{{",
+    results=("", ", uint64_t *quotient"),
     returns=("    return {};", "    *quotient = {1};\n    return {0};"),
     special={
         **{limit: limit for limit in ("UINT32_MAX", "INT64_MAX", "UINT64_MAX")},
@@ -51,10 +50,8 @@ LANES = replace(
     call="{name}_{}_x4({})",
     statement="    const {name}_lanes {} = {};",
     argument="{name}_lanes {}",
-    openings=(
-        "{NAME}_VECTOR {name}_lanes {name}_{}_x4({})\n{{",
-        "{NAME}_VECTOR {name}_lanes {name}_{}_x4({}, {name}_lanes *quotient)\n{{",
-    ),
+    opening="{NAME}_VECTOR {name}_lanes {name}_{}_x4({}{})\n{{",
+    results=("", ", {name}_lanes *quotient"),
     broadcast="{name}_splat_x4({})",
     special={  # these three take their constants as single words
         **C.special,
@@ -73,10 +70,8 @@ RUST = Dialect(
     statement="    let {} = {};",
     comment="// {}",
     argument="{}: Word",
-    openings=(
-        "#[inline(always)]\nfn {}({}) -> Word {{",
-        "#[inline(always)]\nfn {}({}) -> (Word, Word) {{",
-    ),
+    opening="#[inline(always)]\nfn {}({}) -> {} {{",
+    results=("Word", "(Word, Word)"),
     returns=("    {}", "    ({}, {})"),
     special={
         **{limit: f"W({limit})" for limit in ("EXP_MAX", "COSH_MAX")},

@@ -11,7 +11,7 @@ from galactics.emit.evaluation import Evaluator, Pieces, Scheme, split
 from galactics.emit.helpers import clamp
 from galactics.emit.program import Plan, constant
 from galactics.emit.targets import Machine
-from galactics.emit.words import Programs, parameters, variables
+from galactics.emit.words import Programs, variables
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Domain:
 
 def offset_programs() -> Programs:
     """Return the program that gives the core's argument, for an x in or out of the domain."""
-    (x,), (order, first, last) = variables("x"), parameters("ORDER FIRST LAST")
+    x, order, first, last = variables("x order first last")
     return {"offset": [(clamp(x + order, first, last) - first).named("offset")]}
 
 

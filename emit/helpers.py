@@ -99,8 +99,8 @@ def reaches(u: Word, start: Word) -> Word:
 
 def word_helpers(features: Features) -> list[Routine]:
     """Return all of them, each after those that it calls."""
-    products = [mul_low if features.halves else mul_low.natively, mul_high, mul_top]
-    shifts = [shift_right, shift_left]
+    low = mul_low.native if mul_low.native and not features.halves else mul_low
+    products, shifts = [low, mul_high, mul_top], [shift_right, shift_left]
     return [below, clamp, magnitude, *products, *shifts, pick2, pick4, spread, reaches]
 
 

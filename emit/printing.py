@@ -25,16 +25,16 @@ class Printer:
     def given(self, **inputs: str) -> "Printer":
         return replace(self, inputs=inputs)
 
-    def function(self, symbol: str, program: Program) -> str:
-        return f"{self.opening(symbol, program)}\n{self.body(program)}\n}}"
-
-    def opening(self, symbol: str, program: Program) -> str:
+    def function(self, symbol: str, program: Program, body: str = "") -> str:
+        """A template gives the `body` where the preprocessor is to choose between two."""
         inputs = cast(Sequence[Step], program.inputs)
         arguments = ", ".join(self._spell(self.dialect.argument, x.name) for x in inputs)
-        return self._spell(self.dialect.openings[len(program.outputs) - 1], symbol, arguments)
+        results = self._spell(self.dialect.results[len(program.outputs) - 1])
+        opening = self._spell(self.dialect.opening, symbol, arguments, results)
+        return f"{opening}\n{body or self.body(program)}\n}}"
 
     def body(self, program: Program) -> str:
-        """The quotient's statements come first, since a reader meets it first in the formula."""
+        """A quotient's statements come first, as the range is reduced before the polynomial."""
         results = [self._whole(output) for output in cast(Sequence[Step], program.outputs)]
         ending = self._spell(self.dialect.returns[len(results) - 1], *results)
         return f"{self.statements(reversed(program.outputs))}\n{ending}".lstrip("\n")

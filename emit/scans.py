@@ -35,7 +35,7 @@ def original_programs(lanes: bool) -> Programs:
 
 
 def _last_bits(high: Word, low_bits: Word | int, lanes: bool) -> Word:
-    """Return the uniform's last 63 bits, or all ones if it has more. A small entry needs no more."""
+    """Return the uniform saturated to 63 bits, which is enough to compare with a small entry."""
     (low,), above = variables("low"), high >> (63 - low_bits)
     large = call("less", 0, above) if lanes else mask((0 - above) >> 63)
     return (((high << low_bits) | low | large.named("large")) & INT64_MAX).named("last")

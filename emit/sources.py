@@ -1,6 +1,7 @@
 """From integer programs to the text of NAME.h and NAME.c, and of NAME.rs."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from galactics.core.distributions.designs import Envelope, Scan
@@ -72,22 +73,20 @@ def _sources(spec: Spec, cores: Mapping[str, Plan | None], **values: Any) -> dic
 
 
 def _texts(spec: Spec, cores: Mapping[str, Plan | None], **values: Any) -> dict[str, str]:
+    """Words and lanes each have their own programs, and so use their own helpers."""
     helpers = word_helpers(spec.features)
     for prefix, lanes in (("", False), ("lane_", True)):
         programs = values[f"{prefix}programs"] = _programs(spec, values, lanes)
-        results = [word for program in programs.values() for word in program]
-        outputs = [output for core in cores.values() if core for output in core.outputs]
-        values.setdefault(f"{prefix}uses", called([*results, *outputs], helpers))
+        results = chain(*programs.values(), *(core.outputs for core in cores.values() if core))
+        values.setdefault(f"{prefix}uses", called(results, helpers))
     values |= {key: Printer(dialect, spec.name) for key, dialect in DIALECTS.items()}
     values |= {"spec": spec, "name": spec.name, "NAME": spec.name.upper(), "mark": MARK}
-    files = {f"{spec.name}.{ending}": "c" for ending in "hc"}
-    if spec.language and spec.module_name:
-        files[spec.module_name] = spec.language
     values |= {"cores": cores, "helpers": helpers}
-    return {
-        file: render(f"{language}/{spec.kind}{file.removeprefix(spec.name)}.j2", **values)
-        for file, language in files.items()
-    }
+    texts = {f"{spec.name}.{e}": render(f"c/{spec.kind}.{e}.j2", **values) for e in "hc"}
+    if module := spec.module_name:
+        suffix = module.removeprefix(spec.name)
+        texts[module] = render(f"{spec.language}/{spec.kind}{suffix}.j2", **values)
+    return texts
 
 
 def _programs(spec: Spec, values: Mapping[str, Any], lanes: bool) -> Programs:

@@ -6,8 +6,7 @@ the cores are written by hand, so their words need only a name and a note.
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 from galactics.core.programs.program import Program
 from galactics.emit.program import Step
@@ -31,6 +30,7 @@ class Word(Step):
         return call("~", self)
 
 
+Formula = Callable[..., Word]
 Programs = dict[str, list[Word]]
 """Each program is the list of its results, under the key by which the templates ask for it."""
 
@@ -55,22 +55,15 @@ def parameters(names: str) -> list[Word]:
 class Routine(Program):
     """A program that is printed as a function, under the comment `note`.
 
-    `native` is a shorter formula for the same result, which needs a 64-bit processor.
+    `native` gives the same result by a shorter formula, which needs a 64-bit processor.
     """
 
     name: str = ""
     note: str = ""
-    native: Word | None = None
+    native: "Routine | None" = None
 
     def __call__(self, *operands: Word | int) -> Word:
         return call(self.name, *operands)
-
-    @property
-    def natively(self) -> Self:
-        return replace(self, outputs=(self.native,), native=None) if self.native else self
-
-
-Formula = Callable[..., Word]
 
 
 def routine(note: str, native: Formula | None = None) -> Callable[[Formula], Routine]:
@@ -78,7 +71,8 @@ def routine(note: str, native: Formula | None = None) -> Callable[[Formula], Rou
 
     def define(formula: Formula) -> Routine:
         inputs = tuple(variables(" ".join(inspect.signature(formula).parameters)))
-        shorter = native(*inputs) if native else None
-        return Routine(inputs, (formula(*inputs),), (), formula.__name__, note, shorter)
+        name = formula.__name__
+        shorter = Routine(inputs, (native(*inputs),), (), name, note) if native else None
+        return Routine(inputs, (formula(*inputs),), (), name, note, shorter)
 
     return define
