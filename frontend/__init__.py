@@ -78,9 +78,9 @@ __all__ = [
 
 _HOMES = (
     "core.errors",
-    "core.budget",
+    "core.distributions.budget",
     "core.campaign",
-    "core.polynomial",
+    "core.numbers.polynomial",
     "pipeline.results",
     "api",
     "pipeline.loading",
