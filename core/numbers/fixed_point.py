@@ -42,7 +42,7 @@ class IntegerType:
 
     def wrapped(self, value: int) -> int:
         """As a C cast."""
-        return (value - self.least) % 2**self.bits + self.least
+        return (value - self.least) % (1 << self.bits) + self.least
 
     @property
     def least(self) -> int:

@@ -177,11 +177,8 @@ def _confirmed(
         disagreement = _disagreement(attempt.program, results)
         return _doubted(result, disagreement) if disagreement else result
     if not run.checks_memory:  # a stray read can give the right result by luck
-        advice = "install libasan and libubsan, or name another compiler in CC"
-        return _doubted(
-            result,
-            f"pointers that went unwatched, since the compiler has no sanitizer libraries; {advice}",
-        )
+        obstacle = "pointers that went unwatched, since the compiler has no sanitizer libraries"
+        return _doubted(result, f"{obstacle}; install libasan and libubsan, or name another in CC")
     for translate in () if subject.language == "rust" else (compile_watched, None):
         whose = "clang's build" if translate else "the build without sanitizers"
         try:
@@ -194,11 +191,9 @@ def _confirmed(
         if found.verdict == "fails" and (not translate or "undefined" in (found.finding or "")):
             return replace(found, notes=(*found.notes, f"That is in {whose}."))
         if found.verdict != "holds":
-            cause = "which may keep state in a global, or read a variable that was never set"
-            return _doubted(
-                result,
-                f"{whose} of this code, {cause}: at the input {found.worst_input}, {found.finding or 'it misses the claim'}",
-            )
+            fault = f"at the input {found.worst_input}, {found.finding or 'it misses the claim'}"
+            cause = "The code may keep state in a global, or read a variable that was never set"
+            return _doubted(result, f"{whose}, in which, {fault}. {cause}")
     return result
 
 

@@ -43,12 +43,14 @@ class _Comparison:
     def walk(self, path: str, stored: Any, ours: Any) -> Iterator[tuple[str, Any, Any]]:
         evidence = self.evidence
         if path.endswith(".constants") and isinstance(stored, list):
-            # Their order and their repeats depend on how the core is written, and not on what it is.
+            # Their order and their repeats depend only on how the core is written.
             yield from ((f"{path}.{n}", "missing", n) for n in ours if n not in stored)
             return
-        if path.endswith(".polynomials") and self.is_revision_1 and evidence.polynomial_error:
-            if isinstance(stored, list) and all(map(self._is_true, stored)):
-                return
+        is_recut = (
+            path.endswith(".polynomials") and self.is_revision_1 and evidence.polynomial_error
+        )
+        if is_recut and isinstance(stored, list) and all(map(self._is_true, stored)):
+            return
         if isinstance(stored, list) and isinstance(ours, list):
             stored, ours = dict(enumerate(stored)), dict(enumerate(ours))
         if not (isinstance(stored, dict) and isinstance(ours, dict)):
@@ -71,7 +73,7 @@ class _Comparison:
         assert self.evidence.polynomial_error is not None
         try:
             (claimed,) = (value for key, value in entry.items() if key.endswith("_bits"))
-            proved = bits(self.evidence.polynomial_error(entry))
+            proved = bits(self.evidence.polynomial_error(entry, 2.0 ** -(claimed or 0)))
         except (AttributeError, KeyError, TypeError, ValueError):  # it is no such entry
             return False
         return proved == claimed or self._agree("proved_bits", claimed, proved)

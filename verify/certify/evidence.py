@@ -37,7 +37,7 @@ class Evidence:
     table: ScannedTable | None = None
     near: dict[str, NearZero] = field(default_factory=dict)
     budgets_missed: list[tuple[str, float, Budget]] = field(default_factory=list)
-    polynomial_error: Callable[[Json], float] | None = None
+    polynomial_error: Callable[[Json, float], float] | None = None
     complete: bool = False
     undecided: bool = False
 

@@ -98,8 +98,9 @@ def _polynomials(g: Graph, proof: Proof, first: int) -> list[Json]:
     return entries
 
 
-def _error(goal: Goal, entry: Json) -> float:
-    """A bound on the error of an entry's polynomial, on its interval."""
+def _error(goal: Goal, entry: Json, claimed: float = 0.0) -> float:
+    """A bound on the error of an entry's polynomial, on its interval. It is refined until it
+    is on one side of what is `claimed`."""
     listed = (
         Term(each["power"], int(each["mantissa"]), each["exponent"])
         for each in entry["coefficients"]
@@ -112,5 +113,5 @@ def _error(goal: Goal, entry: Json) -> float:
     return (
         above(error.at(lower))
         if lower == upper
-        else cover(error, lower, upper, floor=2.0**-90).bound
+        else cover(error, lower, upper, floor=2.0**-90, threshold=claimed).bound
     )

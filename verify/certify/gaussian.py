@@ -100,9 +100,8 @@ def _near(judge: Judge, label: str) -> NearZero:
 
 def _goal(spec: GaussianSpec, function: code.Scaled) -> Goal:
     argument, slope = (spec.scaled_x, 1) if function.even else (number(-1) * spec.scaled_x, -1)
-    problem = Problem(
-        Expression(function.label, (argument,)), *map(number, function.inputs), name=function.label
-    )
+    lower, upper = map(number, function.inputs)
+    problem = Problem(Expression(function.label, (argument,)), lower, upper, name=function.label)
     oracle = Oracle(problem, number(1), number(1), signed=False, exponent=True)
     return Goal(function.core, oracle, function.limit, _UNSIGNED, -63, slope)
 

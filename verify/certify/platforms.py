@@ -53,26 +53,32 @@ class Platform:
         own = f"-isystem{headers}"
         if self.model is None:
             unit = Unit.for_user("c", [own, _KEEP_MARKS, f"{name}.c"], folder)
-            return replace(unit, options=(own, *unit.options, *_READING))
-        is_x32 = (self.model, self.dialect) == ("ILP32", "native")
-        target, *libraries = _X32 if is_x32 else _MODELS[self.model]
+        else:
+            unit = self._cross(self.model, own, folder, name)
+        # Without this flag, vectors would be passed through memory.
+        vectors = ["-mavx2"] if f"{name.upper()}_AVX2" in unit.macros else []
+        return replace(unit, options=(own, *unit.options, *vectors, *_READING))
+
+    def _cross(self, model: str, own: str, folder: Path, name: str) -> Unit:
+        is_x32 = (model, self.dialect) == ("ILP32", "native")
+        target, *libraries = _X32 if is_x32 else _MODELS[model]
         includes = [
             home() / "lib/include",
             *(home() / "lib/libc/include" / each for each in libraries),
         ]
         options = [
-            own,
             f"--target={target}",
             "-D__GLIBC_MINOR__=36",
             "-std=c99",
             *(f"-isystem{each}" for each in includes),
         ]
-        front = folder / f"{self.model}-{self.dialect}"
+        front = folder / f"{model}-{self.dialect}"
         front.write_text(
-            f'#include <stddef.h>\n#include <stdint.h>\n{_DIALECTS[self.dialect]}#include "{name}.c"\n'
+            "#include <stddef.h>\n#include <stdint.h>\n"
+            f'{_DIALECTS[self.dialect]}#include "{name}.c"\n'
         )
-        expanded = clang(["-xc", *options, *PREPROCESS, _KEEP_MARKS, front.name], folder)
-        return Unit.of("c", expanded, [*options, *_READING])
+        expanded = clang(["-xc", own, *options, *PREPROCESS, _KEEP_MARKS, front.name], folder)
+        return Unit.of("c", expanded, options)
 
 
 def platforms(features: Features, words: Iterable[str], usual_fallbacks: bool) -> list[Platform]:

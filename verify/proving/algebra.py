@@ -71,12 +71,8 @@ class Algebra(Values):
                 if (index := self.constant(args[0])) is not None and index <= MOST_INDEX:
                     return self._alias(op, args[1 + index % (len(args) - 1)])
                 return self._anything(op, "a table whose index takes too many values")
-            case "mul32" | "mul_low":
-                return self.product(
-                    *(self.remainder(a, 32 if op.op == "mul32" else 64) for a in args)
-                )
-            case "mul_high" | "mul_top":
-                return self._high_word(op)
+            case "mul32" | "mul_low" | "mul_high" | "mul_top":
+                return self._word_product(op)
             case "clamp":
                 return self._clamp(op)
             case "lookup":
@@ -126,14 +122,21 @@ class Algebra(Values):
             a, b = (self.value(arg) for arg in op.args)
         return self.product(a, b)
 
-    def _high_word(self, op: Operation) -> Value:
-        """`mul_top` leaves out the lowest product and two carries, so it may be 2 less."""
-        (a, b), lost = map(self.view, op.args), 2 if op.op == "mul_top" else 0
-        if a.is_constant and b.is_constant:
+    def _word_product(self, op: Operation) -> Value:
+        """These come whole, and never as the limbs of a longer product, so nothing in them will
+        cancel. `mul_top` leaves out the lowest product and two carries, so it may be 2 less."""
+        a, b = (self.remainder(arg, 32 if op.op == "mul32" else 64) for arg in op.args)
+        if a.is_constant and b.is_constant and op.op != "mul_low":
             return Value.exactly(op.apply(a.lower, b.lower))
-        whole = self.product(a, b)
-        rest = whole - self.unknown(0, (lost + 1 << 64) - 1)
-        return rest.divided(1 << 64, max((whole.lower >> 64) - lost, 0), whole.upper >> 64)
+        lower, upper = a.lower * b.lower, a.upper * b.upper
+        form = self.abbreviated(a).shallow * self.abbreviated(b).shallow
+        if op.op in ("mul_high", "mul_top"):
+            lost = 2 if op.op == "mul_top" else 0
+            form = (form + self.unknowns.new(1 - (lost + 1 << 64), 0)).times(mpq(1, 1 << 64))
+            lower, upper = max((lower >> 64) - lost, 0), upper >> 64
+        if not (a.is_constant or b.is_constant):
+            form = self.unknowns.alias(lower, upper, form)
+        return Value(lower, upper, form, form)
 
     def _clamp(self, op: Operation) -> Value:
         """Near a limit, rounding decides whether the value is moved. That counts as more of it."""

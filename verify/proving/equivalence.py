@@ -151,7 +151,10 @@ class Helpers:
     def _summary(self, name: str, args: list[Value]) -> Value:
         if name not in self._known:
             self._known[name] = None  # while it is being read
+            leaks = dict(self._reader.leaks)
             self._known[name] = self._recognise(name)
+            if self._known[name] is None:  # it is read again, and its arguments may be public
+                self._reader.leaks = leaks
         op = self._known[name]
         if op in _LIMITS:  # where its meaning is not specified, it must not be folded by it
             limited = args[_LIMITS[op][0]]
@@ -197,7 +200,8 @@ class Helpers:
         results = result if isinstance(result, tuple) else (result,)
         if [result] == args:
             raise Mismatch(
-                f"{place} gives back its argument with no barrier, so a compiler may branch on a secret mask."
+                f"{place} gives back its argument with no barrier, so a compiler may branch on a "
+                "secret mask."
             )
         if (
             len(kinds) == 1

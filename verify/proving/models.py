@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from gmpy2 import mpq
@@ -17,6 +17,7 @@ _LENGTH = 48  # terms that a model keeps
 _HUGE = 2.0**900
 
 
+@lru_cache(maxsize=4096)
 def ball(value: Rational) -> Ball:
     return arithmetic().balls(int(value.numerator)) / int(value.denominator)
 

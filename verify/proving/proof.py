@@ -97,21 +97,27 @@ def pieces(
 ) -> Iterator[Analysis]:
     """Ranges, in order, on which the quotient is fixed and each of `words` has one formula. Each
     lies between two neighbours of `edges`."""
-    if any(op.op == "input" and op is not core.inputs[0] for op in in_order(words)):
+    operations = in_order(words)
+    if any(op.op == "input" and op is not core.inputs[0] for op in operations):
         raise Unsupported("a polynomial in more than its fraction").at(core.result.place)
+    # Most cuts are for these, and take little work to find.
+    selectors = [*core.outputs[1:], *{op.args[0]: 0 for op in operations if op.op[:4] == "pick"}]
     pending = [(first, stop - 1) for first, stop in pairwise(edges)][::-1]
     for _ in range(MAX_RANGES):
         piece = Analysis(graph, core.inputs[0], *pending.pop(), {})
         with deeply():
-            if core.quotient is None or piece.constant(core.quotient) is not None:
-                for word in words:
-                    piece.view(word, signed)
-                if not piece.obstacles:
-                    yield piece
-                    if not pending:
-                        return
-                    continue
-        op, reason = next(iter(piece.obstacles.items()), (core.result, "a quotient"))
+            is_fixed = all(piece.constant(op) is not None for op in selectors)
+            for word in words if is_fixed else ():
+                piece.view(word, signed)
+        if is_fixed and not piece.obstacles:
+            yield piece
+            if not pending:
+                return
+            continue
+        op, reason = next(
+            iter(piece.obstacles.items()),
+            (core.result, "a quotient or an index that was not fixed"),
+        )
         if piece.first == piece.last:
             break
         at = piece.cut(piece.first, piece.last, [s for s in piece.splits if s.needed])

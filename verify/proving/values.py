@@ -6,6 +6,7 @@ A shift a >> k is (a - r) / 2^k, and a mask of the low k bits is that same r.
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from gmpy2 import mpq
 
@@ -32,34 +33,38 @@ class Value:
     zeros: int = 0
     tight: bool = False
 
-    @classmethod
-    def exactly(cls, value: int) -> "Value":
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def exactly(value: int) -> "Value":
         form = Form.constant(value)
-        return cls(
-            value, value, form, form, (value & -value).bit_length() - 1 if value else 999, True
-        )
+        zeros = (value & -value).bit_length() - 1 if value else 999
+        return Value(int(value), int(value), form, form, zeros, True)
 
     @property
     def is_constant(self) -> bool:
         return self.lower == self.upper
 
     def __add__(self, other: "Value") -> "Value":
-        forms = self.deep + other.deep, self.shallow + other.shallow
+        deep = shallow = self.deep + other.deep
+        if self.shallow is not self.deep or other.shallow is not other.deep:
+            shallow = self.shallow + other.shallow
         ends = self.lower + other.lower, self.upper + other.upper
-        return Value(*ends, *forms, min(self.zeros, other.zeros))
+        return Value(*ends, deep, shallow, min(self.zeros, other.zeros))
 
     def __sub__(self, other: "Value") -> "Value":
         return self + other.times(-1)
 
     def times(self, factor: int) -> "Value":
-        ends = sorted((self.lower * factor, self.upper * factor))
-        zeros = self.zeros + Value.exactly(factor).zeros
-        return Value(ends[0], ends[1], self.deep.times(factor), self.shallow.times(factor), zeros)
+        lower, upper = sorted((self.lower * factor, self.upper * factor))
+        return Value(lower, upper, *self._scaled(factor), self.zeros + Value.exactly(factor).zeros)
 
     def divided(self, divisor: int, lower: int, upper: int) -> "Value":
         """The division is exact, and its result is known to lie in the given range."""
-        factor = mpq(1, divisor)
-        return Value(lower, upper, self.deep.times(factor), self.shallow.times(factor))
+        return Value(lower, upper, *self._scaled(mpq(1, divisor)))
+
+    def _scaled(self, factor: Rational) -> tuple[Form, Form]:
+        deep = self.deep.times(factor)
+        return deep, deep if self.shallow is self.deep else self.shallow.times(factor)
 
     def within(self, lower: int, upper: int) -> "Value":
         return replace(self, lower=max(self.lower, lower), upper=min(self.upper, upper))
@@ -153,8 +158,10 @@ class Values:
 
     def remainder(self, op: Operation, bits: int) -> Value:
         """Modulo 2^bits, for no more bits than it has."""
+        value = self.value(op)
+        if 0 <= value.lower and not value.upper >> bits:
+            return value
         if (found := self._parts.get((op, bits))) is None:
-            value = self.value(op)
             found = Value.exactly(0) if value.zeros >= bits else self._reduced(op, bits, 0)
             found = self._parts[op, bits] = found or self._low_bits(op, bits)
         return found

@@ -36,7 +36,7 @@ class Block:
 class Body:
     def __init__(self, machine: Machine, function: Function, syntax: Syntax | None) -> None:
         self.parameters, self.promise = machine.module.signature(function)
-        self.restricted = function.restricted
+        self.restricted = function.restricted if syntax else []  # safe Rust keeps that promise
         text = with_direct_jumps(machine.module.blocks(function))
         listed = [each for block in text.values() for each in block]
         self._machine = machine
@@ -135,9 +135,9 @@ class Body:
         if words.skip("phi"):
             kind, options = module.type(words), {}
             while words.skip("["):
-                value, _, source = decoder.operand(words, kind), words.expect(","), words.take()
-                options[source] = value
-                words.expect("]"), words.skip(",")
+                value = decoder.operand(words, kind)
+                options[words.after(",").take()] = value
+                words.after("]").skip(",")
             block.phis.append((target or "", options))
         elif words.skip("br"):
             block.cases = self._branch(words)
@@ -156,12 +156,7 @@ class Body:
         if words.peek() == "label":
             return [(None, _label(words))]
         condition = words.rest()[1]
-        test, taken, _, other = (
-            self._decoder.typed(words)[1],
-            _label(words),
-            words.skip(","),
-            _label(words),
-        )
+        test, taken, other = self._decoder.typed(words)[1], _label(words), _label(words.after(","))
         if condition in ("true", "false"):
             return [(None, taken if condition == "true" else other)]
         return [(test, taken), (None, other)]
@@ -183,5 +178,4 @@ class Body:
 
 
 def _label(words: Words) -> str:
-    words.expect("label")
-    return words.take()
+    return words.after("label").take()

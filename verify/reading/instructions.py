@@ -87,8 +87,8 @@ class Decoder:
             name = words.take()
             return lambda _: self.machine.symbol(name)
         if words.skip("getelementptr"):
-            words.skip("nuw"), words.expect("(")
-            return self._address(words, unsigned=False)
+            words.skip("nuw")
+            return self._address(words.after("("), unsigned=False)
         value = self._constant(words, kind)
         return lambda _: value
 
@@ -131,7 +131,7 @@ class Decoder:
                     raise OutOfReach("an array of variable length")
                 return lambda _: memory.allocate(kind.size, align=access.align)
             case "load" if access:
-                kind, _, (_, a) = module.type(words), words.expect(","), self.typed(words)
+                kind, (_, a) = module.type(words), self.typed(words.after(","))
                 return lambda r: hide(memory.load(memory.checked(a(r), kind.size, access), kind))
             case "store" if access:
                 (kind, a), (_, b) = self.typed(words), self.typed(words)
@@ -141,7 +141,7 @@ class Decoder:
             case "getelementptr":
                 return self._address(words, unsigned=bool(flags))
             case "zext" | "sext" | "trunc" | "bitcast" | "ptrtoint":
-                (_, a), _, kind = self.typed(words), words.expect("to"), module.type(words)
+                (_, a), kind = self.typed(words), module.type(words.after("to"))
                 if op == "ptrtoint" and kind.size == module.pointer_size:
                     return a
                 if op != "ptrtoint":
@@ -171,22 +171,19 @@ class Decoder:
         raise Unsupported(f"the instruction {op}")
 
     def _binary(self, op: str, flags: list[str], words: Words) -> Step:
-        scalar = partial(self._arithmetic, op, flags)
+        scalar: Callable[[Value, Value], Operation] = partial(self._arithmetic, op, flags)
         if op == "icmp":
             if words.peek() not in _COMPARISONS:
                 words.expect("a relation")
             scalar = partial(self._compare, words.take())
-        kind, names = self.machine.module.type(words), words.rest()[::2]
-        if (
-            op in ("sub", "icmp")
-            and names[0] in self._addresses
-            and names[1] in (*filter(self._addresses.__contains__, names), "0")
-        ):
-            words.expect(names[0], ",", names[1])
-            if names[1] != "0" or op == "icmp":
-                scalar = scalar if op == "icmp" else self._difference
-                return lambda r: scalar(r[names[0]], r.get(names[1], Pointer(None)))
-        a, _, b = self.operand(words, kind), words.expect(","), self.operand(words, kind)
+        kind = self.machine.module.type(words)
+        left, right = words.peek(), words.rest()[-1]
+        is_paired = right in self._addresses or (op, right) == ("icmp", "0")
+        if op in ("sub", "icmp") and left in self._addresses and is_paired:
+            words.expect(left, ",", right)
+            scalar = self._difference if op == "sub" else scalar
+            return lambda r: scalar(r[left], r.get(right, Pointer(None)))
+        a, b = self.operand(words, kind), self.operand(words.after(","), kind)
         if kind.kind == "vector":
             return lambda r: tuple(map(scalar, a(r), b(r)))
         return lambda r: self.machine.combining(scalar(a(r), b(r)))
@@ -274,7 +271,7 @@ class Decoder:
     def _address(self, words: Words, unsigned: bool) -> Step:
         """The first index steps through an array of the type, and each other one into the type."""
         g, memory = self.g, self.memory
-        outer, _, (_, base) = self.machine.module.type(words), words.expect(","), self.typed(words)
+        outer, (_, base) = self.machine.module.type(words), self.typed(words.after(","))
         first, kind, path = self.typed(words)[1], outer, []
         while words.peek() and not words.skip(")"):
             index = self.typed(words)[1]
@@ -319,7 +316,7 @@ class Decoder:
         name, callee, constraints = words.peek(), None, ""
         if words.skip("asm"):
             words.skip("sideeffect")
-            code, _, constraints = words.take(), words.expect(","), words.take()
+            code, constraints = words.take(), words.after(",").take()
             if code != '""' or not re.fullmatch(r'"(=[rx],0|[rg]?)(,?~\{\w+\})*"', constraints):
                 raise Unsupported("inline assembly")
         elif name.startswith("@llvm."):

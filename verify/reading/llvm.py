@@ -27,8 +27,8 @@ _HINT = re.compile(
 _LINKAGES = ("internal", "private", "linkonce_odr", "weak_odr", "available_externally")
 _PLACEMENT = r'(,? (comdat( ?\([^)]*\))?|section "[^"]*"|personality ptr \S+|! ?dbg ! ?\d+))*'
 _FUNCTION_ATTRIBUTES = re.compile(
-    r"( (always|no)inline| inlinehint| hot| cold| opt(none|size)| minsize| ssp\w*"
-    r"| uwtable(\(\w+\))?| no(unwind|return|merge|builtin|nlazybind|recurse|redzone|profile)| builtin"
+    r"( (always|no)inline| inlinehint| hot| cold| opt(none|size)| minsize| ssp\w*| builtin"
+    r"| uwtable(\(\w+\))?| no(unwind|return|merge|builtin|nlazybind|recurse|redzone|profile)"
     r'| mustprogress| willreturn| nosanitize_\w+| memory\([^)]*\)| "(target-\w+|tune-cpu'
     r"|frame-pointer|min-legal-vector-width|no-trapping-math|stack-protector-buffer-size"
     r'|probe-stack|no-builtin[-\w]*|trap-func-name|fmv-features)"(="[^"]*")?)*'
@@ -158,7 +158,8 @@ class Module:
         while not words.skip(")"):
             kind = self.type(words)
             if words.skip("byval"):
-                words.expect("("), self.type(words), words.expect(")")
+                self.type(words.after("("))
+                words.expect(")")
             parameters.append((words.take(), kind))
             words.skip(",")
         if not re.fullmatch(_PLACEMENT + r" \{", " " + " ".join(words.rest())):
@@ -252,7 +253,7 @@ class Module:
         if packed := word == "<" and words.skip("{"):
             word = "{"
         if word in ("[", "<"):
-            count, _, part = words.number(), words.expect("x"), self.type(words)
+            count, part = words.number(), self.type(words.after("x"))
             words.expect("]" if word == "[" else ">")
             name, align = ("array", part.align) if word == "[" else ("vector", count * part.size)
             return Type(name, count * part.size, align, count=count, members=((0, part),))
@@ -278,7 +279,7 @@ class Module:
         return Access(int(align[1]) if align else 1, name[1] if name else "", plain, volatile)
 
     def _place(self, line: str) -> tuple[str, Position | None]:
-        """Only the user's own files have line markers of `syntax.py`, or names that begin `./`."""
+        """Of C, only the user's own files have the line markers of `syntax.py`."""
         found = re.search(r"!dbg (!\d+)", line)
         node = self._metadata.get(found[1], "") if found else ""
         number = re.search(r"\bline: (\d+)(?:, column: (\d+))?", node)
@@ -297,7 +298,7 @@ class Module:
         marked, name = re.match(r"(\d+)\.(\d+)/", file[1]), PurePath(file[1]).name
         if marked:
             return name, (int(marked[1]), int(marked[2]))
-        return name if file[1].startswith("./") else "", None
+        return name if name.endswith(".rs") and "library/" not in file[1] else "", None
 
     @cached_property
     def variables(self) -> list[str]:
@@ -338,6 +339,10 @@ class Words:
             if self.peek() != word:
                 raise Unsupported(f"`{self.peek()}` in the compiler's instructions")
             self._rest[-1:] = []
+
+    def after(self, word: str) -> "Words":
+        self.expect(word)
+        return self
 
     def number(self) -> int:
         if not self.peek().isdigit():

@@ -66,6 +66,7 @@ class Reader:
 
     def leak(self, cause: str) -> None:
         self.leaks.setdefault(self.graph.place, cause)
+        self._effects += 1
 
     def hidden(self, value: Value) -> Value:
         if isinstance(value, tuple):
@@ -122,9 +123,9 @@ class Reader:
                 raise error.at(places[each]) from None
             found = dict.fromkeys(re.findall(NAME, self.module.globals.get(each, "")), places[each])
             for block in self.body(each).live_blocks() if each in self.module.functions else ():
-                for error in block.refusals:
-                    if not isinstance(error, OutOfReach):
-                        raise error.at(places[each])
+                for refusal in block.refusals:
+                    if not isinstance(refusal, OutOfReach):
+                        raise refusal.at(places[each])
                 found |= {word: place or places[each] for word, place in block.names.items()}
             new = [
                 word

@@ -16,8 +16,8 @@ _TOKEN = re.compile(r"//.*|/\*|\w+|<<=?|>>=?|->|=>|::|\.\.=?|&&|\|\||[-+*/%&|^<>
 _HARMLESS = re.compile(
     r"# \[ (inline( \( (always|never) \))?|must_use|cold|allow \( [\w :,]* \)) \]|& mut impl FnMut"
     r"|(& (63|1) \)|>> 63 \) \. 0|(?<= << )\w+ \. 0) as usize [)},]|as [ui](8|16|32|64|128)\b"
-    r"|(?<!as )(: |, |-> )usize(?! ::)|:: (<|from|from_le_bytes|MAX|MIN|default|array|from_fn)\b|:: <"
-    r"|\. (\d+|len|iter(_mut)?|map|sum|fold|zip|enumerate|windows|step_by|chunks_exact(_mut)?|min|max"
+    r"|(: |, |-> )usize(?! ::)|:: ((from|from_le_bytes|MAX|MIN)\b|<)"
+    r"|\. (\d+|len|iter(_mut)?|map|sum|fold|zip|enumerate|windows|step_by|chunks_exact(_mut)?"
     r"|copy_from_slice|into|wrapping_\w+|rotate_\w+)\b"
 )
 _DOUBTFUL = re.compile(
@@ -42,7 +42,7 @@ def rust_tokens(file: str, text: str) -> list[Token]:
 
 def rust_items(found: Sequence[Token]) -> dict[str, list[Token]]:
     """The items of a module by their names. One that has no name stands under its whole text."""
-    items = {}
+    items: dict[str, list[Token]] = {}
     for item in _split(found):
         text = words(item)
         at = next((k for k, word in enumerate(text[:-1]) if word in (*_KINDS, "use", "impl")), 0)
@@ -66,7 +66,7 @@ def check_module(
 ) -> None:
     """A public item must be the installed one, and so must all that it mentions. Only what is
     `proved`, and whatever private functions and constants that uses, may be written otherwise."""
-    fixed = [name for name, item in ours.items() if " " in name or "pub" in _head(item)]
+    fixed = [name for name, item in ours.items() if not _is_private(item)]
     for name in fixed:
         if name not in theirs:
             raise Mismatch(f"{ours[name][0].file} does not have `{name[:60]}`")
@@ -77,17 +77,17 @@ def check_module(
             place = next(iter(departures(ours[name], theirs[name])), theirs[name][0].place)
             raise Mismatch(f"{place}: this {NOT_OURS}")
         fixed += sorted({*mine} & ours.keys() - {*fixed, *proved})
+    # A new item with a name that the fixed ones use would take the place of what they mean by it.
+    taken = {word for name in fixed if name not in proved for word in words(ours[name])}
     for name, item in theirs.items():
-        if name not in fixed and (
-            "pub" in _head(item)
-            or not {"fn", "const", "static"} & {*_head(item)}
-            or name
-            in {word for each in fixed if each not in proved for word in words(ours[each])}
-            - ours.keys()
-        ):
+        if name not in fixed and (not _is_private(item) or name in taken - ours.keys()):
             raise Mismatch(f"{item[0].place}: this item {NOT_OURS}")
         if name not in fixed or name in proved:
             _check_vocabulary(item)
+
+
+def _is_private(item: Sequence[Token]) -> bool:
+    return _head(item)[:1] in (["fn"], ["const"], ["static"])
 
 
 def _head(item: Sequence[Token]) -> list[str]:

@@ -16,9 +16,11 @@ FLAGS = (
     *("--crate-type=staticlib", "--crate-name=subject", "--edition=2021"),
     *("-Coverflow-checks=on", "-Cpanic=abort", "--cap-lints=allow", "--error-format=short"),
 )
+# No pass of LLVM is run. Below this level, rustc would leave out the generic functions of which the
+# standard library has a copy. An incremental build keeps it from inlining any by itself.
 TO_IR = (
-    *("--emit=llvm-ir=-", "-Copt-level=0", "-Cno-prepopulate-passes", "-Ccodegen-units=1"),
-    *("-Cdebug-assertions=off", "-Cdebuginfo=line-tables-only"),
+    *("--emit=llvm-ir=-", "-Copt-level=2", "-Cno-prepopulate-passes", "-Cincremental=../cache"),
+    *("-Ccodegen-units=1", "-Cdebuginfo=line-tables-only"),
 )
 # What rustc says of the call. Only a lint reports a literal that is cut down to its type.
 _OBJECTION = re.compile(rf"{_ENTRY}:\d+:\d+: (?:error\S*|warning): (.*)")
