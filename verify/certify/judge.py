@@ -103,10 +103,10 @@ class Judge(ExitStack):
         usual = check_outline(spec.name, self.sources, ours)
         self._installed = write(folder / "installed", ours)
         self.primary.compare(Platform().unit(self._installed, spec.name))
-        self._others, seen = [], {("LP64", *words(self._unit.tokens))}
+        self._others, seen = [], {("LP64", *self._unit.code)}
         for platform in platforms(spec.features, words(self.tokens), usual):
             unit = platform.unit(folder, spec.name)
-            key = (platform.model or "", *words(unit.tokens))
+            key = (platform.model or "", *unit.code)
             if key not in seen or self.primary.module.pointer_size < 8:
                 seen.add(key)
                 self._others.append((platform, unit, self.aside(partial(_translated, unit))))

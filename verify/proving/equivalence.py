@@ -43,9 +43,11 @@ class Prover:
 
     def once(self, question: object, prove: Callable[[], object]) -> None:
         """`question` must hold all that the proof depends on, apart from the cores."""
-        key = question, *(each.identity for each in self.cores)
-        if key not in KNOWN:
-            KNOWN[key] = prove()
+        keys: list[tuple[object, ...]] = [(question,)]
+        for each in self.cores:  # what was proved with fewer of them still stands
+            keys.append((*keys[-1], each.identity))
+        if not any(key in KNOWN for key in keys):
+            KNOWN[keys[-1]] = prove()
 
     def possible(self, condition: Operation) -> bool:
         return witness(condition) is not None

@@ -9,7 +9,7 @@ still be run.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 from bitwuzla import Bitwuzla, Kind, Option, Options, Result, TermManager
@@ -44,7 +44,7 @@ class Bounded:
     quotient: int
     result: int
 
-    @property
+    @cached_property
     def identity(self) -> tuple[object, ...]:
         return identity(self.core.outputs), self.last, self.quotient, self.result
 

@@ -159,7 +159,7 @@ class Values:
     def remainder(self, op: Operation, bits: int) -> Value:
         """Modulo 2^bits, for no more bits than it has."""
         value = self.value(op)
-        if 0 <= value.lower and not value.upper >> bits:
+        if value.lower >= 0 and not value.upper >> bits:
             return value
         if (found := self._parts.get((op, bits))) is None:
             found = Value.exactly(0) if value.zeros >= bits else self._reduced(op, bits, 0)

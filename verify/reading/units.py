@@ -57,6 +57,11 @@ class Unit:
     def tokens(self) -> list[Token]:
         return marked_tokens(self.text)
 
+    @property
+    def code(self) -> list[str]:
+        """Its words, less those of its directives."""
+        return re.findall(r"\w+|\S", re.sub("(?m)^#.*", "", self.text))
+
     def written(self, folder: Path) -> list[str]:
         """Write the file `unit`, and return the options with which clang is to read it."""
         (folder / "unit").write_text(self.text)
