@@ -23,21 +23,21 @@ from galactics.verify.proving.solver import Bounded
 
 long = pytest.mark.campaign
 HELPERS = "opaque below clamp mul32 mul_high mul_top shift_right pick2 wipe load load32 all_zero"
-HELPERS += " draw locate candidate groups power_core is_under shift_left spread"
+HELPERS += " draw locate candidate groups power_core shift_left spread"
 HELPERS += " candidates magnitude exp_core cosh_core core one tails is_small exp_avx2 load_x4 lanes"
 LOCALS = "t q y even odd value uniform bytes accepted done count i row inside first"
 FORMULAS = {
     r"0 - \(\(\(~a & b\) \| \(\(~a \| b\) & \(a - b\)\)\) >> 63\)": (
         "0 - ((a ^ ((a ^ b) | ((a - b) ^ b))) >> 63)"
     ),
-    r"a \^= \(a \^ least\) & g_below\(a, least\);\n.*": (
+    r"const uint64_t raised = .*\n.*": (
         "const uint64_t raised = a + ((least - a) & g_below(a, least));\n"
         "const uint64_t over = g_below(most, raised);\n return (most & over) | (raised & ~over);"
     ),
 }
 SWAPS = (
-    r"(    accept &= g_below\(g_load.*\n)(.*\n)",
-    r"(    const \w+ (?:negative|last) = .*\n)(    (?:uint64_t row|const uint64_t extra).*\n)",
+    r"(    const uint64_t uniform = g_load.*\n)(    /\* cosh.*\n.*\n)",
+    r"(    const \w+ last = .*\n)(    (?:uint64_t row|const uint64_t extra).*\n)",
     r"(    g_wipe\((?:bytes|places), sizeof \w+\);\n)(    g_wipe\(value.*\n)",
     r"(    int32_t value\[G_(?:BLOCK|GROUP)\];\n)(.*\n)",
     r"(    const uint64_t q = .*\n)(.*\n)",

@@ -64,7 +64,7 @@ def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern)
     ("pattern", "new", "cause"),
     [
         (r"exponent = -(63)", "62", "g_exp is wrong"),
-        (r"(\(int32_t\)row \^)", "(int32_t)(row + (i == 7)) ^", "g_draw is wrong"),
+        (r"sample = \((row) \^", "(row + (i == 7))", "g_draw is wrong"),
         (r"\(right >> (32)\)", "31", "not an operation"),
         (r"(\*quotient = q;)", "if (x == 9) return 1;\n    *quotient = q;", "not an operation"),
         (r"(return value);", "return value + (value >> 9)", "exp is proved to"),
@@ -120,7 +120,7 @@ def test_a_changed_original_sampler_is_refused(generated, tmp_path, pattern, new
         [1],
         [
             (r"G_COSH_TERM_0 UINT64_C\(0x(\w)", "bernoulli_sech"),
-            (r"further \+ (8)", "g_bernoulli_sech is wrong"),
+            (r"factor1 = g_load\(bytes \+ (16)", "g_bernoulli_sech is wrong"),
         ],
     ),
 )
