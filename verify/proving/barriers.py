@@ -12,7 +12,6 @@ from galactics.verify.reading.refusals import Mismatch
 
 _FIRST_INPUT = 1 << 22  # which no function's own argument has
 _RUNS = 32
-_NARROWEST = 8  # of masks, in bits
 _OWN_BARRIERS = ("barrier", "clamp", "shift_right", "pick2", "pick4")
 
 
@@ -67,7 +66,7 @@ def _selects(
     is_data = len(values[other]) > 2
     if op.op == "*":
         return is_data
-    if (low ^ high).bit_count() < _NARROWEST:
+    if 2 * (low ^ high).bit_count() < op.width and low ^ high not in (0xFF, 0xFFFF):
         return False
     if op.op != "^":
         return is_data or (len(values[other]) == 1 and min(values[other]).bit_count() > 1)
