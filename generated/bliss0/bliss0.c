@@ -20,29 +20,37 @@ static inline uint64_t bliss0_opaque(uint64_t a)
 #endif
 }
 
-/* All ones if a < b, and zero otherwise. */
-static inline uint64_t bliss0_below(uint64_t a, uint64_t b)
-{
-    return bliss0_opaque(0 - (((~a & b) | ((~a | b) & (a - b))) >> 63));
-}
-
-static inline uint64_t bliss0_clamp(uint64_t a, uint64_t least, uint64_t most)
-{
-    a ^= (a ^ least) & bliss0_below(a, least);
-    return a ^ ((a ^ most) & bliss0_below(most, a));
-}
-
 /* The product of the lower halves. */
 static inline uint64_t bliss0_mul32(uint64_t a, uint64_t b)
 {
     return (uint64_t)(uint32_t)a * (uint32_t)b;
 }
 
+/* All ones if a < b, and zero otherwise. */
+static inline uint64_t bliss0_below(uint64_t a, uint64_t b)
+{
+    return bliss0_opaque(0 - (((~a & b) | ((~a | b) & (a - b))) >> 63));
+}
+
+/* The word from `least` to `most` that is nearest to a. */
+static inline uint64_t bliss0_clamp(uint64_t a, uint64_t least, uint64_t most)
+{
+    const uint64_t raised = a ^ ((a ^ least) & bliss0_below(a, least));
+    return raised ^ ((raised ^ most) & bliss0_below(most, raised));
+}
+
+/* |x|, for x in two's complement. */
+static inline uint64_t bliss0_magnitude(uint64_t x)
+{
+    const uint64_t negative = bliss0_opaque(0 - (x >> 63));
+    return (x ^ negative) - negative;
+}
+
 /* floor(a * b / 2^64). */
 static inline uint64_t bliss0_mul_high(uint64_t a, uint64_t b)
 {
     const uint64_t left = bliss0_mul32(a >> 32, b) + (bliss0_mul32(a, b) >> 32);
-    const uint64_t right = bliss0_mul32(a, b >> 32) + (uint32_t)left;
+    const uint64_t right = bliss0_mul32(a, b >> 32) + (left & UINT32_MAX);
     return bliss0_mul32(a >> 32, b >> 32) + (left >> 32) + (right >> 32);
 }
 
@@ -51,19 +59,32 @@ static inline uint64_t bliss0_shift_right(uint64_t a, uint64_t n)
 {
     /* On 32-bit processors a 64-bit shift by n branches on n, or calls a helper that does. */
     const uint64_t b = a ^ ((a ^ (a >> 32)) & bliss0_opaque(0 - ((n >> 5) & 1)));
-    const uint32_t s = (uint32_t)n & 31;
-    const uint32_t high = (uint32_t)(b >> 32);
-    const uint32_t low = ((uint32_t)b >> s) | ((high << 1) << (31 - s));
-    return (((uint64_t)(high >> s) << 32) | low) & bliss0_opaque(0 - ((n - 64) >> 63));
+    const uint64_t high = b >> 32;
+    const uint64_t s = n & 31;
+    const uint64_t low = (uint64_t)((uint32_t)b >> s) | (uint64_t)((uint32_t)(high << 1) << (31 - s));
+    return (((uint64_t)((uint32_t)high >> s) << 32) | low) & bliss0_opaque(0 - ((n - 64) >> 63));
 }
 
 /* a * 2^n modulo 2^64, for n < 64. */
 static inline uint64_t bliss0_shift_left(uint64_t a, uint64_t n)
 {
     const uint64_t b = a ^ ((a ^ (a << 32)) & bliss0_opaque(0 - (n >> 5)));
-    const uint32_t s = (uint32_t)n & 31;
-    const uint32_t high = ((uint32_t)(b >> 32) << s) | (((uint32_t)b >> 1) >> (31 - s));
-    return ((uint64_t)high << 32) | ((uint32_t)b << s);
+    const uint64_t s = n & 31;
+    const uint64_t high = (uint64_t)((uint32_t)(b >> 32) << s) | (uint64_t)((uint32_t)((b & UINT32_MAX) >> 1) >> (31 - s));
+    return (high << 32) | (uint64_t)((uint32_t)b << s);
+}
+
+/* Four copies of a 16-bit number. */
+static inline uint64_t bliss0_spread(uint64_t a)
+{
+    return a | (a << 16) | (a << 32) | (a << 48);
+}
+
+/* For four numbers of 15 bits: 0x7fff for each that is at least `start`, and otherwise 0. */
+static inline uint64_t bliss0_reaches(uint64_t u, uint64_t start)
+{
+    const uint64_t tops = ((u | bliss0_spread(0x8000)) - bliss0_spread(start)) & bliss0_spread(0x8000);
+    return tops - (tops >> 15);
 }
 
 /* exp(-x / (2 sigma^2)) = result * 2^(-63 - *quotient), for x <= BLISS0_EXP_MAX.
@@ -118,27 +139,23 @@ static inline uint64_t bliss0_cosh_core(uint64_t x, uint64_t *quotient)
     return result;
 }
 
-static inline uint64_t bliss0_magnitude(int64_t x)
-{
-    const uint64_t negative = bliss0_opaque(0 - ((uint64_t)x >> 63));
-    return ((uint64_t)x ^ negative) - negative;
-}
-
 uint64_t bliss0_exp(uint64_t x, int32_t *exponent)
 {
     uint64_t q;
-    const uint64_t result = bliss0_exp_core(bliss0_clamp(x, 0, BLISS0_EXP_MAX), &q);
+    const uint64_t inside = bliss0_clamp(x, 0, BLISS0_EXP_MAX);
+    const uint64_t m = bliss0_exp_core(inside, &q);
     *exponent = -63 - (int32_t)q;
-    return result;
+    return m;
 }
 
 uint64_t bliss0_cosh(int64_t x, int32_t *exponent)
 {
     uint64_t q;
-    const uint64_t inside = bliss0_clamp(bliss0_magnitude(x), 0, BLISS0_COSH_MAX);
-    const uint64_t result = bliss0_cosh_core(inside, &q);
+    const uint64_t size = bliss0_magnitude((uint64_t)x);
+    const uint64_t inside = bliss0_clamp(size, 0, BLISS0_COSH_MAX);
+    const uint64_t m = bliss0_cosh_core(inside, &q);
     *exponent = (int32_t)q - 63;
-    return result;
+    return m;
 }
 
 static inline void bliss0_wipe(void *secret, size_t size)
@@ -178,8 +195,10 @@ static inline uint64_t bliss0_all_zero(const uint8_t *bytes, size_t words, uint6
 {
     uint64_t bits = 0;
     for (size_t i = 0; i < words; i++) {
+        const uint64_t word = bliss0_load(bytes + 8 * i, 8);
         const uint64_t taken = bliss0_clamp(q, 0, 64);
-        bits |= bliss0_shift_right(bliss0_load(bytes + 8 * i, 8), 64 - taken);
+        const uint64_t top = bliss0_shift_right(word, 64 - taken);
+        bits |= top;
         q -= taken;
     }
     return bliss0_below(bits, 1);
@@ -189,11 +208,12 @@ int bliss0_bernoulli_exp(uint64_t x, bliss0_fill fill, void *ctx)
 {
     uint8_t bytes[8 + 8 * BLISS0_EXP_WORDS];
     uint64_t q;
-    const uint64_t m = bliss0_exp_core(bliss0_clamp(x, 0, BLISS0_EXP_MAX), &q);
-    uint64_t accept = ~bliss0_below(BLISS0_EXP_MAX, x);
+    const uint64_t inside = bliss0_clamp(x, 0, BLISS0_EXP_MAX);
+    const uint64_t m = bliss0_exp_core(inside, &q);
     fill(ctx, bytes, sizeof bytes);
-    accept &= bliss0_below(bliss0_load(bytes, 8) >> 1, m);
-    accept &= bliss0_all_zero(bytes + 8, BLISS0_EXP_WORDS, q);
+    const uint64_t uniform = bliss0_load(bytes, 8);
+    const uint64_t passes = bliss0_below(uniform >> 1, m) & bliss0_all_zero(bytes + 8, BLISS0_EXP_WORDS, q);
+    const uint64_t accept = passes & ~bliss0_below(BLISS0_EXP_MAX, x);
     bliss0_wipe(bytes, sizeof bytes);
     return (int)(accept & 1);
 }
@@ -202,16 +222,17 @@ int bliss0_bernoulli_sech(int64_t x, bliss0_fill fill, void *ctx)
 {
     uint8_t bytes[8 + 8 * BLISS0_COSH_WORDS];
     uint64_t q;
-    const uint64_t size = bliss0_magnitude(x);
-    const uint64_t m = bliss0_cosh_core(bliss0_clamp(size, 0, BLISS0_COSH_MAX), &q);
-    /* cosh = (m / 2^63) for q = 0, and (m / 2^62) * 2^(q - 1) otherwise; both brackets are at least
-     * 1. A uniform u is below their inverse when u times the bracket is below 1. */
-    const uint64_t scaled = bliss0_below(0, q);
-    const uint64_t one = (UINT64_C(1) << 63) - (scaled & (UINT64_C(1) << 62));
-    uint64_t accept = ~bliss0_below(BLISS0_COSH_MAX, size);
+    const uint64_t size = bliss0_magnitude((uint64_t)x);
+    const uint64_t inside = bliss0_clamp(size, 0, BLISS0_COSH_MAX);
+    const uint64_t m = bliss0_cosh_core(inside, &q);
     fill(ctx, bytes, sizeof bytes);
-    accept &= bliss0_below(bliss0_mul_high(bliss0_load(bytes, 8), m), one);
-    accept &= bliss0_all_zero(bytes + 8, BLISS0_COSH_WORDS, q + scaled);
+    const uint64_t uniform = bliss0_load(bytes, 8);
+    /* cosh = (m / 2^63) for q = 0, and (m / 2^62) * 2^(q - 1) otherwise. */
+    const uint64_t scaled = bliss0_below(0, q);
+    /* Both brackets are at least 1. A uniform u is below 1 / bracket if u * bracket < 1. */
+    const uint64_t one = (UINT64_C(1) << 63) - (scaled & (UINT64_C(1) << 62));
+    const uint64_t passes = bliss0_below(bliss0_mul_high(uniform, m), one) & bliss0_all_zero(bytes + 8, BLISS0_COSH_WORDS, q + scaled);
+    const uint64_t accept = passes & ~bliss0_below(BLISS0_COSH_MAX, size);
     bliss0_wipe(bytes, sizeof bytes);
     return (int)(accept & 1);
 }
@@ -226,6 +247,7 @@ int bliss0_bernoulli_sech(int64_t x, bliss0_fill fill, void *ctx)
 #define BLISS0_MAGNITUDE_BITS (BLISS0_ROW_BITS + BLISS0_OFFSET_BITS)
 #define BLISS0_TABLE_BITS (16 - BLISS0_ROW_BITS)
 #define BLISS0_MIDDLE_BITS 27
+#define BLISS0_HIGH_BITS (BLISS0_TABLE_BITS + BLISS0_MIDDLE_BITS)
 #define BLISS0_LOW_BITS 63
 
 /* Where each common row starts. Below the last of them, each single value is a row of the tail. */
@@ -266,34 +288,23 @@ static inline uint64_t bliss0_power_core(uint64_t x)
     return value;
 }
 
-/* Four copies of a 16-bit number. */
-static inline uint64_t bliss0_spread(uint64_t a)
-{
-    return a | a << 16 | a << 32 | a << 48;
-}
-
-/* For four numbers of 15 bits: 0x7fff in place of each that is at least `start`, and otherwise 0. */
-static inline uint64_t bliss0_reaches(uint64_t u, uint64_t start)
-{
-    const uint64_t tops = ((u | bliss0_spread(0x8000)) - bliss0_spread(start)) & bliss0_spread(0x8000);
-    return tops - (tops >> 15);
-}
-
 /* Each candidate's place: how far its uniform is into its row, and below that the row. A uniform
  * begins in the last row. Each start that it reaches takes off one row, and that row's width. */
 static inline void bliss0_locate(uint16_t *place, const uint8_t *group)
 {
     const uint64_t rare = bliss0_tails[BLISS0_ROWS - 1];
     for (size_t i = 0; i < BLISS0_GROUP; i += 4) {
-        const uint64_t u = bliss0_load(group + 2 * i, 8) & bliss0_spread(0xffff >> BLISS0_ROW_BITS);
+        const uint64_t word = bliss0_load(group + 2 * i, 8);
+        const uint64_t u = word & bliss0_spread((UINT64_C(1) << (16 - BLISS0_ROW_BITS)) - 1);
         const uint64_t passed = u ^ ((u ^ bliss0_spread(rare)) & bliss0_reaches(u, rare));
-        uint64_t found = ((u - passed) << BLISS0_ROW_BITS) + (bliss0_spread(BLISS0_ROWS - 1 + rare) - passed);
+        const uint64_t first = ((u - passed) << BLISS0_ROW_BITS) + (bliss0_spread(BLISS0_ROWS - 1 + rare) - passed);
+        uint64_t found = first;
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
 #endif
         for (int j = BLISS0_ROWS - 1; j > 0; j--) {
             const uint64_t width = (uint64_t)bliss0_tails[j - 1] - bliss0_tails[j];
-            found -= bliss0_reaches(u, bliss0_tails[j - 1]) & bliss0_spread(width << BLISS0_ROW_BITS | 1);
+            found -= bliss0_reaches(u, bliss0_tails[j - 1]) & bliss0_spread((width << BLISS0_ROW_BITS) | 1);
         }
         place[i] = (uint16_t)found;
         place[i + 1] = (uint16_t)(found >> 16);
@@ -302,33 +313,31 @@ static inline void bliss0_locate(uint16_t *place, const uint8_t *group)
     }
 }
 
-/* 1 if the uniform (high, low) is below m / 2^r, where `low` holds its first fraction bits. */
-static inline uint8_t bliss0_is_under(uint64_t high, uint64_t low, uint64_t m, uint64_t r)
-{
-    const uint64_t tiny = bliss0_opaque(0 - ((63 - r) >> 63));
-    const uint64_t down = bliss0_shift_right(m, r - (63 & tiny));
-    const uint64_t up = bliss0_shift_left(m, (63 - r) & 63);
-    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS0_LOW_BITS);
-    return (uint8_t)((high - (down & ~tiny) - ((low - part) >> 63)) >> 63);
-}
-
 /* Writes candidate i of a group, and returns whether to keep it. */
 static inline uint8_t bliss0_candidate(int32_t *value, uint16_t place, const uint8_t *group, size_t i)
 {
     const uint64_t last = bliss0_load(group + 2 * BLISS0_GROUP + 8 * i, 8);
     const uint64_t extra = bliss0_load(group + 10 * BLISS0_GROUP + 4 * i, 4);
     const uint64_t row = place & ((UINT64_C(1) << BLISS0_ROW_BITS) - 1);
+    const uint64_t n = (row << BLISS0_OFFSET_BITS) | (extra & ((UINT64_C(1) << BLISS0_OFFSET_BITS) - 1));
     const uint64_t side = bliss0_opaque(0 - (last >> 63));
-    const uint64_t n = row << BLISS0_OFFSET_BITS | (extra & ((UINT64_C(1) << BLISS0_OFFSET_BITS) - 1));
-    *value = (int32_t)n ^ -(int32_t)(side & 1);
+    const uint64_t value0 = n ^ side;
     const uint64_t square = bliss0_mul32(n - side, n - side);
     const uint64_t coarse = bliss0_mul32(square, BLISS0_RATE >> 32);
     const uint64_t fine = bliss0_mul32(square, BLISS0_RATE & UINT32_MAX);
     const uint64_t y = (coarse << (32 - BLISS0_SHIFT)) + (fine >> BLISS0_SHIFT) + BLISS0_START;
+    *value = (int32_t)value0;
     const uint64_t m = bliss0_power_core(y << 8);
-    const uint64_t high = (uint64_t)place >> BLISS0_ROW_BITS << BLISS0_MIDDLE_BITS | extra >> (32 - BLISS0_MIDDLE_BITS);
-    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS0_LOW_BITS));
-    return bliss0_is_under(high, low, m, (y >> 56) + 63 - BLISS0_TABLE_BITS - BLISS0_MIDDLE_BITS);
+    const uint64_t r = (y >> 56) + 63 - BLISS0_HIGH_BITS; /* the weight is m / 2^r */
+    const uint64_t up = bliss0_shift_left(m, (63 - r) & 63);
+    const uint64_t tiny = bliss0_opaque(0 - ((63 - r) >> 63));
+    const uint64_t down = bliss0_shift_right(m, r - (tiny & 63));
+    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS0_LOW_BITS);
+    const uint64_t high = (((uint64_t)place >> BLISS0_ROW_BITS) << BLISS0_MIDDLE_BITS) | (extra >> (32 - BLISS0_MIDDLE_BITS));
+    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS0_LOW_BITS)); /* its first fraction bits */
+    /* It is 1 if the uniform (high, low) is below the weight. */
+    const uint64_t kept = (high - (down & ~tiny) - ((low - part) >> 63)) >> 63;
+    return (uint8_t)kept;
 }
 
 #define BLISS0_BLOCK ((size_t)128)

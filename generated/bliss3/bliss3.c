@@ -20,29 +20,37 @@ static inline uint64_t bliss3_opaque(uint64_t a)
 #endif
 }
 
-/* All ones if a < b, and zero otherwise. */
-static inline uint64_t bliss3_below(uint64_t a, uint64_t b)
-{
-    return bliss3_opaque(0 - (((~a & b) | ((~a | b) & (a - b))) >> 63));
-}
-
-static inline uint64_t bliss3_clamp(uint64_t a, uint64_t least, uint64_t most)
-{
-    a ^= (a ^ least) & bliss3_below(a, least);
-    return a ^ ((a ^ most) & bliss3_below(most, a));
-}
-
 /* The product of the lower halves. */
 static inline uint64_t bliss3_mul32(uint64_t a, uint64_t b)
 {
     return (uint64_t)(uint32_t)a * (uint32_t)b;
 }
 
+/* All ones if a < b, and zero otherwise. */
+static inline uint64_t bliss3_below(uint64_t a, uint64_t b)
+{
+    return bliss3_opaque(0 - (((~a & b) | ((~a | b) & (a - b))) >> 63));
+}
+
+/* The word from `least` to `most` that is nearest to a. */
+static inline uint64_t bliss3_clamp(uint64_t a, uint64_t least, uint64_t most)
+{
+    const uint64_t raised = a ^ ((a ^ least) & bliss3_below(a, least));
+    return raised ^ ((raised ^ most) & bliss3_below(most, raised));
+}
+
+/* |x|, for x in two's complement. */
+static inline uint64_t bliss3_magnitude(uint64_t x)
+{
+    const uint64_t negative = bliss3_opaque(0 - (x >> 63));
+    return (x ^ negative) - negative;
+}
+
 /* floor(a * b / 2^64). */
 static inline uint64_t bliss3_mul_high(uint64_t a, uint64_t b)
 {
     const uint64_t left = bliss3_mul32(a >> 32, b) + (bliss3_mul32(a, b) >> 32);
-    const uint64_t right = bliss3_mul32(a, b >> 32) + (uint32_t)left;
+    const uint64_t right = bliss3_mul32(a, b >> 32) + (left & UINT32_MAX);
     return bliss3_mul32(a >> 32, b >> 32) + (left >> 32) + (right >> 32);
 }
 
@@ -51,19 +59,32 @@ static inline uint64_t bliss3_shift_right(uint64_t a, uint64_t n)
 {
     /* On 32-bit processors a 64-bit shift by n branches on n, or calls a helper that does. */
     const uint64_t b = a ^ ((a ^ (a >> 32)) & bliss3_opaque(0 - ((n >> 5) & 1)));
-    const uint32_t s = (uint32_t)n & 31;
-    const uint32_t high = (uint32_t)(b >> 32);
-    const uint32_t low = ((uint32_t)b >> s) | ((high << 1) << (31 - s));
-    return (((uint64_t)(high >> s) << 32) | low) & bliss3_opaque(0 - ((n - 64) >> 63));
+    const uint64_t high = b >> 32;
+    const uint64_t s = n & 31;
+    const uint64_t low = (uint64_t)((uint32_t)b >> s) | (uint64_t)((uint32_t)(high << 1) << (31 - s));
+    return (((uint64_t)((uint32_t)high >> s) << 32) | low) & bliss3_opaque(0 - ((n - 64) >> 63));
 }
 
 /* a * 2^n modulo 2^64, for n < 64. */
 static inline uint64_t bliss3_shift_left(uint64_t a, uint64_t n)
 {
     const uint64_t b = a ^ ((a ^ (a << 32)) & bliss3_opaque(0 - (n >> 5)));
-    const uint32_t s = (uint32_t)n & 31;
-    const uint32_t high = ((uint32_t)(b >> 32) << s) | (((uint32_t)b >> 1) >> (31 - s));
-    return ((uint64_t)high << 32) | ((uint32_t)b << s);
+    const uint64_t s = n & 31;
+    const uint64_t high = (uint64_t)((uint32_t)(b >> 32) << s) | (uint64_t)((uint32_t)((b & UINT32_MAX) >> 1) >> (31 - s));
+    return (high << 32) | (uint64_t)((uint32_t)b << s);
+}
+
+/* Four copies of a 16-bit number. */
+static inline uint64_t bliss3_spread(uint64_t a)
+{
+    return a | (a << 16) | (a << 32) | (a << 48);
+}
+
+/* For four numbers of 15 bits: 0x7fff for each that is at least `start`, and otherwise 0. */
+static inline uint64_t bliss3_reaches(uint64_t u, uint64_t start)
+{
+    const uint64_t tops = ((u | bliss3_spread(0x8000)) - bliss3_spread(start)) & bliss3_spread(0x8000);
+    return tops - (tops >> 15);
 }
 
 /* exp(-x / (2 sigma^2)) = result * 2^(-63 - *quotient), for x <= BLISS3_EXP_MAX.
@@ -118,27 +139,23 @@ static inline uint64_t bliss3_cosh_core(uint64_t x, uint64_t *quotient)
     return result;
 }
 
-static inline uint64_t bliss3_magnitude(int64_t x)
-{
-    const uint64_t negative = bliss3_opaque(0 - ((uint64_t)x >> 63));
-    return ((uint64_t)x ^ negative) - negative;
-}
-
 uint64_t bliss3_exp(uint64_t x, int32_t *exponent)
 {
     uint64_t q;
-    const uint64_t result = bliss3_exp_core(bliss3_clamp(x, 0, BLISS3_EXP_MAX), &q);
+    const uint64_t inside = bliss3_clamp(x, 0, BLISS3_EXP_MAX);
+    const uint64_t m = bliss3_exp_core(inside, &q);
     *exponent = -63 - (int32_t)q;
-    return result;
+    return m;
 }
 
 uint64_t bliss3_cosh(int64_t x, int32_t *exponent)
 {
     uint64_t q;
-    const uint64_t inside = bliss3_clamp(bliss3_magnitude(x), 0, BLISS3_COSH_MAX);
-    const uint64_t result = bliss3_cosh_core(inside, &q);
+    const uint64_t size = bliss3_magnitude((uint64_t)x);
+    const uint64_t inside = bliss3_clamp(size, 0, BLISS3_COSH_MAX);
+    const uint64_t m = bliss3_cosh_core(inside, &q);
     *exponent = (int32_t)q - 63;
-    return result;
+    return m;
 }
 
 static inline void bliss3_wipe(void *secret, size_t size)
@@ -178,8 +195,10 @@ static inline uint64_t bliss3_all_zero(const uint8_t *bytes, size_t words, uint6
 {
     uint64_t bits = 0;
     for (size_t i = 0; i < words; i++) {
+        const uint64_t word = bliss3_load(bytes + 8 * i, 8);
         const uint64_t taken = bliss3_clamp(q, 0, 64);
-        bits |= bliss3_shift_right(bliss3_load(bytes + 8 * i, 8), 64 - taken);
+        const uint64_t top = bliss3_shift_right(word, 64 - taken);
+        bits |= top;
         q -= taken;
     }
     return bliss3_below(bits, 1);
@@ -189,11 +208,12 @@ int bliss3_bernoulli_exp(uint64_t x, bliss3_fill fill, void *ctx)
 {
     uint8_t bytes[8 + 8 * BLISS3_EXP_WORDS];
     uint64_t q;
-    const uint64_t m = bliss3_exp_core(bliss3_clamp(x, 0, BLISS3_EXP_MAX), &q);
-    uint64_t accept = ~bliss3_below(BLISS3_EXP_MAX, x);
+    const uint64_t inside = bliss3_clamp(x, 0, BLISS3_EXP_MAX);
+    const uint64_t m = bliss3_exp_core(inside, &q);
     fill(ctx, bytes, sizeof bytes);
-    accept &= bliss3_below(bliss3_load(bytes, 8) >> 1, m);
-    accept &= bliss3_all_zero(bytes + 8, BLISS3_EXP_WORDS, q);
+    const uint64_t uniform = bliss3_load(bytes, 8);
+    const uint64_t passes = bliss3_below(uniform >> 1, m) & bliss3_all_zero(bytes + 8, BLISS3_EXP_WORDS, q);
+    const uint64_t accept = passes & ~bliss3_below(BLISS3_EXP_MAX, x);
     bliss3_wipe(bytes, sizeof bytes);
     return (int)(accept & 1);
 }
@@ -202,16 +222,17 @@ int bliss3_bernoulli_sech(int64_t x, bliss3_fill fill, void *ctx)
 {
     uint8_t bytes[8 + 8 * BLISS3_COSH_WORDS];
     uint64_t q;
-    const uint64_t size = bliss3_magnitude(x);
-    const uint64_t m = bliss3_cosh_core(bliss3_clamp(size, 0, BLISS3_COSH_MAX), &q);
-    /* cosh = (m / 2^63) for q = 0, and (m / 2^62) * 2^(q - 1) otherwise; both brackets are at least
-     * 1. A uniform u is below their inverse when u times the bracket is below 1. */
-    const uint64_t scaled = bliss3_below(0, q);
-    const uint64_t one = (UINT64_C(1) << 63) - (scaled & (UINT64_C(1) << 62));
-    uint64_t accept = ~bliss3_below(BLISS3_COSH_MAX, size);
+    const uint64_t size = bliss3_magnitude((uint64_t)x);
+    const uint64_t inside = bliss3_clamp(size, 0, BLISS3_COSH_MAX);
+    const uint64_t m = bliss3_cosh_core(inside, &q);
     fill(ctx, bytes, sizeof bytes);
-    accept &= bliss3_below(bliss3_mul_high(bliss3_load(bytes, 8), m), one);
-    accept &= bliss3_all_zero(bytes + 8, BLISS3_COSH_WORDS, q + scaled);
+    const uint64_t uniform = bliss3_load(bytes, 8);
+    /* cosh = (m / 2^63) for q = 0, and (m / 2^62) * 2^(q - 1) otherwise. */
+    const uint64_t scaled = bliss3_below(0, q);
+    /* Both brackets are at least 1. A uniform u is below 1 / bracket if u * bracket < 1. */
+    const uint64_t one = (UINT64_C(1) << 63) - (scaled & (UINT64_C(1) << 62));
+    const uint64_t passes = bliss3_below(bliss3_mul_high(uniform, m), one) & bliss3_all_zero(bytes + 8, BLISS3_COSH_WORDS, q + scaled);
+    const uint64_t accept = passes & ~bliss3_below(BLISS3_COSH_MAX, size);
     bliss3_wipe(bytes, sizeof bytes);
     return (int)(accept & 1);
 }
@@ -226,6 +247,7 @@ int bliss3_bernoulli_sech(int64_t x, bliss3_fill fill, void *ctx)
 #define BLISS3_MAGNITUDE_BITS (BLISS3_ROW_BITS + BLISS3_OFFSET_BITS)
 #define BLISS3_TABLE_BITS (16 - BLISS3_ROW_BITS)
 #define BLISS3_MIDDLE_BITS 26
+#define BLISS3_HIGH_BITS (BLISS3_TABLE_BITS + BLISS3_MIDDLE_BITS)
 #define BLISS3_LOW_BITS 63
 
 /* Where each common row starts. Below the last of them, each single value is a row of the tail. */
@@ -266,34 +288,23 @@ static inline uint64_t bliss3_power_core(uint64_t x)
     return value;
 }
 
-/* Four copies of a 16-bit number. */
-static inline uint64_t bliss3_spread(uint64_t a)
-{
-    return a | a << 16 | a << 32 | a << 48;
-}
-
-/* For four numbers of 15 bits: 0x7fff in place of each that is at least `start`, and otherwise 0. */
-static inline uint64_t bliss3_reaches(uint64_t u, uint64_t start)
-{
-    const uint64_t tops = ((u | bliss3_spread(0x8000)) - bliss3_spread(start)) & bliss3_spread(0x8000);
-    return tops - (tops >> 15);
-}
-
 /* Each candidate's place: how far its uniform is into its row, and below that the row. A uniform
  * begins in the last row. Each start that it reaches takes off one row, and that row's width. */
 static inline void bliss3_locate(uint16_t *place, const uint8_t *group)
 {
     const uint64_t rare = bliss3_tails[BLISS3_ROWS - 1];
     for (size_t i = 0; i < BLISS3_GROUP; i += 4) {
-        const uint64_t u = bliss3_load(group + 2 * i, 8) & bliss3_spread(0xffff >> BLISS3_ROW_BITS);
+        const uint64_t word = bliss3_load(group + 2 * i, 8);
+        const uint64_t u = word & bliss3_spread((UINT64_C(1) << (16 - BLISS3_ROW_BITS)) - 1);
         const uint64_t passed = u ^ ((u ^ bliss3_spread(rare)) & bliss3_reaches(u, rare));
-        uint64_t found = ((u - passed) << BLISS3_ROW_BITS) + (bliss3_spread(BLISS3_ROWS - 1 + rare) - passed);
+        const uint64_t first = ((u - passed) << BLISS3_ROW_BITS) + (bliss3_spread(BLISS3_ROWS - 1 + rare) - passed);
+        uint64_t found = first;
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
 #endif
         for (int j = BLISS3_ROWS - 1; j > 0; j--) {
             const uint64_t width = (uint64_t)bliss3_tails[j - 1] - bliss3_tails[j];
-            found -= bliss3_reaches(u, bliss3_tails[j - 1]) & bliss3_spread(width << BLISS3_ROW_BITS | 1);
+            found -= bliss3_reaches(u, bliss3_tails[j - 1]) & bliss3_spread((width << BLISS3_ROW_BITS) | 1);
         }
         place[i] = (uint16_t)found;
         place[i + 1] = (uint16_t)(found >> 16);
@@ -302,33 +313,31 @@ static inline void bliss3_locate(uint16_t *place, const uint8_t *group)
     }
 }
 
-/* 1 if the uniform (high, low) is below m / 2^r, where `low` holds its first fraction bits. */
-static inline uint8_t bliss3_is_under(uint64_t high, uint64_t low, uint64_t m, uint64_t r)
-{
-    const uint64_t tiny = bliss3_opaque(0 - ((63 - r) >> 63));
-    const uint64_t down = bliss3_shift_right(m, r - (63 & tiny));
-    const uint64_t up = bliss3_shift_left(m, (63 - r) & 63);
-    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS3_LOW_BITS);
-    return (uint8_t)((high - (down & ~tiny) - ((low - part) >> 63)) >> 63);
-}
-
 /* Writes candidate i of a group, and returns whether to keep it. */
 static inline uint8_t bliss3_candidate(int32_t *value, uint16_t place, const uint8_t *group, size_t i)
 {
     const uint64_t last = bliss3_load(group + 2 * BLISS3_GROUP + 8 * i, 8);
     const uint64_t extra = bliss3_load(group + 10 * BLISS3_GROUP + 4 * i, 4);
     const uint64_t row = place & ((UINT64_C(1) << BLISS3_ROW_BITS) - 1);
+    const uint64_t n = (row << BLISS3_OFFSET_BITS) | (extra & ((UINT64_C(1) << BLISS3_OFFSET_BITS) - 1));
     const uint64_t side = bliss3_opaque(0 - (last >> 63));
-    const uint64_t n = row << BLISS3_OFFSET_BITS | (extra & ((UINT64_C(1) << BLISS3_OFFSET_BITS) - 1));
-    *value = (int32_t)n ^ -(int32_t)(side & 1);
+    const uint64_t value0 = n ^ side;
     const uint64_t square = bliss3_mul32(n - side, n - side);
     const uint64_t coarse = bliss3_mul32(square, BLISS3_RATE >> 32);
     const uint64_t fine = bliss3_mul32(square, BLISS3_RATE & UINT32_MAX);
     const uint64_t y = (coarse << (32 - BLISS3_SHIFT)) + (fine >> BLISS3_SHIFT) + BLISS3_START;
+    *value = (int32_t)value0;
     const uint64_t m = bliss3_power_core(y << 8);
-    const uint64_t high = (uint64_t)place >> BLISS3_ROW_BITS << BLISS3_MIDDLE_BITS | extra >> (32 - BLISS3_MIDDLE_BITS);
-    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS3_LOW_BITS));
-    return bliss3_is_under(high, low, m, (y >> 56) + 63 - BLISS3_TABLE_BITS - BLISS3_MIDDLE_BITS);
+    const uint64_t r = (y >> 56) + 63 - BLISS3_HIGH_BITS; /* the weight is m / 2^r */
+    const uint64_t up = bliss3_shift_left(m, (63 - r) & 63);
+    const uint64_t tiny = bliss3_opaque(0 - ((63 - r) >> 63));
+    const uint64_t down = bliss3_shift_right(m, r - (tiny & 63));
+    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - BLISS3_LOW_BITS);
+    const uint64_t high = (((uint64_t)place >> BLISS3_ROW_BITS) << BLISS3_MIDDLE_BITS) | (extra >> (32 - BLISS3_MIDDLE_BITS));
+    const uint64_t low = last & (UINT64_MAX >> (64 - BLISS3_LOW_BITS)); /* its first fraction bits */
+    /* It is 1 if the uniform (high, low) is below the weight. */
+    const uint64_t kept = (high - (down & ~tiny) - ((low - part) >> 63)) >> 63;
+    return (uint8_t)kept;
 }
 
 #define BLISS3_BLOCK ((size_t)128)

@@ -20,29 +20,37 @@ static inline uint64_t galactics_bliss2_opaque(uint64_t a)
 #endif
 }
 
-/* All ones if a < b, and zero otherwise. */
-static inline uint64_t galactics_bliss2_below(uint64_t a, uint64_t b)
-{
-    return galactics_bliss2_opaque(0 - (((~a & b) | ((~a | b) & (a - b))) >> 63));
-}
-
-static inline uint64_t galactics_bliss2_clamp(uint64_t a, uint64_t least, uint64_t most)
-{
-    a ^= (a ^ least) & galactics_bliss2_below(a, least);
-    return a ^ ((a ^ most) & galactics_bliss2_below(most, a));
-}
-
 /* The product of the lower halves. */
 static inline uint64_t galactics_bliss2_mul32(uint64_t a, uint64_t b)
 {
     return (uint64_t)(uint32_t)a * (uint32_t)b;
 }
 
+/* All ones if a < b, and zero otherwise. */
+static inline uint64_t galactics_bliss2_below(uint64_t a, uint64_t b)
+{
+    return galactics_bliss2_opaque(0 - (((~a & b) | ((~a | b) & (a - b))) >> 63));
+}
+
+/* The word from `least` to `most` that is nearest to a. */
+static inline uint64_t galactics_bliss2_clamp(uint64_t a, uint64_t least, uint64_t most)
+{
+    const uint64_t raised = a ^ ((a ^ least) & galactics_bliss2_below(a, least));
+    return raised ^ ((raised ^ most) & galactics_bliss2_below(most, raised));
+}
+
+/* |x|, for x in two's complement. */
+static inline uint64_t galactics_bliss2_magnitude(uint64_t x)
+{
+    const uint64_t negative = galactics_bliss2_opaque(0 - (x >> 63));
+    return (x ^ negative) - negative;
+}
+
 /* floor(a * b / 2^64). */
 static inline uint64_t galactics_bliss2_mul_high(uint64_t a, uint64_t b)
 {
     const uint64_t left = galactics_bliss2_mul32(a >> 32, b) + (galactics_bliss2_mul32(a, b) >> 32);
-    const uint64_t right = galactics_bliss2_mul32(a, b >> 32) + (uint32_t)left;
+    const uint64_t right = galactics_bliss2_mul32(a, b >> 32) + (left & UINT32_MAX);
     return galactics_bliss2_mul32(a >> 32, b >> 32) + (left >> 32) + (right >> 32);
 }
 
@@ -58,19 +66,19 @@ static inline uint64_t galactics_bliss2_shift_right(uint64_t a, uint64_t n)
 {
     /* On 32-bit processors a 64-bit shift by n branches on n, or calls a helper that does. */
     const uint64_t b = a ^ ((a ^ (a >> 32)) & galactics_bliss2_opaque(0 - ((n >> 5) & 1)));
-    const uint32_t s = (uint32_t)n & 31;
-    const uint32_t high = (uint32_t)(b >> 32);
-    const uint32_t low = ((uint32_t)b >> s) | ((high << 1) << (31 - s));
-    return (((uint64_t)(high >> s) << 32) | low) & galactics_bliss2_opaque(0 - ((n - 64) >> 63));
+    const uint64_t high = b >> 32;
+    const uint64_t s = n & 31;
+    const uint64_t low = (uint64_t)((uint32_t)b >> s) | (uint64_t)((uint32_t)(high << 1) << (31 - s));
+    return (((uint64_t)((uint32_t)high >> s) << 32) | low) & galactics_bliss2_opaque(0 - ((n - 64) >> 63));
 }
 
 /* a * 2^n modulo 2^64, for n < 64. */
 static inline uint64_t galactics_bliss2_shift_left(uint64_t a, uint64_t n)
 {
     const uint64_t b = a ^ ((a ^ (a << 32)) & galactics_bliss2_opaque(0 - (n >> 5)));
-    const uint32_t s = (uint32_t)n & 31;
-    const uint32_t high = ((uint32_t)(b >> 32) << s) | (((uint32_t)b >> 1) >> (31 - s));
-    return ((uint64_t)high << 32) | ((uint32_t)b << s);
+    const uint64_t s = n & 31;
+    const uint64_t high = (uint64_t)((uint32_t)(b >> 32) << s) | (uint64_t)((uint32_t)((b & UINT32_MAX) >> 1) >> (31 - s));
+    return (high << 32) | (uint64_t)((uint32_t)b << s);
 }
 
 /* Table entry i, without an index. */
@@ -79,9 +87,23 @@ static inline uint64_t galactics_bliss2_pick2(uint64_t i, uint64_t a, uint64_t b
     return a ^ ((a ^ b) & galactics_bliss2_opaque(0 - (i & 1)));
 }
 
+/* The same, for a table of four entries. */
 static inline uint64_t galactics_bliss2_pick4(uint64_t i, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
     return galactics_bliss2_pick2(i >> 1, galactics_bliss2_pick2(i, a, b), galactics_bliss2_pick2(i, c, d));
+}
+
+/* Four copies of a 16-bit number. */
+static inline uint64_t galactics_bliss2_spread(uint64_t a)
+{
+    return a | (a << 16) | (a << 32) | (a << 48);
+}
+
+/* For four numbers of 15 bits: 0x7fff for each that is at least `start`, and otherwise 0. */
+static inline uint64_t galactics_bliss2_reaches(uint64_t u, uint64_t start)
+{
+    const uint64_t tops = ((u | galactics_bliss2_spread(0x8000)) - galactics_bliss2_spread(start)) & galactics_bliss2_spread(0x8000);
+    return tops - (tops >> 15);
 }
 
 /* exp(-x / (2 sigma^2)) = result * 2^(-63 - *quotient), for x <= GALACTICS_BLISS2_EXP_MAX.
@@ -154,27 +176,23 @@ static inline uint64_t galactics_bliss2_cosh_core(uint64_t x, uint64_t *quotient
     return result;
 }
 
-static inline uint64_t galactics_bliss2_magnitude(int64_t x)
-{
-    const uint64_t negative = galactics_bliss2_opaque(0 - ((uint64_t)x >> 63));
-    return ((uint64_t)x ^ negative) - negative;
-}
-
 uint64_t galactics_bliss2_exp(uint64_t x, int32_t *exponent)
 {
     uint64_t q;
-    const uint64_t result = galactics_bliss2_exp_core(galactics_bliss2_clamp(x, 0, GALACTICS_BLISS2_EXP_MAX), &q);
+    const uint64_t inside = galactics_bliss2_clamp(x, 0, GALACTICS_BLISS2_EXP_MAX);
+    const uint64_t m = galactics_bliss2_exp_core(inside, &q);
     *exponent = -63 - (int32_t)q;
-    return result;
+    return m;
 }
 
 uint64_t galactics_bliss2_cosh(int64_t x, int32_t *exponent)
 {
     uint64_t q;
-    const uint64_t inside = galactics_bliss2_clamp(galactics_bliss2_magnitude(x), 0, GALACTICS_BLISS2_COSH_MAX);
-    const uint64_t result = galactics_bliss2_cosh_core(inside, &q);
+    const uint64_t size = galactics_bliss2_magnitude((uint64_t)x);
+    const uint64_t inside = galactics_bliss2_clamp(size, 0, GALACTICS_BLISS2_COSH_MAX);
+    const uint64_t m = galactics_bliss2_cosh_core(inside, &q);
     *exponent = (int32_t)q - 63;
-    return result;
+    return m;
 }
 
 static inline void galactics_bliss2_wipe(void *secret, size_t size)
@@ -214,8 +232,10 @@ static inline uint64_t galactics_bliss2_all_zero(const uint8_t *bytes, size_t wo
 {
     uint64_t bits = 0;
     for (size_t i = 0; i < words; i++) {
+        const uint64_t word = galactics_bliss2_load(bytes + 8 * i, 8);
         const uint64_t taken = galactics_bliss2_clamp(q, 0, 64);
-        bits |= galactics_bliss2_shift_right(galactics_bliss2_load(bytes + 8 * i, 8), 64 - taken);
+        const uint64_t top = galactics_bliss2_shift_right(word, 64 - taken);
+        bits |= top;
         q -= taken;
     }
     return galactics_bliss2_below(bits, 1);
@@ -225,11 +245,12 @@ int galactics_bliss2_bernoulli_exp(uint64_t x, galactics_bliss2_fill fill, void 
 {
     uint8_t bytes[8 + 8 * GALACTICS_BLISS2_EXP_WORDS];
     uint64_t q;
-    const uint64_t m = galactics_bliss2_exp_core(galactics_bliss2_clamp(x, 0, GALACTICS_BLISS2_EXP_MAX), &q);
-    uint64_t accept = ~galactics_bliss2_below(GALACTICS_BLISS2_EXP_MAX, x);
+    const uint64_t inside = galactics_bliss2_clamp(x, 0, GALACTICS_BLISS2_EXP_MAX);
+    const uint64_t m = galactics_bliss2_exp_core(inside, &q);
     fill(ctx, bytes, sizeof bytes);
-    accept &= galactics_bliss2_below(galactics_bliss2_load(bytes, 8) >> 1, m);
-    accept &= galactics_bliss2_all_zero(bytes + 8, GALACTICS_BLISS2_EXP_WORDS, q);
+    const uint64_t uniform = galactics_bliss2_load(bytes, 8);
+    const uint64_t passes = galactics_bliss2_below(uniform >> 1, m) & galactics_bliss2_all_zero(bytes + 8, GALACTICS_BLISS2_EXP_WORDS, q);
+    const uint64_t accept = passes & ~galactics_bliss2_below(GALACTICS_BLISS2_EXP_MAX, x);
     galactics_bliss2_wipe(bytes, sizeof bytes);
     return (int)(accept & 1);
 }
@@ -238,16 +259,17 @@ int galactics_bliss2_bernoulli_sech(int64_t x, galactics_bliss2_fill fill, void 
 {
     uint8_t bytes[8 + 8 * GALACTICS_BLISS2_COSH_WORDS];
     uint64_t q;
-    const uint64_t size = galactics_bliss2_magnitude(x);
-    const uint64_t m = galactics_bliss2_cosh_core(galactics_bliss2_clamp(size, 0, GALACTICS_BLISS2_COSH_MAX), &q);
-    /* cosh = (m / 2^63) for q = 0, and (m / 2^62) * 2^(q - 1) otherwise; both brackets are at least
-     * 1. A uniform u is below their inverse when u times the bracket is below 1. */
-    const uint64_t scaled = galactics_bliss2_below(0, q);
-    const uint64_t one = (UINT64_C(1) << 63) - (scaled & (UINT64_C(1) << 62));
-    uint64_t accept = ~galactics_bliss2_below(GALACTICS_BLISS2_COSH_MAX, size);
+    const uint64_t size = galactics_bliss2_magnitude((uint64_t)x);
+    const uint64_t inside = galactics_bliss2_clamp(size, 0, GALACTICS_BLISS2_COSH_MAX);
+    const uint64_t m = galactics_bliss2_cosh_core(inside, &q);
     fill(ctx, bytes, sizeof bytes);
-    accept &= galactics_bliss2_below(galactics_bliss2_mul_high(galactics_bliss2_load(bytes, 8), m), one);
-    accept &= galactics_bliss2_all_zero(bytes + 8, GALACTICS_BLISS2_COSH_WORDS, q + scaled);
+    const uint64_t uniform = galactics_bliss2_load(bytes, 8);
+    /* cosh = (m / 2^63) for q = 0, and (m / 2^62) * 2^(q - 1) otherwise. */
+    const uint64_t scaled = galactics_bliss2_below(0, q);
+    /* Both brackets are at least 1. A uniform u is below 1 / bracket if u * bracket < 1. */
+    const uint64_t one = (UINT64_C(1) << 63) - (scaled & (UINT64_C(1) << 62));
+    const uint64_t passes = galactics_bliss2_below(galactics_bliss2_mul_high(uniform, m), one) & galactics_bliss2_all_zero(bytes + 8, GALACTICS_BLISS2_COSH_WORDS, q + scaled);
+    const uint64_t accept = passes & ~galactics_bliss2_below(GALACTICS_BLISS2_COSH_MAX, size);
     galactics_bliss2_wipe(bytes, sizeof bytes);
     return (int)(accept & 1);
 }
@@ -262,6 +284,7 @@ int galactics_bliss2_bernoulli_sech(int64_t x, galactics_bliss2_fill fill, void 
 #define GALACTICS_BLISS2_MAGNITUDE_BITS (GALACTICS_BLISS2_ROW_BITS + GALACTICS_BLISS2_OFFSET_BITS)
 #define GALACTICS_BLISS2_TABLE_BITS (16 - GALACTICS_BLISS2_ROW_BITS)
 #define GALACTICS_BLISS2_MIDDLE_BITS 27
+#define GALACTICS_BLISS2_HIGH_BITS (GALACTICS_BLISS2_TABLE_BITS + GALACTICS_BLISS2_MIDDLE_BITS)
 #define GALACTICS_BLISS2_LOW_BITS 63
 
 /* Where each common row starts. Below the last of them, each single value is a row of the tail. */
@@ -322,34 +345,23 @@ static inline uint64_t galactics_bliss2_power_core(uint64_t x)
     return value;
 }
 
-/* Four copies of a 16-bit number. */
-static inline uint64_t galactics_bliss2_spread(uint64_t a)
-{
-    return a | a << 16 | a << 32 | a << 48;
-}
-
-/* For four numbers of 15 bits: 0x7fff in place of each that is at least `start`, and otherwise 0. */
-static inline uint64_t galactics_bliss2_reaches(uint64_t u, uint64_t start)
-{
-    const uint64_t tops = ((u | galactics_bliss2_spread(0x8000)) - galactics_bliss2_spread(start)) & galactics_bliss2_spread(0x8000);
-    return tops - (tops >> 15);
-}
-
 /* Each candidate's place: how far its uniform is into its row, and below that the row. A uniform
  * begins in the last row. Each start that it reaches takes off one row, and that row's width. */
 static inline void galactics_bliss2_locate(uint16_t *place, const uint8_t *group)
 {
     const uint64_t rare = galactics_bliss2_tails[GALACTICS_BLISS2_ROWS - 1];
     for (size_t i = 0; i < GALACTICS_BLISS2_GROUP; i += 4) {
-        const uint64_t u = galactics_bliss2_load(group + 2 * i, 8) & galactics_bliss2_spread(0xffff >> GALACTICS_BLISS2_ROW_BITS);
+        const uint64_t word = galactics_bliss2_load(group + 2 * i, 8);
+        const uint64_t u = word & galactics_bliss2_spread((UINT64_C(1) << (16 - GALACTICS_BLISS2_ROW_BITS)) - 1);
         const uint64_t passed = u ^ ((u ^ galactics_bliss2_spread(rare)) & galactics_bliss2_reaches(u, rare));
-        uint64_t found = ((u - passed) << GALACTICS_BLISS2_ROW_BITS) + (galactics_bliss2_spread(GALACTICS_BLISS2_ROWS - 1 + rare) - passed);
+        const uint64_t first = ((u - passed) << GALACTICS_BLISS2_ROW_BITS) + (galactics_bliss2_spread(GALACTICS_BLISS2_ROWS - 1 + rare) - passed);
+        uint64_t found = first;
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
 #endif
         for (int j = GALACTICS_BLISS2_ROWS - 1; j > 0; j--) {
             const uint64_t width = (uint64_t)galactics_bliss2_tails[j - 1] - galactics_bliss2_tails[j];
-            found -= galactics_bliss2_reaches(u, galactics_bliss2_tails[j - 1]) & galactics_bliss2_spread(width << GALACTICS_BLISS2_ROW_BITS | 1);
+            found -= galactics_bliss2_reaches(u, galactics_bliss2_tails[j - 1]) & galactics_bliss2_spread((width << GALACTICS_BLISS2_ROW_BITS) | 1);
         }
         place[i] = (uint16_t)found;
         place[i + 1] = (uint16_t)(found >> 16);
@@ -358,33 +370,31 @@ static inline void galactics_bliss2_locate(uint16_t *place, const uint8_t *group
     }
 }
 
-/* 1 if the uniform (high, low) is below m / 2^r, where `low` holds its first fraction bits. */
-static inline uint8_t galactics_bliss2_is_under(uint64_t high, uint64_t low, uint64_t m, uint64_t r)
-{
-    const uint64_t tiny = galactics_bliss2_opaque(0 - ((63 - r) >> 63));
-    const uint64_t down = galactics_bliss2_shift_right(m, r - (63 & tiny));
-    const uint64_t up = galactics_bliss2_shift_left(m, (63 - r) & 63);
-    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - GALACTICS_BLISS2_LOW_BITS);
-    return (uint8_t)((high - (down & ~tiny) - ((low - part) >> 63)) >> 63);
-}
-
 /* Writes candidate i of a group, and returns whether to keep it. */
 static inline uint8_t galactics_bliss2_candidate(int32_t *value, uint16_t place, const uint8_t *group, size_t i)
 {
     const uint64_t last = galactics_bliss2_load(group + 2 * GALACTICS_BLISS2_GROUP + 8 * i, 8);
     const uint64_t extra = galactics_bliss2_load(group + 10 * GALACTICS_BLISS2_GROUP + 4 * i, 4);
     const uint64_t row = place & ((UINT64_C(1) << GALACTICS_BLISS2_ROW_BITS) - 1);
+    const uint64_t n = (row << GALACTICS_BLISS2_OFFSET_BITS) | (extra & ((UINT64_C(1) << GALACTICS_BLISS2_OFFSET_BITS) - 1));
     const uint64_t side = galactics_bliss2_opaque(0 - (last >> 63));
-    const uint64_t n = row << GALACTICS_BLISS2_OFFSET_BITS | (extra & ((UINT64_C(1) << GALACTICS_BLISS2_OFFSET_BITS) - 1));
-    *value = (int32_t)n ^ -(int32_t)(side & 1);
+    const uint64_t value0 = n ^ side;
     const uint64_t square = galactics_bliss2_mul32(n - side, n - side);
     const uint64_t coarse = galactics_bliss2_mul32(square, GALACTICS_BLISS2_RATE >> 32);
     const uint64_t fine = galactics_bliss2_mul32(square, GALACTICS_BLISS2_RATE & UINT32_MAX);
     const uint64_t y = (coarse << (32 - GALACTICS_BLISS2_SHIFT)) + (fine >> GALACTICS_BLISS2_SHIFT) + GALACTICS_BLISS2_START;
+    *value = (int32_t)value0;
     const uint64_t m = galactics_bliss2_power_core(y << 8);
-    const uint64_t high = (uint64_t)place >> GALACTICS_BLISS2_ROW_BITS << GALACTICS_BLISS2_MIDDLE_BITS | extra >> (32 - GALACTICS_BLISS2_MIDDLE_BITS);
-    const uint64_t low = last & (UINT64_MAX >> (64 - GALACTICS_BLISS2_LOW_BITS));
-    return galactics_bliss2_is_under(high, low, m, (y >> 56) + 63 - GALACTICS_BLISS2_TABLE_BITS - GALACTICS_BLISS2_MIDDLE_BITS);
+    const uint64_t r = (y >> 56) + 63 - GALACTICS_BLISS2_HIGH_BITS; /* the weight is m / 2^r */
+    const uint64_t up = galactics_bliss2_shift_left(m, (63 - r) & 63);
+    const uint64_t tiny = galactics_bliss2_opaque(0 - ((63 - r) >> 63));
+    const uint64_t down = galactics_bliss2_shift_right(m, r - (tiny & 63));
+    const uint64_t part = ((up ^ ((up ^ down) & tiny)) & INT64_MAX) >> (63 - GALACTICS_BLISS2_LOW_BITS);
+    const uint64_t high = (((uint64_t)place >> GALACTICS_BLISS2_ROW_BITS) << GALACTICS_BLISS2_MIDDLE_BITS) | (extra >> (32 - GALACTICS_BLISS2_MIDDLE_BITS));
+    const uint64_t low = last & (UINT64_MAX >> (64 - GALACTICS_BLISS2_LOW_BITS)); /* its first fraction bits */
+    /* It is 1 if the uniform (high, low) is below the weight. */
+    const uint64_t kept = (high - (down & ~tiny) - ((low - part) >> 63)) >> 63;
+    return (uint8_t)kept;
 }
 
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(GALACTICS_PORTABLE)
@@ -420,18 +430,6 @@ GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_mul32_x4(galacti
     return (galactics_bliss2_lanes)_mm256_mul_epu32((__m256i)a, (__m256i)b);
 }
 
-GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_mul_top_x4(galactics_bliss2_lanes a, galactics_bliss2_lanes b)
-{
-    const galactics_bliss2_lanes left = galactics_bliss2_mul32_x4(a >> 32, b) >> 32;
-    const galactics_bliss2_lanes right = galactics_bliss2_mul32_x4(a, b >> 32) >> 32;
-    return galactics_bliss2_mul32_x4(a >> 32, b >> 32) + left + right;
-}
-
-GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_mul_low_x4(galactics_bliss2_lanes a, galactics_bliss2_lanes b)
-{
-    return a * b;
-}
-
 GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_mul_high_x4(galactics_bliss2_lanes a, galactics_bliss2_lanes b)
 {
     const galactics_bliss2_lanes left = galactics_bliss2_mul32_x4(a >> 32, b) + (galactics_bliss2_mul32_x4(a, b) >> 32);
@@ -439,9 +437,20 @@ GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_mul_high_x4(gala
     return galactics_bliss2_mul32_x4(a >> 32, b >> 32) + (left >> 32) + (right >> 32);
 }
 
+GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_mul_top_x4(galactics_bliss2_lanes a, galactics_bliss2_lanes b)
+{
+    const galactics_bliss2_lanes middle = (galactics_bliss2_mul32_x4(a >> 32, b) >> 32) + (galactics_bliss2_mul32_x4(a, b >> 32) >> 32);
+    return galactics_bliss2_mul32_x4(a >> 32, b >> 32) + middle;
+}
+
 GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_shift_right_x4(galactics_bliss2_lanes a, galactics_bliss2_lanes n)
 {
     return (galactics_bliss2_lanes)_mm256_srlv_epi64((__m256i)a, (__m256i)n);
+}
+
+GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_shift_left_x4(galactics_bliss2_lanes a, galactics_bliss2_lanes n)
+{
+    return (galactics_bliss2_lanes)_mm256_sllv_epi64((__m256i)a, (__m256i)n);
 }
 
 /* The table sits in one register, so no address depends on i. */
@@ -482,9 +491,9 @@ GALACTICS_BLISS2_VECTOR void galactics_bliss2_store32_x4(int32_t *out, galactics
 
 GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_exp_core_x4(galactics_bliss2_lanes x, galactics_bliss2_lanes *quotient)
 {
-    const galactics_bliss2_lanes y = (galactics_bliss2_mul32_x4(x, galactics_bliss2_splat_x4(UINT64_C(0x000000008421b495))) << 12) + (galactics_bliss2_mul32_x4(x, galactics_bliss2_splat_x4(UINT64_C(0x000000005aa5bc0e))) >> 20);
-    const galactics_bliss2_lanes q = y >> 57;
-    const galactics_bliss2_lanes t = y << 7;
+    const galactics_bliss2_lanes y = (galactics_bliss2_mul32_x4(x, galactics_bliss2_splat_x4(UINT64_C(0x000000008421b495))) << 12) + (galactics_bliss2_mul32_x4(x, galactics_bliss2_splat_x4(UINT64_C(0x000000005aa5bc0e))) >> 20); /* x / (2 sigma^2 ln 2), Q57 */
+    const galactics_bliss2_lanes q = y >> 57; /* the integer part */
+    const galactics_bliss2_lanes t = y << 7; /* the fraction, Q64 */
     const galactics_bliss2_lanes piece = t >> 62;
     const galactics_bliss2_lanes c0 = galactics_bliss2_pick4_x4(piece,
         UINT64_C(0x8000000000000000), UINT64_C(0x6ba27e656b4eaa6e),
@@ -510,38 +519,38 @@ GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_exp_core_x4(gala
     const galactics_bliss2_lanes c7 = galactics_bliss2_pick4_x4(piece,
         UINT64_C(0x00000000ed3c0000), UINT64_C(0x00000000c5b8fe00),
         UINT64_C(0x00000000a61f8cf8), UINT64_C(0x000000008ba3816a));
-    const galactics_bliss2_lanes u = t << 2;
-    const galactics_bliss2_lanes uh = u >> 32;
-    const galactics_bliss2_lanes p6 = c6 - (galactics_bliss2_mul32_x4(c7, uh) >> 6);
-    const galactics_bliss2_lanes p5 = c5 - (galactics_bliss2_mul32_x4(p6 >> 32, uh) >> 5);
-    const galactics_bliss2_lanes p4 = c4 - (galactics_bliss2_mul32_x4(p5 >> 32, uh) >> 20);
-    const galactics_bliss2_lanes p3 = c3 - galactics_bliss2_mul_top_x4(p4, u);
-    const galactics_bliss2_lanes p2 = c2 - galactics_bliss2_mul_top_x4(p3, u);
-    const galactics_bliss2_lanes p1 = c1 - galactics_bliss2_mul_top_x4(p2, u);
-    const galactics_bliss2_lanes value = c0 - galactics_bliss2_mul_top_x4(p1, u);
+    const galactics_bliss2_lanes u = t << 2; /* the position in the piece, Q64 */
+    const galactics_bliss2_lanes uh = u >> 32; /* Q32 */
+    const galactics_bliss2_lanes p6 = c6 - (galactics_bliss2_mul32_x4(c7, uh) >> 6); /* terms 6 to 7, Q88 */
+    const galactics_bliss2_lanes p5 = c5 - (galactics_bliss2_mul32_x4(p6 >> 32, uh) >> 5); /* terms 5 to 7, Q83 */
+    const galactics_bliss2_lanes p4 = c4 - (galactics_bliss2_mul32_x4(p5 >> 32, uh) >> 20); /* terms 4 to 7, Q63 */
+    const galactics_bliss2_lanes p3 = c3 - galactics_bliss2_mul_top_x4(p4, u); /* terms 3 to 7, Q63 */
+    const galactics_bliss2_lanes p2 = c2 - galactics_bliss2_mul_top_x4(p3, u); /* terms 2 to 7, Q63 */
+    const galactics_bliss2_lanes p1 = c1 - galactics_bliss2_mul_top_x4(p2, u); /* terms 1 to 7, Q63 */
+    const galactics_bliss2_lanes value = c0 - galactics_bliss2_mul_top_x4(p1, u); /* terms 0 to 7, Q63 */
     *quotient = q;
     return value;
 }
 
 GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_cosh_core_x4(galactics_bliss2_lanes x, galactics_bliss2_lanes *quotient)
 {
-    const galactics_bliss2_lanes y = (galactics_bliss2_mul32_x4(x, galactics_bliss2_splat_x4(UINT64_C(0x000000008421b495))) << 10) + (galactics_bliss2_mul32_x4(x, galactics_bliss2_splat_x4(UINT64_C(0x000000005aa5bc0e))) >> 22);
-    const galactics_bliss2_lanes q = y >> 55;
-    const galactics_bliss2_lanes t = y << 9;
-    const galactics_bliss2_lanes t2 = galactics_bliss2_mul_top_x4(t, t);
-    const galactics_bliss2_lanes t2h = t2 >> 32;
-    const galactics_bliss2_lanes p8 = galactics_bliss2_splat_x4(UINT64_C(0xb15d519c00000000)) + (galactics_bliss2_mul32_x4(galactics_bliss2_splat_x4(UINT64_C(0x00000000f4f80000)), t2h) >> 8);
-    const galactics_bliss2_lanes p6 = galactics_bliss2_splat_x4(UINT64_C(0xa1848c22f5800000)) + (galactics_bliss2_mul32_x4(p8 >> 32, t2h) >> 7);
-    const galactics_bliss2_lanes p4 = galactics_bliss2_splat_x4(UINT64_C(0x009d955b7b9e2000)) + (galactics_bliss2_mul32_x4(p6 >> 32, t2h) >> 14);
-    const galactics_bliss2_lanes p2 = galactics_bliss2_splat_x4(UINT64_C(0x0f5fdeffc1880000)) + galactics_bliss2_mul_top_x4(p4, t2);
-    const galactics_bliss2_lanes even = galactics_bliss2_splat_x4(UINT64_C(0x4000000000000000)) + galactics_bliss2_mul_top_x4(p2, t2);
-    const galactics_bliss2_lanes p9 = galactics_bliss2_splat_x4(UINT64_C(0xda9c6e5000000000)) + (galactics_bliss2_mul32_x4(galactics_bliss2_splat_x4(UINT64_C(0x00000000f2100000)), t2h) >> 8);
-    const galactics_bliss2_lanes p7 = galactics_bliss2_splat_x4(UINT64_C(0x7ff2f47199800000)) + (galactics_bliss2_mul32_x4(p9 >> 32, t2h) >> 8);
-    const galactics_bliss2_lanes p5 = galactics_bliss2_splat_x4(UINT64_C(0x0015d87fe9dfd800)) + (galactics_bliss2_mul32_x4(p7 >> 32, t2h) >> 17);
-    const galactics_bliss2_lanes p3 = galactics_bliss2_splat_x4(UINT64_C(0x038d611ae02f8000)) + galactics_bliss2_mul_top_x4(p5, t2);
-    const galactics_bliss2_lanes p1 = galactics_bliss2_splat_x4(UINT64_C(0x2c5c85fdf4780000)) + galactics_bliss2_mul_top_x4(p3, t2);
-    const galactics_bliss2_lanes odd = galactics_bliss2_mul_top_x4(p1, t);
-    const galactics_bliss2_lanes result = even + odd + galactics_bliss2_shift_right_x4(even - odd, q << 1);
+    const galactics_bliss2_lanes y = (galactics_bliss2_mul32_x4(x, galactics_bliss2_splat_x4(UINT64_C(0x000000008421b495))) << 10) + (galactics_bliss2_mul32_x4(x, galactics_bliss2_splat_x4(UINT64_C(0x000000005aa5bc0e))) >> 22); /* x / (2 sigma^2 ln 2), Q55 */
+    const galactics_bliss2_lanes q = y >> 55; /* the integer part */
+    const galactics_bliss2_lanes t = y << 9; /* the fraction, Q64 */
+    const galactics_bliss2_lanes t2 = galactics_bliss2_mul_top_x4(t, t); /* Q64 */
+    const galactics_bliss2_lanes t2h = t2 >> 32; /* Q32 */
+    const galactics_bliss2_lanes p8 = UINT64_C(0xb15d519c00000000) + (galactics_bliss2_mul32_x4(galactics_bliss2_splat_x4(UINT64_C(0x00000000f4f80000)), t2h) >> 8); /* terms 8 to 10, Q83 */
+    const galactics_bliss2_lanes p6 = UINT64_C(0xa1848c22f5800000) + (galactics_bliss2_mul32_x4(p8 >> 32, t2h) >> 7); /* terms 6 to 10, Q76 */
+    const galactics_bliss2_lanes p4 = UINT64_C(0x009d955b7b9e2000) + (galactics_bliss2_mul32_x4(p6 >> 32, t2h) >> 14); /* terms 4 to 10, Q62 */
+    const galactics_bliss2_lanes p2 = UINT64_C(0x0f5fdeffc1880000) + galactics_bliss2_mul_top_x4(p4, t2); /* terms 2 to 10, Q62 */
+    const galactics_bliss2_lanes even = UINT64_C(0x4000000000000000) + galactics_bliss2_mul_top_x4(p2, t2); /* cosh(t ln 2), Q62 */
+    const galactics_bliss2_lanes p9 = UINT64_C(0xda9c6e5000000000) + (galactics_bliss2_mul32_x4(galactics_bliss2_splat_x4(UINT64_C(0x00000000f2100000)), t2h) >> 8); /* terms 9 to 11, Q87 */
+    const galactics_bliss2_lanes p7 = UINT64_C(0x7ff2f47199800000) + (galactics_bliss2_mul32_x4(p9 >> 32, t2h) >> 8); /* terms 7 to 11, Q79 */
+    const galactics_bliss2_lanes p5 = UINT64_C(0x0015d87fe9dfd800) + (galactics_bliss2_mul32_x4(p7 >> 32, t2h) >> 17); /* terms 5 to 11, Q62 */
+    const galactics_bliss2_lanes p3 = UINT64_C(0x038d611ae02f8000) + galactics_bliss2_mul_top_x4(p5, t2); /* terms 3 to 11, Q62 */
+    const galactics_bliss2_lanes p1 = UINT64_C(0x2c5c85fdf4780000) + galactics_bliss2_mul_top_x4(p3, t2); /* terms 1 to 11, Q62 */
+    const galactics_bliss2_lanes odd = galactics_bliss2_mul_top_x4(p1, t); /* sinh(t ln 2), Q62 */
+    const galactics_bliss2_lanes result = even + odd + galactics_bliss2_shift_right_x4(even - odd, q << 1); /* 2^t + 4^-q * 2^-t, Q62 */
     *quotient = q;
     return result;
 }
@@ -577,6 +586,7 @@ GALACTICS_BLISS2_AVX2 static size_t galactics_bliss2_cosh_avx2(uint64_t *result,
     return i;
 }
 
+/* Four vectors, step by step together. One alone would leave the processor waiting on each product. */
 GALACTICS_BLISS2_VECTOR void galactics_bliss2_power_core_x16(galactics_bliss2_lanes *value, const galactics_bliss2_lanes *x)
 {
     galactics_bliss2_lanes piece[4];
@@ -664,23 +674,21 @@ GALACTICS_BLISS2_VECTOR void galactics_bliss2_locate_x16(uint16_t *place, const 
     _mm256_storeu_si256((__m256i *)place, found);
 }
 
-GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_places_x4(const uint16_t *places)
-{
-    return (galactics_bliss2_lanes)_mm256_cvtepu16_epi64(_mm_loadl_epi64((const __m128i *)places));
-}
-
 /* Writes candidates i to i + 3, and returns their y. */
 GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_exponent_x4(int32_t *value, const uint16_t *places, const uint8_t *group, size_t i)
 {
-    const galactics_bliss2_lanes side = 0 - (galactics_bliss2_load_x4(group + 2 * GALACTICS_BLISS2_GROUP + 8 * i, 8) >> 63);
+    const galactics_bliss2_lanes place = (galactics_bliss2_lanes)_mm256_cvtepu16_epi64(_mm_loadl_epi64((const __m128i *)(places + i)));
+    const galactics_bliss2_lanes last = galactics_bliss2_load_x4(group + 2 * GALACTICS_BLISS2_GROUP + 8 * i, 8);
     const galactics_bliss2_lanes extra = galactics_bliss2_load_x4(group + 10 * GALACTICS_BLISS2_GROUP + 4 * i, 4);
-    const galactics_bliss2_lanes row = galactics_bliss2_places_x4(places + i) & ((UINT64_C(1) << GALACTICS_BLISS2_ROW_BITS) - 1);
-    const galactics_bliss2_lanes n = row << GALACTICS_BLISS2_OFFSET_BITS | (extra & ((UINT64_C(1) << GALACTICS_BLISS2_OFFSET_BITS) - 1));
-    galactics_bliss2_store32_x4(value + i, n ^ side);
+    const galactics_bliss2_lanes row = place & ((UINT64_C(1) << GALACTICS_BLISS2_ROW_BITS) - 1);
+    const galactics_bliss2_lanes n = (row << GALACTICS_BLISS2_OFFSET_BITS) | (extra & ((UINT64_C(1) << GALACTICS_BLISS2_OFFSET_BITS) - 1));
+    const galactics_bliss2_lanes side = 0 - (last >> 63);
+    const galactics_bliss2_lanes value0 = n ^ side;
     const galactics_bliss2_lanes square = galactics_bliss2_mul32_x4(n - side, n - side);
     const galactics_bliss2_lanes coarse = galactics_bliss2_mul32_x4(square, galactics_bliss2_splat_x4(GALACTICS_BLISS2_RATE >> 32));
     const galactics_bliss2_lanes fine = galactics_bliss2_mul32_x4(square, galactics_bliss2_splat_x4(GALACTICS_BLISS2_RATE & UINT32_MAX));
     const galactics_bliss2_lanes y = (coarse << (32 - GALACTICS_BLISS2_SHIFT)) + (fine >> GALACTICS_BLISS2_SHIFT) + GALACTICS_BLISS2_START;
+    galactics_bliss2_store32_x4(value + i, value0);
     return y;
 }
 
@@ -688,17 +696,19 @@ GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_exponent_x4(int3
 GALACTICS_BLISS2_VECTOR galactics_bliss2_lanes galactics_bliss2_is_under_x4(galactics_bliss2_lanes m, galactics_bliss2_lanes y, const uint16_t *places,
     const uint8_t *group, size_t i)
 {
+    const galactics_bliss2_lanes place = (galactics_bliss2_lanes)_mm256_cvtepu16_epi64(_mm_loadl_epi64((const __m128i *)(places + i)));
     const galactics_bliss2_lanes last = galactics_bliss2_load_x4(group + 2 * GALACTICS_BLISS2_GROUP + 8 * i, 8);
     const galactics_bliss2_lanes extra = galactics_bliss2_load_x4(group + 10 * GALACTICS_BLISS2_GROUP + 4 * i, 4);
-    const galactics_bliss2_lanes position = galactics_bliss2_places_x4(places + i) >> GALACTICS_BLISS2_ROW_BITS;
-    const galactics_bliss2_lanes high = position << GALACTICS_BLISS2_MIDDLE_BITS | extra >> (32 - GALACTICS_BLISS2_MIDDLE_BITS);
-    const galactics_bliss2_lanes low = last & (UINT64_MAX >> (64 - GALACTICS_BLISS2_LOW_BITS));
-    /* A vector shift by a negative amount gives zero, so only one of these two counts. */
-    const galactics_bliss2_lanes right = (y >> 56) - (GALACTICS_BLISS2_TABLE_BITS + GALACTICS_BLISS2_MIDDLE_BITS);
-    const galactics_bliss2_lanes up = (galactics_bliss2_lanes)_mm256_sllv_epi64((__m256i)m, (__m256i)(0 - right));
+    /* A vector shift by a negative amount gives zero, so only `up` or `down` counts. */
+    const galactics_bliss2_lanes right = (y >> 56) - GALACTICS_BLISS2_HIGH_BITS;
+    const galactics_bliss2_lanes up = galactics_bliss2_shift_left_x4(m, 0 - right);
     const galactics_bliss2_lanes down = galactics_bliss2_shift_right_x4(m, right & INT64_MAX);
     const galactics_bliss2_lanes part = ((up | down) & INT64_MAX) >> (63 - GALACTICS_BLISS2_LOW_BITS);
-    return (high - galactics_bliss2_shift_right_x4(m, right + 63) - ((low - part) >> 63)) >> 63;
+    const galactics_bliss2_lanes high = ((place >> GALACTICS_BLISS2_ROW_BITS) << GALACTICS_BLISS2_MIDDLE_BITS) | (extra >> (32 - GALACTICS_BLISS2_MIDDLE_BITS));
+    const galactics_bliss2_lanes low = last & (UINT64_MAX >> (64 - GALACTICS_BLISS2_LOW_BITS)); /* its first fraction bits */
+    /* It is 1 if the uniform (high, low) is below the weight. */
+    const galactics_bliss2_lanes kept = (high - galactics_bliss2_shift_right_x4(m, right + 63) - ((low - part) >> 63)) >> 63;
+    return kept;
 }
 
 GALACTICS_BLISS2_VECTOR void galactics_bliss2_candidates_x16(int32_t *value, uint8_t *accepted, const uint16_t *places, const uint8_t *group)

@@ -20,29 +20,37 @@ static inline uint64_t galactics_qtesla1_opaque(uint64_t a)
 #endif
 }
 
-/* All ones if a < b, and zero otherwise. */
-static inline uint64_t galactics_qtesla1_below(uint64_t a, uint64_t b)
-{
-    return galactics_qtesla1_opaque(0 - (((~a & b) | ((~a | b) & (a - b))) >> 63));
-}
-
-static inline uint64_t galactics_qtesla1_clamp(uint64_t a, uint64_t least, uint64_t most)
-{
-    a ^= (a ^ least) & galactics_qtesla1_below(a, least);
-    return a ^ ((a ^ most) & galactics_qtesla1_below(most, a));
-}
-
 /* The product of the lower halves. */
 static inline uint64_t galactics_qtesla1_mul32(uint64_t a, uint64_t b)
 {
     return (uint64_t)(uint32_t)a * (uint32_t)b;
 }
 
+/* All ones if a < b, and zero otherwise. */
+static inline uint64_t galactics_qtesla1_below(uint64_t a, uint64_t b)
+{
+    return galactics_qtesla1_opaque(0 - (((~a & b) | ((~a | b) & (a - b))) >> 63));
+}
+
+/* The word from `least` to `most` that is nearest to a. */
+static inline uint64_t galactics_qtesla1_clamp(uint64_t a, uint64_t least, uint64_t most)
+{
+    const uint64_t raised = a ^ ((a ^ least) & galactics_qtesla1_below(a, least));
+    return raised ^ ((raised ^ most) & galactics_qtesla1_below(most, raised));
+}
+
+/* |x|, for x in two's complement. */
+static inline uint64_t galactics_qtesla1_magnitude(uint64_t x)
+{
+    const uint64_t negative = galactics_qtesla1_opaque(0 - (x >> 63));
+    return (x ^ negative) - negative;
+}
+
 /* floor(a * b / 2^64). */
 static inline uint64_t galactics_qtesla1_mul_high(uint64_t a, uint64_t b)
 {
     const uint64_t left = galactics_qtesla1_mul32(a >> 32, b) + (galactics_qtesla1_mul32(a, b) >> 32);
-    const uint64_t right = galactics_qtesla1_mul32(a, b >> 32) + (uint32_t)left;
+    const uint64_t right = galactics_qtesla1_mul32(a, b >> 32) + (left & UINT32_MAX);
     return galactics_qtesla1_mul32(a >> 32, b >> 32) + (left >> 32) + (right >> 32);
 }
 
@@ -58,10 +66,10 @@ static inline uint64_t galactics_qtesla1_shift_right(uint64_t a, uint64_t n)
 {
     /* On 32-bit processors a 64-bit shift by n branches on n, or calls a helper that does. */
     const uint64_t b = a ^ ((a ^ (a >> 32)) & galactics_qtesla1_opaque(0 - ((n >> 5) & 1)));
-    const uint32_t s = (uint32_t)n & 31;
-    const uint32_t high = (uint32_t)(b >> 32);
-    const uint32_t low = ((uint32_t)b >> s) | ((high << 1) << (31 - s));
-    return (((uint64_t)(high >> s) << 32) | low) & galactics_qtesla1_opaque(0 - ((n - 64) >> 63));
+    const uint64_t high = b >> 32;
+    const uint64_t s = n & 31;
+    const uint64_t low = (uint64_t)((uint32_t)b >> s) | (uint64_t)((uint32_t)(high << 1) << (31 - s));
+    return (((uint64_t)((uint32_t)high >> s) << 32) | low) & galactics_qtesla1_opaque(0 - ((n - 64) >> 63));
 }
 
 /* Table entry i, without an index. */
@@ -70,6 +78,7 @@ static inline uint64_t galactics_qtesla1_pick2(uint64_t i, uint64_t a, uint64_t 
     return a ^ ((a ^ b) & galactics_qtesla1_opaque(0 - (i & 1)));
 }
 
+/* The same, for a table of four entries. */
 static inline uint64_t galactics_qtesla1_pick4(uint64_t i, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
     return galactics_qtesla1_pick2(i >> 1, galactics_qtesla1_pick2(i, a, b), galactics_qtesla1_pick2(i, c, d));
@@ -145,27 +154,23 @@ static inline uint64_t galactics_qtesla1_cosh_core(uint64_t x, uint64_t *quotien
     return result;
 }
 
-static inline uint64_t galactics_qtesla1_magnitude(int64_t x)
-{
-    const uint64_t negative = galactics_qtesla1_opaque(0 - ((uint64_t)x >> 63));
-    return ((uint64_t)x ^ negative) - negative;
-}
-
 uint64_t galactics_qtesla1_exp(uint64_t x, int32_t *exponent)
 {
     uint64_t q;
-    const uint64_t result = galactics_qtesla1_exp_core(galactics_qtesla1_clamp(x, 0, GALACTICS_QTESLA1_EXP_MAX), &q);
+    const uint64_t inside = galactics_qtesla1_clamp(x, 0, GALACTICS_QTESLA1_EXP_MAX);
+    const uint64_t m = galactics_qtesla1_exp_core(inside, &q);
     *exponent = -63 - (int32_t)q;
-    return result;
+    return m;
 }
 
 uint64_t galactics_qtesla1_cosh(int64_t x, int32_t *exponent)
 {
     uint64_t q;
-    const uint64_t inside = galactics_qtesla1_clamp(galactics_qtesla1_magnitude(x), 0, GALACTICS_QTESLA1_COSH_MAX);
-    const uint64_t result = galactics_qtesla1_cosh_core(inside, &q);
+    const uint64_t size = galactics_qtesla1_magnitude((uint64_t)x);
+    const uint64_t inside = galactics_qtesla1_clamp(size, 0, GALACTICS_QTESLA1_COSH_MAX);
+    const uint64_t m = galactics_qtesla1_cosh_core(inside, &q);
     *exponent = (int32_t)q - 63;
-    return result;
+    return m;
 }
 
 static inline void galactics_qtesla1_wipe(void *secret, size_t size)
@@ -205,8 +210,10 @@ static inline uint64_t galactics_qtesla1_all_zero(const uint8_t *bytes, size_t w
 {
     uint64_t bits = 0;
     for (size_t i = 0; i < words; i++) {
+        const uint64_t word = galactics_qtesla1_load(bytes + 8 * i, 8);
         const uint64_t taken = galactics_qtesla1_clamp(q, 0, 64);
-        bits |= galactics_qtesla1_shift_right(galactics_qtesla1_load(bytes + 8 * i, 8), 64 - taken);
+        const uint64_t top = galactics_qtesla1_shift_right(word, 64 - taken);
+        bits |= top;
         q -= taken;
     }
     return galactics_qtesla1_below(bits, 1);
@@ -216,11 +223,12 @@ int galactics_qtesla1_bernoulli_exp(uint64_t x, galactics_qtesla1_fill fill, voi
 {
     uint8_t bytes[8 + 8 * GALACTICS_QTESLA1_EXP_WORDS];
     uint64_t q;
-    const uint64_t m = galactics_qtesla1_exp_core(galactics_qtesla1_clamp(x, 0, GALACTICS_QTESLA1_EXP_MAX), &q);
-    uint64_t accept = ~galactics_qtesla1_below(GALACTICS_QTESLA1_EXP_MAX, x);
+    const uint64_t inside = galactics_qtesla1_clamp(x, 0, GALACTICS_QTESLA1_EXP_MAX);
+    const uint64_t m = galactics_qtesla1_exp_core(inside, &q);
     fill(ctx, bytes, sizeof bytes);
-    accept &= galactics_qtesla1_below(galactics_qtesla1_load(bytes, 8) >> 1, m);
-    accept &= galactics_qtesla1_all_zero(bytes + 8, GALACTICS_QTESLA1_EXP_WORDS, q);
+    const uint64_t uniform = galactics_qtesla1_load(bytes, 8);
+    const uint64_t passes = galactics_qtesla1_below(uniform >> 1, m) & galactics_qtesla1_all_zero(bytes + 8, GALACTICS_QTESLA1_EXP_WORDS, q);
+    const uint64_t accept = passes & ~galactics_qtesla1_below(GALACTICS_QTESLA1_EXP_MAX, x);
     galactics_qtesla1_wipe(bytes, sizeof bytes);
     return (int)(accept & 1);
 }
@@ -229,16 +237,17 @@ int galactics_qtesla1_bernoulli_sech(int64_t x, galactics_qtesla1_fill fill, voi
 {
     uint8_t bytes[8 + 8 * GALACTICS_QTESLA1_COSH_WORDS];
     uint64_t q;
-    const uint64_t size = galactics_qtesla1_magnitude(x);
-    const uint64_t m = galactics_qtesla1_cosh_core(galactics_qtesla1_clamp(size, 0, GALACTICS_QTESLA1_COSH_MAX), &q);
-    /* cosh = (m / 2^63) for q = 0, and (m / 2^62) * 2^(q - 1) otherwise; both brackets are at least
-     * 1. A uniform u is below their inverse when u times the bracket is below 1. */
-    const uint64_t scaled = galactics_qtesla1_below(0, q);
-    const uint64_t one = (UINT64_C(1) << 63) - (scaled & (UINT64_C(1) << 62));
-    uint64_t accept = ~galactics_qtesla1_below(GALACTICS_QTESLA1_COSH_MAX, size);
+    const uint64_t size = galactics_qtesla1_magnitude((uint64_t)x);
+    const uint64_t inside = galactics_qtesla1_clamp(size, 0, GALACTICS_QTESLA1_COSH_MAX);
+    const uint64_t m = galactics_qtesla1_cosh_core(inside, &q);
     fill(ctx, bytes, sizeof bytes);
-    accept &= galactics_qtesla1_below(galactics_qtesla1_mul_high(galactics_qtesla1_load(bytes, 8), m), one);
-    accept &= galactics_qtesla1_all_zero(bytes + 8, GALACTICS_QTESLA1_COSH_WORDS, q + scaled);
+    const uint64_t uniform = galactics_qtesla1_load(bytes, 8);
+    /* cosh = (m / 2^63) for q = 0, and (m / 2^62) * 2^(q - 1) otherwise. */
+    const uint64_t scaled = galactics_qtesla1_below(0, q);
+    /* Both brackets are at least 1. A uniform u is below 1 / bracket if u * bracket < 1. */
+    const uint64_t one = (UINT64_C(1) << 63) - (scaled & (UINT64_C(1) << 62));
+    const uint64_t passes = galactics_qtesla1_below(galactics_qtesla1_mul_high(uniform, m), one) & galactics_qtesla1_all_zero(bytes + 8, GALACTICS_QTESLA1_COSH_WORDS, q + scaled);
+    const uint64_t accept = passes & ~galactics_qtesla1_below(GALACTICS_QTESLA1_COSH_MAX, size);
     galactics_qtesla1_wipe(bytes, sizeof bytes);
     return (int)(accept & 1);
 }
@@ -311,15 +320,12 @@ static void galactics_qtesla1_candidates(int32_t *value, uint8_t *accepted, cons
     const uint8_t *offsets = lows + GALACTICS_QTESLA1_LOW_BYTES * count;
     for (size_t i = 0; i < count; i++) {
         const uint64_t first = galactics_qtesla1_load(bytes + 8 * i, 8);
-        const uint64_t uniform = galactics_qtesla1_load(bytes + 8 * (count + i), 8) >> 1;
-        const uint64_t low =
-            galactics_qtesla1_load(lows + GALACTICS_QTESLA1_LOW_BYTES * i, GALACTICS_QTESLA1_LOW_BYTES) & GALACTICS_QTESLA1_LOW_MASK;
-        const uint64_t offset =
-            galactics_qtesla1_load(offsets + GALACTICS_QTESLA1_OFFSET_BYTES * i, GALACTICS_QTESLA1_OFFSET_BYTES) & GALACTICS_QTESLA1_OFFSET_MASK;
-        const uint64_t negative = galactics_qtesla1_opaque(first & 1);
         const uint64_t high = first >> 1;
+        const uint64_t low = galactics_qtesla1_load(lows + GALACTICS_QTESLA1_LOW_BYTES * i, GALACTICS_QTESLA1_LOW_BYTES) & GALACTICS_QTESLA1_LOW_MASK;
+        const uint64_t offset = galactics_qtesla1_load(offsets + GALACTICS_QTESLA1_OFFSET_BYTES * i, GALACTICS_QTESLA1_OFFSET_BYTES) & GALACTICS_QTESLA1_OFFSET_MASK;
+        const uint64_t uniform = galactics_qtesla1_load(bytes + 8 * (count + i), 8) >> 1;
         const uint64_t large = galactics_qtesla1_opaque(0 - ((0 - (high >> (63 - GALACTICS_QTESLA1_LOW_BITS))) >> 63));
-        const uint64_t last = (high << GALACTICS_QTESLA1_LOW_BITS | low | large) & INT64_MAX;
+        const uint64_t last = ((high << GALACTICS_QTESLA1_LOW_BITS) | low | large) & INT64_MAX;
         uint64_t row = 0;
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #pragma GCC unroll 64
@@ -334,12 +340,15 @@ static void galactics_qtesla1_candidates(int32_t *value, uint8_t *accepted, cons
         }
         const uint64_t base = row << GALACTICS_QTESLA1_OFFSET_BITS;
         const uint64_t z = base + offset;
-        uint64_t q;
-        const uint64_t m = galactics_qtesla1_exp_core(galactics_qtesla1_mul32(offset, z + base), &q);
+        const uint64_t x = galactics_qtesla1_mul32(offset, z + base); /* the argument of exp */
+        const uint64_t negative = galactics_qtesla1_opaque(first & 1);
         /* Both signs give zero, so the negative one is rejected. */
         const uint64_t twice = galactics_qtesla1_below(z, negative);
+        const uint64_t sample = (z ^ (0 - negative)) + negative;
+        uint64_t q;
+        const uint64_t m = galactics_qtesla1_exp_core(x, &q);
         accepted[i] = (uint8_t)(galactics_qtesla1_below(uniform, galactics_qtesla1_shift_right(m, q)) & ~twice & 1);
-        value[i] = ((int32_t)z ^ -(int32_t)negative) + (int32_t)negative;
+        value[i] = (int32_t)sample;
     }
 }
 
@@ -376,23 +385,17 @@ GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_mul32_x4(gala
     return (galactics_qtesla1_lanes)_mm256_mul_epu32((__m256i)a, (__m256i)b);
 }
 
-GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_mul_top_x4(galactics_qtesla1_lanes a, galactics_qtesla1_lanes b)
-{
-    const galactics_qtesla1_lanes left = galactics_qtesla1_mul32_x4(a >> 32, b) >> 32;
-    const galactics_qtesla1_lanes right = galactics_qtesla1_mul32_x4(a, b >> 32) >> 32;
-    return galactics_qtesla1_mul32_x4(a >> 32, b >> 32) + left + right;
-}
-
-GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_mul_low_x4(galactics_qtesla1_lanes a, galactics_qtesla1_lanes b)
-{
-    return a * b;
-}
-
 GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_mul_high_x4(galactics_qtesla1_lanes a, galactics_qtesla1_lanes b)
 {
     const galactics_qtesla1_lanes left = galactics_qtesla1_mul32_x4(a >> 32, b) + (galactics_qtesla1_mul32_x4(a, b) >> 32);
     const galactics_qtesla1_lanes right = galactics_qtesla1_mul32_x4(a, b >> 32) + (left & UINT32_MAX);
     return galactics_qtesla1_mul32_x4(a >> 32, b >> 32) + (left >> 32) + (right >> 32);
+}
+
+GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_mul_top_x4(galactics_qtesla1_lanes a, galactics_qtesla1_lanes b)
+{
+    const galactics_qtesla1_lanes middle = (galactics_qtesla1_mul32_x4(a >> 32, b) >> 32) + (galactics_qtesla1_mul32_x4(a, b >> 32) >> 32);
+    return galactics_qtesla1_mul32_x4(a >> 32, b >> 32) + middle;
 }
 
 GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_shift_right_x4(galactics_qtesla1_lanes a, galactics_qtesla1_lanes n)
@@ -438,9 +441,9 @@ GALACTICS_QTESLA1_VECTOR void galactics_qtesla1_store32_x4(int32_t *out, galacti
 
 GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_exp_core_x4(galactics_qtesla1_lanes x, galactics_qtesla1_lanes *quotient)
 {
-    const galactics_qtesla1_lanes y = (galactics_qtesla1_mul32_x4(x, galactics_qtesla1_splat_x4(UINT64_C(0x00000000b3d2ce8e))) << 16) + (galactics_qtesla1_mul32_x4(x, galactics_qtesla1_splat_x4(UINT64_C(0x000000009756ca11))) >> 16);
-    const galactics_qtesla1_lanes q = y >> 57;
-    const galactics_qtesla1_lanes t = y << 7;
+    const galactics_qtesla1_lanes y = (galactics_qtesla1_mul32_x4(x, galactics_qtesla1_splat_x4(UINT64_C(0x00000000b3d2ce8e))) << 16) + (galactics_qtesla1_mul32_x4(x, galactics_qtesla1_splat_x4(UINT64_C(0x000000009756ca11))) >> 16); /* x / (2 sigma^2 ln 2), Q57 */
+    const galactics_qtesla1_lanes q = y >> 57; /* the integer part */
+    const galactics_qtesla1_lanes t = y << 7; /* the fraction, Q64 */
     const galactics_qtesla1_lanes piece = t >> 62;
     const galactics_qtesla1_lanes c0 = galactics_qtesla1_pick4_x4(piece,
         UINT64_C(0x8000000000000000), UINT64_C(0x6ba27e656b4eaa6e),
@@ -466,38 +469,38 @@ GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_exp_core_x4(g
     const galactics_qtesla1_lanes c7 = galactics_qtesla1_pick4_x4(piece,
         UINT64_C(0x00000000ed3c0000), UINT64_C(0x00000000c5b8fe00),
         UINT64_C(0x00000000a61f8cf8), UINT64_C(0x000000008ba3816a));
-    const galactics_qtesla1_lanes u = t << 2;
-    const galactics_qtesla1_lanes uh = u >> 32;
-    const galactics_qtesla1_lanes p6 = c6 - (galactics_qtesla1_mul32_x4(c7, uh) >> 6);
-    const galactics_qtesla1_lanes p5 = c5 - (galactics_qtesla1_mul32_x4(p6 >> 32, uh) >> 5);
-    const galactics_qtesla1_lanes p4 = c4 - (galactics_qtesla1_mul32_x4(p5 >> 32, uh) >> 20);
-    const galactics_qtesla1_lanes p3 = c3 - galactics_qtesla1_mul_top_x4(p4, u);
-    const galactics_qtesla1_lanes p2 = c2 - galactics_qtesla1_mul_top_x4(p3, u);
-    const galactics_qtesla1_lanes p1 = c1 - galactics_qtesla1_mul_top_x4(p2, u);
-    const galactics_qtesla1_lanes value = c0 - galactics_qtesla1_mul_top_x4(p1, u);
+    const galactics_qtesla1_lanes u = t << 2; /* the position in the piece, Q64 */
+    const galactics_qtesla1_lanes uh = u >> 32; /* Q32 */
+    const galactics_qtesla1_lanes p6 = c6 - (galactics_qtesla1_mul32_x4(c7, uh) >> 6); /* terms 6 to 7, Q88 */
+    const galactics_qtesla1_lanes p5 = c5 - (galactics_qtesla1_mul32_x4(p6 >> 32, uh) >> 5); /* terms 5 to 7, Q83 */
+    const galactics_qtesla1_lanes p4 = c4 - (galactics_qtesla1_mul32_x4(p5 >> 32, uh) >> 20); /* terms 4 to 7, Q63 */
+    const galactics_qtesla1_lanes p3 = c3 - galactics_qtesla1_mul_top_x4(p4, u); /* terms 3 to 7, Q63 */
+    const galactics_qtesla1_lanes p2 = c2 - galactics_qtesla1_mul_top_x4(p3, u); /* terms 2 to 7, Q63 */
+    const galactics_qtesla1_lanes p1 = c1 - galactics_qtesla1_mul_top_x4(p2, u); /* terms 1 to 7, Q63 */
+    const galactics_qtesla1_lanes value = c0 - galactics_qtesla1_mul_top_x4(p1, u); /* terms 0 to 7, Q63 */
     *quotient = q;
     return value;
 }
 
 GALACTICS_QTESLA1_VECTOR galactics_qtesla1_lanes galactics_qtesla1_cosh_core_x4(galactics_qtesla1_lanes x, galactics_qtesla1_lanes *quotient)
 {
-    const galactics_qtesla1_lanes y = (galactics_qtesla1_mul32_x4(x, galactics_qtesla1_splat_x4(UINT64_C(0x00000000b3d2ce8e))) << 16) + (galactics_qtesla1_mul32_x4(x, galactics_qtesla1_splat_x4(UINT64_C(0x000000009756ca11))) >> 16);
-    const galactics_qtesla1_lanes q = y >> 57;
-    const galactics_qtesla1_lanes t = y << 7;
-    const galactics_qtesla1_lanes t2 = galactics_qtesla1_mul_top_x4(t, t);
-    const galactics_qtesla1_lanes t2h = t2 >> 32;
-    const galactics_qtesla1_lanes p8 = galactics_qtesla1_splat_x4(UINT64_C(0xb15d519c00000000)) + (galactics_qtesla1_mul32_x4(galactics_qtesla1_splat_x4(UINT64_C(0x00000000f4f80000)), t2h) >> 8);
-    const galactics_qtesla1_lanes p6 = galactics_qtesla1_splat_x4(UINT64_C(0xa1848c22f5800000)) + (galactics_qtesla1_mul32_x4(p8 >> 32, t2h) >> 7);
-    const galactics_qtesla1_lanes p4 = galactics_qtesla1_splat_x4(UINT64_C(0x009d955b7b9e2000)) + (galactics_qtesla1_mul32_x4(p6 >> 32, t2h) >> 14);
-    const galactics_qtesla1_lanes p2 = galactics_qtesla1_splat_x4(UINT64_C(0x0f5fdeffc1880000)) + galactics_qtesla1_mul_top_x4(p4, t2);
-    const galactics_qtesla1_lanes even = galactics_qtesla1_splat_x4(UINT64_C(0x4000000000000000)) + galactics_qtesla1_mul_top_x4(p2, t2);
-    const galactics_qtesla1_lanes p9 = galactics_qtesla1_splat_x4(UINT64_C(0xda9c6e5000000000)) + (galactics_qtesla1_mul32_x4(galactics_qtesla1_splat_x4(UINT64_C(0x00000000f2100000)), t2h) >> 8);
-    const galactics_qtesla1_lanes p7 = galactics_qtesla1_splat_x4(UINT64_C(0x7ff2f47199800000)) + (galactics_qtesla1_mul32_x4(p9 >> 32, t2h) >> 8);
-    const galactics_qtesla1_lanes p5 = galactics_qtesla1_splat_x4(UINT64_C(0x0015d87fe9dfd800)) + (galactics_qtesla1_mul32_x4(p7 >> 32, t2h) >> 17);
-    const galactics_qtesla1_lanes p3 = galactics_qtesla1_splat_x4(UINT64_C(0x038d611ae02f8000)) + galactics_qtesla1_mul_top_x4(p5, t2);
-    const galactics_qtesla1_lanes p1 = galactics_qtesla1_splat_x4(UINT64_C(0x2c5c85fdf4780000)) + galactics_qtesla1_mul_top_x4(p3, t2);
-    const galactics_qtesla1_lanes odd = galactics_qtesla1_mul_top_x4(p1, t);
-    const galactics_qtesla1_lanes result = even + odd + galactics_qtesla1_shift_right_x4(even - odd, q << 1);
+    const galactics_qtesla1_lanes y = (galactics_qtesla1_mul32_x4(x, galactics_qtesla1_splat_x4(UINT64_C(0x00000000b3d2ce8e))) << 16) + (galactics_qtesla1_mul32_x4(x, galactics_qtesla1_splat_x4(UINT64_C(0x000000009756ca11))) >> 16); /* x / (2 sigma^2 ln 2), Q57 */
+    const galactics_qtesla1_lanes q = y >> 57; /* the integer part */
+    const galactics_qtesla1_lanes t = y << 7; /* the fraction, Q64 */
+    const galactics_qtesla1_lanes t2 = galactics_qtesla1_mul_top_x4(t, t); /* Q64 */
+    const galactics_qtesla1_lanes t2h = t2 >> 32; /* Q32 */
+    const galactics_qtesla1_lanes p8 = UINT64_C(0xb15d519c00000000) + (galactics_qtesla1_mul32_x4(galactics_qtesla1_splat_x4(UINT64_C(0x00000000f4f80000)), t2h) >> 8); /* terms 8 to 10, Q83 */
+    const galactics_qtesla1_lanes p6 = UINT64_C(0xa1848c22f5800000) + (galactics_qtesla1_mul32_x4(p8 >> 32, t2h) >> 7); /* terms 6 to 10, Q76 */
+    const galactics_qtesla1_lanes p4 = UINT64_C(0x009d955b7b9e2000) + (galactics_qtesla1_mul32_x4(p6 >> 32, t2h) >> 14); /* terms 4 to 10, Q62 */
+    const galactics_qtesla1_lanes p2 = UINT64_C(0x0f5fdeffc1880000) + galactics_qtesla1_mul_top_x4(p4, t2); /* terms 2 to 10, Q62 */
+    const galactics_qtesla1_lanes even = UINT64_C(0x4000000000000000) + galactics_qtesla1_mul_top_x4(p2, t2); /* cosh(t ln 2), Q62 */
+    const galactics_qtesla1_lanes p9 = UINT64_C(0xda9c6e5000000000) + (galactics_qtesla1_mul32_x4(galactics_qtesla1_splat_x4(UINT64_C(0x00000000f2100000)), t2h) >> 8); /* terms 9 to 11, Q87 */
+    const galactics_qtesla1_lanes p7 = UINT64_C(0x7ff2f47199800000) + (galactics_qtesla1_mul32_x4(p9 >> 32, t2h) >> 8); /* terms 7 to 11, Q79 */
+    const galactics_qtesla1_lanes p5 = UINT64_C(0x0015d87fe9dfd800) + (galactics_qtesla1_mul32_x4(p7 >> 32, t2h) >> 17); /* terms 5 to 11, Q62 */
+    const galactics_qtesla1_lanes p3 = UINT64_C(0x038d611ae02f8000) + galactics_qtesla1_mul_top_x4(p5, t2); /* terms 3 to 11, Q62 */
+    const galactics_qtesla1_lanes p1 = UINT64_C(0x2c5c85fdf4780000) + galactics_qtesla1_mul_top_x4(p3, t2); /* terms 1 to 11, Q62 */
+    const galactics_qtesla1_lanes odd = galactics_qtesla1_mul_top_x4(p1, t); /* sinh(t ln 2), Q62 */
+    const galactics_qtesla1_lanes result = even + odd + galactics_qtesla1_shift_right_x4(even - odd, q << 1); /* 2^t + 4^-q * 2^-t, Q62 */
     *quotient = q;
     return result;
 }
@@ -543,15 +546,12 @@ GALACTICS_QTESLA1_AVX2 static void galactics_qtesla1_candidates_avx2(int32_t *va
     galactics_qtesla1_lanes uniform[GALACTICS_QTESLA1_BLOCK / 4];
     for (size_t i = 0; i < count; i += 4) {
         const galactics_qtesla1_lanes first = galactics_qtesla1_load_x4(bytes + 8 * i, 8);
-        const galactics_qtesla1_lanes low =
-            galactics_qtesla1_load_x4(lows + GALACTICS_QTESLA1_LOW_BYTES * i, GALACTICS_QTESLA1_LOW_BYTES) & GALACTICS_QTESLA1_LOW_MASK;
-        const galactics_qtesla1_lanes offset =
-            galactics_qtesla1_load_x4(offsets + GALACTICS_QTESLA1_OFFSET_BYTES * i, GALACTICS_QTESLA1_OFFSET_BYTES) & GALACTICS_QTESLA1_OFFSET_MASK;
-        const galactics_qtesla1_lanes negative = first & 1;
         const galactics_qtesla1_lanes high = first >> 1;
+        const galactics_qtesla1_lanes low = galactics_qtesla1_load_x4(lows + GALACTICS_QTESLA1_LOW_BYTES * i, GALACTICS_QTESLA1_LOW_BYTES) & GALACTICS_QTESLA1_LOW_MASK;
+        const galactics_qtesla1_lanes offset = galactics_qtesla1_load_x4(offsets + GALACTICS_QTESLA1_OFFSET_BYTES * i, GALACTICS_QTESLA1_OFFSET_BYTES) & GALACTICS_QTESLA1_OFFSET_MASK;
         galactics_qtesla1_lanes row = galactics_qtesla1_splat_x4(0);
-        const galactics_qtesla1_lanes large = galactics_qtesla1_less_x4(row, high >> (63 - GALACTICS_QTESLA1_LOW_BITS));
-        const galactics_qtesla1_lanes last = (high << GALACTICS_QTESLA1_LOW_BITS | low | large) & INT64_MAX;
+        const galactics_qtesla1_lanes large = galactics_qtesla1_less_x4(galactics_qtesla1_splat_x4(0), high >> (63 - GALACTICS_QTESLA1_LOW_BITS));
+        const galactics_qtesla1_lanes last = ((high << GALACTICS_QTESLA1_LOW_BITS) | low | large) & INT64_MAX;
 #pragma GCC unroll 64
         for (size_t j = 0; j < GALACTICS_QTESLA1_ROWS; j++) {
             const galactics_qtesla1_lanes tail = galactics_qtesla1_splat_x4(galactics_qtesla1_tails[j][0]);
@@ -566,18 +566,23 @@ GALACTICS_QTESLA1_AVX2 static void galactics_qtesla1_candidates_avx2(int32_t *va
         }
         const galactics_qtesla1_lanes base = row << GALACTICS_QTESLA1_OFFSET_BITS;
         const galactics_qtesla1_lanes z = base + offset;
-        argument[i >> 2] = galactics_qtesla1_mul32_x4(offset, z + base);
-        /* The top bit of the uniform marks a negative zero, which is rejected. */
-        uniform[i >> 2] = (galactics_qtesla1_load_x4(bytes + 8 * (count + i), 8) >> 1) | galactics_qtesla1_less_x4(z, negative);
-        galactics_qtesla1_store32_x4(value + i, (z ^ (0 - negative)) + negative);
+        const galactics_qtesla1_lanes x = galactics_qtesla1_mul32_x4(offset, z + base); /* the argument of exp */
+        const galactics_qtesla1_lanes negative = first & 1;
+        /* Both signs give zero, so the negative one is rejected. */
+        const galactics_qtesla1_lanes twice = galactics_qtesla1_less_x4(z, negative);
+        const galactics_qtesla1_lanes sample = (z ^ (0 - negative)) + negative;
+        argument[i >> 2] = x;
+        /* The top bit of the uniform marks a negative zero. */
+        uniform[i >> 2] = (galactics_qtesla1_load_x4(bytes + 8 * (count + i), 8) >> 1) | twice;
+        galactics_qtesla1_store32_x4(value + i, sample);
     }
     for (size_t i = 0; i < count; i += 8) {
         galactics_qtesla1_lanes q[2];
         const galactics_qtesla1_lanes m0 = galactics_qtesla1_exp_core_x4(argument[i >> 2], &q[0]);
         const galactics_qtesla1_lanes m1 = galactics_qtesla1_exp_core_x4(argument[(i >> 2) + 1], &q[1]);
         const galactics_qtesla1_lanes u0 = uniform[i >> 2];
-        const galactics_qtesla1_lanes u1 = uniform[(i >> 2) + 1];
         const galactics_qtesla1_lanes keep0 = ((u0 - galactics_qtesla1_shift_right_x4(m0, q[0])) & ~u0) >> 63;
+        const galactics_qtesla1_lanes u1 = uniform[(i >> 2) + 1];
         const galactics_qtesla1_lanes keep1 = ((u1 - galactics_qtesla1_shift_right_x4(m1, q[1])) & ~u1) >> 63;
         const __m256i order = _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7);
         const __m256i keep = _mm256_permutevar8x32_epi32((__m256i)(keep0 | keep1 << 32), order);

@@ -15,10 +15,9 @@ import galactics
 from galactics.core.campaign import Campaign
 from galactics.core.distributions.tables import GaussianTable
 from galactics.core.specs.spec import GaussianSpec
-from galactics.emit.sources import gaussian_sources
+from galactics.emit.sources import gaussian_sources, outline
 from galactics.pipeline.planning import plan_cosh, plan_exp
 from galactics.verify.certify import certify, gaussian_code
-from galactics.verify.certify.evidence import NO_CORE
 from galactics.verify.proving.solver import Bounded
 
 long = pytest.mark.campaign
@@ -131,11 +130,13 @@ def test_the_decision_is_proved_at_every_size(widest, target, low_bits, offset_b
     table = GaussianTable(offset_bits, low_bits, tails)
 
     def judge(spec, bench):
-        bench.expect(exp=NO_CORE, cosh=NO_CORE, exp_words=1, cosh_words=1, design=table, near={})
+        bench.expect(design=table, near={})
         function = gaussian_code.read_core(bench.configurations[0], "exp", spec.exp_limit)
         bench.prover.cores.append(Bounded(function.core, spec.exp_limit, 800, 2**63))
         for config in bench.configurations:
             gaussian_code.prove_sampler(config, function, table)
+        bench.evidence.findings.append("every configuration is proved")
 
     files = gaussian_sources(spec, {"exp": exp, "cosh": cosh}, {}, table, None)
-    assert certify(spec, files, judge, Campaign()).findings == []
+    evidence = certify(spec, files, judge, outline, Campaign())
+    assert evidence.findings == ["every configuration is proved"]

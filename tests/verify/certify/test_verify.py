@@ -11,9 +11,11 @@ from support import ROOT, cli, cli_json, needs, only_quick
 
 import galactics
 from galactics.core.campaign import Campaign
+from galactics.emit.sources import outline
 from galactics.pipeline.kinds import steps
 from galactics.pipeline.verification import load
-from galactics.verify.certify import certify, evidence
+from galactics.verify.certify import certify, judge
+from galactics.verify.proving.proof import Stretch
 
 SMALL = ("3", "portable", 12)
 
@@ -182,18 +184,19 @@ def test_wrong_code_fails_on_its_merits_with_no_certificate_to_compare(
 ):
     tampered(generated(sigma), tmp_path, "g.c", pattern, new)
     spec, files, _ = load(tmp_path)
-    findings = "\n".join(certify(spec, files, steps(spec).judge, Campaign()).findings)
+    findings = "\n".join(certify(spec, files, steps(spec).judge, outline, Campaign()).findings)
     assert all(cause in findings for cause in causes), findings
 
 
-def test_a_proof_that_claims_too_much_is_caught_by_exhaustion(generated, monkeypatch):
-    monkeypatch.setattr("galactics.verify.proving.proof._bounds", lambda *_: (2.0**-60, 0.0))
-    assert "above what was proved" in galactics.verify_output(generated()).findings[0]
+def test_a_proof_that_claims_too_much_is_caught(generated, monkeypatch):
+    folder = generated()
+    monkeypatch.setattr(Stretch, "bound", 2.0**-60)
+    assert "above what was proved" in galactics.verify_output(folder).findings[0]
 
 
 @pytest.mark.campaign
 def test_a_certificate_with_a_longer_run_still_holds_and_says_so(generated, monkeypatch):
-    monkeypatch.setattr(evidence, "EXHAUSTED_INPUTS", 10)
+    monkeypatch.setattr(judge, "EXHAUSTED_INPUTS", 10)
     result = galactics.verify_output(ROOT / "tests/fixtures/format1/gaussian")
     assert result.verdict == "holds"
     assert any("was not run again" in note for note in result.notes)

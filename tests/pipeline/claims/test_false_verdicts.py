@@ -1,0 +1,149 @@
+"""Code that some real build gets wrong at one input, in ways that a reader could pass over."""
+
+import pytest
+from snippets import START, K, f
+from support import needs, write_claim
+
+import galactics
+
+pytestmark = needs("gcc")
+
+RARE = "const u64 part = x == K;"
+PURE = "__attribute__((pure, noinline)) static int add(u64 *s, u64 t) { *s += t; return 0; }\n"
+BIG = 'struct __attribute__((scalar_storage_order("big-endian"))) word { uint16_t v; };\n'
+WRONG = {
+    "a pointer to a loop's local": (
+        f(f"""{RARE} const u64 *last = &part;
+        for (int i = 0; i < 2; i++) {{ last = &(u64){{part}}; }}
+        return x - part + part * *last;"""),
+        "no longer",
+    ),
+    "a store past a member": (
+        f(f"""{RARE} struct {{ u64 low[2], high; }} p = {{{{0, 0}}, 0}};
+        u64 *word = &p.low[2 * part]; *word = part; return x - part + p.high;"""),
+        "out",
+    ),
+    "an unset pointer": (f("const u64 *offset; return offset ? x + *offset : x;"), "never set"),
+    "a pure function that writes": (
+        PURE + f(f"{RARE} u64 sum = x - part; add(&sum, part); return sum;"),
+        "pure",
+    ),
+    "another storage order": (
+        BIG
+        + f(f"""{RARE} const union {{ struct word w; uint8_t b[2]; }} both = {{{{part}}}};
+        return x - part + both.b[0];"""),
+        "scalar_storage_order",
+    ),
+    "a weak function that is missing": (
+        "extern void hook(void) __attribute__((weak));\n" + f("return hook ? x : x + (x == K);"),
+        "hook",
+    ),
+    "a pragma for one compiler": (
+        "#pragma scalar_storage_order big-endian\n" + f("return x;"),
+        "pragma",
+    ),
+    "a flag in an attribute": (
+        '__attribute__((optimize("no-wrapv")))\n' + f("return x;"),
+        "optimize",
+    ),
+    "a constructor": (
+        "static u64 at; __attribute__((constructor)) static void set(void) { at = K; }\n"
+        + f("return x + (at && x == at);"),
+        "constructor",
+    ),
+    "text that depends on the level": (
+        f("\n#ifndef __OPTIMIZE__\nreturn x + (x == K);\n#else\nreturn x;\n#endif\n"),
+        "level of optimisation",
+    ),
+}
+
+
+def audit(folder, text, last="2^62", **c):
+    (folder / "code.c").write_text(START + text)
+    c = {"source": "code.c", "symbol": "f", "input": "uint64_t", "output": "uint64_t"} | c
+    keys = {"function": "x", "interval": [0, last], "error": "absolute", "bits": 1}
+    return galactics.audit(write_claim(folder / "claim.toml", c=c, **keys))
+
+
+@pytest.fixture(autouse=True)
+def _gcc(monkeypatch):
+    monkeypatch.setenv("CC", "gcc")
+
+
+@pytest.mark.parametrize("case", WRONG)
+def test_it_does_not_hold_and_the_cause_is_named(tmp_path, case):
+    text, cause = WRONG[case]
+    result = audit(tmp_path, text)
+    assert result.verdict != "holds"
+    assert cause in (result.obstacle or result.finding)
+
+
+def test_what_is_not_understood_has_its_line_and_does_not_hold_on_a_full_run(tmp_path):
+    result = audit(tmp_path, WRONG["another storage order"][0], last=1000)
+    assert result.verdict == "undecided"
+    assert result.obstacle.startswith("code.c:5: ")
+
+
+def test_an_unknown_flag_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", "gcc -funsigned-bitfields")
+    body = (
+        "const int part = x == K; struct { int n : 4; } back = {-part}; return x + part + back.n;"
+    )
+    result = audit(tmp_path, f(body))
+    assert result.verdict == "undecided"
+    assert "-funsigned-bitfields" in result.obstacle
+
+
+def test_the_users_level_of_optimisation_is_the_one_that_is_judged(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", "gcc -O0")
+    result = audit(tmp_path, WRONG["text that depends on the level"][0])
+    assert result.verdict == "fails"
+    assert result.worst_input == str(K)
+
+
+def test_a_fast_type_has_the_width_that_the_users_library_gives_it(tmp_path):
+    text = f("return (uint_fast32_t)x == (uint32_t)x ? x : x + (x == K);")
+    assert audit(tmp_path, text).worst_input == str(K)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "const int32_t y = (int32_t)(half * 131072); return x + 0 * (u64)(y * (1 << (int)x));",
+        "static u64 calls; return x + (++calls == K) * (u64)(half * 2);",
+        "u64 y; if (x) y = 0; return x + (y == K) + (y >> 62) * (u64)(half * 2);",
+    ],
+    ids=["an overflow", "state", "an unset variable"],
+)
+def test_floating_point_does_not_hide_a_fault_beside_it(tmp_path, body):
+    assert audit(tmp_path, f(f"const double half = 0.5; {body}"), last=15).verdict != "holds"
+
+
+def test_harmless_attributes_and_pragmas_still_hold(tmp_path):
+    text = """#pragma GCC diagnostic ignored "-Wunused"
+    __attribute__((always_inline, const, warn_unused_result)) static inline u64 half(u64 x)
+    { return x >> 1; }
+    __attribute__((pure, nonnull, noinline, cold)) static u64 low(const u64 *p) { return *p & 1; }
+    __attribute__((visibility("default"), hot, aligned(32), optimize("O3")))
+    """ + f("u64 unused __attribute__((unused)); return 2 * half(x) + low(&x);")
+    result = audit(tmp_path, text)
+    assert result.verdict == "holds"
+    assert result.method == "proved"
+
+
+def test_the_second_opinion_catches_a_misreading_at_one_input(tmp_path, monkeypatch):
+    """The reader is given right code, and the compiler code that is wrong where a carry is rare."""
+    from galactics.pipeline.claims import deciding
+
+    text, read = f("return x == K ? K + STEP : x;"), deciding.read_function
+
+    def misread(subject, *rest):
+        (tmp_path / "code.c").write_text(START + text.replace("STEP", "0"))
+        program = read(subject, *rest)
+        (tmp_path / "code.c").write_text(START + text.replace("STEP", "1"))
+        return program
+
+    monkeypatch.setattr(deciding, "read_function", misread)
+    result = audit(tmp_path, text.replace("STEP", "1"))
+    assert result.verdict != "holds"
+    assert result.worst_input == str(K)
