@@ -34,7 +34,7 @@ UNUSED := approx/% c_runtime/cortex_m4/% c_runtime/evaluation/% frontend/% leak_
 COMMON := tools/assemble.py $(filter-out $(UNUSED) $(foreach family,$(FAMILIES),$(call files_of,$(family))),$(PACKAGE))
 family_of = $(foreach family,$(FAMILIES),$(findstring $(family),$(1)))
 
-.PHONY: all start install regenerate test lint bench ct-check mask-check campaign proof-check direct-cosh leak-study clean
+.PHONY: all start install regenerate test lint bench ct-check mask-check reader-check campaign proof-check direct-cosh leak-study clean
 .DELETE_ON_ERROR:
 
 all: $(LIBRARIES)
@@ -118,6 +118,11 @@ ct-check: build/tools $(LIBRARIES)
 
 mask-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest -s $(shell find tests -name 'test_masking*.py' | sort)
+
+# Needs gcc and clang.
+reader-check: build/tools
+	$(BIN)/pytest -n auto tests/verify/reading/test_differential.py tests/verify/certify/test_mutants.py \
+		tests/verify/certify/test_template_mutants.py tests/verify/certify/test_restyled_faults.py
 
 campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -n auto -m campaign
