@@ -161,17 +161,13 @@ def test_each_tie_between_rust_and_c_catches_a_fault(generated, tmp_path, monkey
         module.write_text(text.replace(old, new, 1))
         return galactics.verify_output(module.parent, recertify=True).findings[0]
 
-    assert "does not emit" in finding(
-        re.findall(r"let p\d = W\(0x\w", text)[-1], "let extra = x; let p9 = W(0x1"
-    )
-    assert "offset_core" in finding(" << ", " + W(1) << ")
-    line = text[: text.index("first, last) - first")].count("\n") + 1
-    assert finding("first, last) - first", "first, last) - last").startswith(
-        f"g.rs:{line}: this is not"
-    )
-    # With the template changed alike, only running the two can tell.
-    monkeypatch.setattr("galactics.verify.certify.rust.words", lambda _: None)
-    assert "differs from the C in g at" in finding("below(most, a)", "below(most, a - W(1))")
+    assert "g is wrong" in finding(" << ", " + W(1) << ")
+    assert "g is wrong" in finding("first, last) - first", "first, last) - last")
+    assert "between platforms" in finding(" << ", " + W(size_of::<usize>() as u64 - 8) << ")
+    # Without the proof, running it beside the C is left.
+    monkeypatch.setattr("galactics.verify.certify.function._prove_code", lambda *_: None)
+    rare = finding("first, last) - first", "first, last) - first + W(u64::from(x == 4321))")
+    assert "differs from the C at 4321" in rare
 
 
 @pytest.mark.parametrize(

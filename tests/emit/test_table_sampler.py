@@ -100,7 +100,7 @@ def test_masked_samples_pass_chi_square_and_no_share_shows_them(signed, tmp_path
         ("g.c", r"\^ -negative\) \+ negative;\n\}", "^ -negative);\n}", "g_store is wrong"),
         ("g.c", r"size_t j = 0", "size_t j = 1", "g_scan is not the text"),
         ("g.c", r"G_SIGNED 1", "G_SIGNED 0", "the table has|g.h is not"),
-        ("g.c", r"G_LIMBS\] = \{", "G_LIMBS + 1] = {", "does not declare"),
+        ("g.c", r"G_LIMBS\] = \{", "G_LIMBS + 1] = {", "out of range"),
         ("g_masked.c", r"(= \{\n    \{0x)\w", r"\g<1>2", r"g_masked.c:\d+: this is not the text"),
     ],
 )
@@ -115,11 +115,11 @@ def test_verify_catches_a_planted_fault(signed, tmp_path, file, old, new, cause)
 
 def test_the_run_catches_a_compiler_that_is_wrong(signed, tmp_path, monkeypatch):
     wrong = tmp_path / "cc"
-    edit = 'case "$*" in *run-scan*) sed -i.old "s/j = 0/j = 1/" g.c;; esac'
+    edit = 'case "$*" in *driver.in*) sed -i.old "s/j = 0/j = 1/" g.c;; esac'
     wrong.write_text(f'#!/bin/sh\n{edit}\nexec cc "$@"\n')
     wrong.chmod(0o755)
     monkeypatch.setenv("CC", str(wrong))
-    assert "the compiled sampler gives" in galactics.verify_output(signed).findings[0]
+    assert "as built by the user's compiler" in galactics.verify_output(signed).findings[0]
 
 
 def test_the_spec_writes_the_folder_again_and_the_first_format_verifies(signed, tmp_path):

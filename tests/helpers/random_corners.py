@@ -19,7 +19,7 @@ enum sign { MINUS = -1, PLUS = 1 };
 enum colour { RED, GREEN = 5, BLUE };
 struct small { int8_t a; uint16_t b; int32_t c; };
 struct large { u64 w[2]; struct small in; short z; };
-struct bits { unsigned a : 3; int b : 7; _Bool c : 1; int : 0; unsigned d : 31; int e : 17; };
+struct bits { unsigned a : 3; int b : 7; _Bool c : 1; int : 0; unsigned d : 31, : 0; int e : 17; };
 struct __attribute__((packed)) tight { char a; int32_t b; u64 c; };
 union view { u64 w; int32_t h[2]; uint8_t b[8]; struct small s; };
 static const int16_t table[2][4] = {{-32768, 7, -1}, [1][1] = 32767, 300};

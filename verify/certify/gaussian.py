@@ -47,16 +47,17 @@ def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
         for label in spec.cores
     }
     goals = {label: _goal(spec, function) for label, function in functions.items()}
-    proving = {label: judge.start_proof(goal) for label, goal in goals.items()}
+    wanted = {"exp": spec.exp_bits, "cosh": spec.cosh_bits}
+    proving = {label: judge.start_proof(goal, wanted[label]) for label, goal in goals.items()}
     runs = {label: _start_runs(judge, each, goals[label]) for label, each in functions.items()}
     sampler = start_design(judge, design) if isinstance(design, Design) else None
     for label, function in functions.items():
         judge.record(label, function.core)
-        judge.conclude_proof(label, proving[label](), getattr(spec, f"{label}_bits"))
+        judge.conclude_proof(label, proving[label](), wanted[label])
         judge.prover.cores.append(_bounded(evidence.proofs[label]))
     words = {} if evidence.findings else _prove_code(spec, judge, functions)
     for label, function in functions.items():
-        judge.conclude_runs(label, runs[label], function.inputs, getattr(spec, f"{label}_bits"))
+        judge.conclude_runs(label, runs[label], function.inputs, wanted[label])
     if evidence.findings:
         raise Mismatch("the trials and the sampler rest on exp and cosh, and were not judged")
     for label, function in functions.items():
@@ -66,11 +67,11 @@ def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
             judge.calls += code.scaled_calls(judge.primary, function, judge.worst_inputs(label))
     for core, count in words.items():
         label, spans = _TRIALS[core], distribution.spans(evidence.proofs[core])
-        place, wanted = judge.primary.place(label), getattr(spec, f"{core}_bits")
+        place = judge.primary.place(label)
         with judge.at(place):
             odds = distribution.trial(spec, core, spans, 64 * count, evidence.near.get(core))
         evidence.certificate.setdefault("distributions", {})[label] = distribution_entry(
-            evidence, place, label, odds.accept, odds.divergence, wanted, spec.trial_budget
+            evidence, place, label, odds.accept, odds.divergence, wanted[core], spec.trial_budget
         )
         judge.calls += code.calls_of_trial(
             judge.primary, label, functions[core], evidence.near.get(core), count

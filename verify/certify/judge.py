@@ -179,8 +179,13 @@ class Judge(ExitStack):
         symbol = f"{self.spec.name}_{function}".removesuffix("_" * (not function))
         self.evidence.certificate.setdefault("coverage", {})[symbol] = list(methods)
 
-    def start_proof(self, goal: Goal) -> Callable[[], Proof]:
+    def start_proof(self, goal: Goal, wanted: Fraction | int | None) -> Callable[[], Proof]:
         """The proof of a core's precision. It is then checked on a few inputs, by evaluation."""
+        place, draw = goal.core.result.place, random.Random(0)
+        # The prover would spend long on a core that is far off, and then have no input to show.
+        for x in (draw.randint(0, goal.last) for _ in range(_SPOT_CHECKS if wanted else 0)):
+            if goal.error_at(x) > 2.0 ** -((wanted or 0) / 2):
+                raise Mismatch(f"{place}: at {x} the core has not half of the bits that it needs")
         key = (
             identity(goal.core.outputs),
             goal.oracle.identity,
@@ -192,16 +197,12 @@ class Judge(ExitStack):
         waiting = partial(KNOWN.get, key) if key in KNOWN else self.aside(work)
 
         def proof() -> Proof:
-            found, draw = Proof(goal, KNOWN.setdefault(key, waiting())), random.Random(0)
+            found = Proof(goal, KNOWN.setdefault(key, waiting()))
             for stretch in (found.worst, *draw.choices(found.stretches, k=_SPOT_CHECKS)):
-                x = draw.choice(
-                    [stretch.first, stretch.last, draw.randint(stretch.first, stretch.last)]
-                )
-                word = goal.output.wrapped(goal.core.results(x)[0]) % 2**64
-                if below(goal.oracle.error(x, word, stretch.exponent)[0]) > stretch.bound:
-                    raise Mismatch(
-                        f"{goal.core.result.place}: at {x} the error is above what was proved"
-                    )
+                ends = stretch.first, stretch.last
+                x = draw.choice([*ends, draw.randint(*ends)])
+                if goal.error_at(x) > stretch.bound:
+                    raise Mismatch(f"{place}: at {x} the error is above what was proved")
             return found
 
         return proof

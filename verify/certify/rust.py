@@ -12,8 +12,9 @@ from galactics.verify.reading.rust import check_module, rust_items, rust_tokens
 from galactics.verify.reading.tokens import words
 from galactics.verify.running.compiler import run_compiler
 from galactics.verify.running.crates import FLAGS, TO_IR
+from galactics.verify.running.recordings import PRIVATE
 
-PREFIX = "galactics_rust_"
+PREFIX = f"{PRIVATE}rust_"
 # The helpers are among these because `sample_at` calls them, in lines that its entry points prove.
 _PROVED = (
     *("exp", "cosh", "bernoulli_exp", "bernoulli_sech", "locate", "candidate", "draw"),
@@ -26,11 +27,8 @@ def with_entries(spec: Spec, file: str, text: str, installed: str, design: objec
     theirs, ours = (rust_items(rust_tokens(file, each)) for each in (text, installed))
     check_module(theirs, ours, (*_PROVED, spec.name) if spec.kind == "function" else _PROVED)
     texts = {name: " ".join(words(item)) for name, item in theirs.items()}
-    return (
-        text
-        + "\n"
-        + render("check/entries.rs.j2", items=texts, spec=spec, prefix=PREFIX, design=design)
-    )
+    values = {"items": texts, "design": design, "prefix": PREFIX, "private": PRIVATE}
+    return text + "\n" + render("check/entries.rs.j2", spec=spec, **values)
 
 
 def rust_configuration(source: Path, prover: Prover) -> Configuration:

@@ -8,13 +8,14 @@ from itertools import pairwise
 from galactics.core.numbers.fixed_point import IntegerType
 from galactics.core.numbers.polynomial import Coefficients
 from galactics.core.programs.program import Core, Graph, Operation, deeply, in_order
-from galactics.verify.bounds.balls import UP, RationalPolynomial, above, fraction
+from galactics.verify.bounds.balls import UP, RationalPolynomial, above, below, fraction
 from galactics.verify.bounds.supnorm import cover
 from galactics.verify.proving.analysis import Analysis
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.running.oracle import Oracle
 
 MAX_RANGES = 8000
+_MOST_QUOTIENT = 1 << 16
 _NEGLIGIBLE = 2.0**-90
 
 
@@ -32,6 +33,15 @@ class Goal:
 
     def result(self, graph: Graph) -> Operation:
         return graph.resized(self.core.result, self.output.bits)
+
+    def scale(self, quotient: int) -> int:
+        return self.exponent + self.slope * min(quotient, _MOST_QUOTIENT)
+
+    def error_at(self, x: int) -> float:
+        """At least this, by evaluating the core."""
+        result, *quotient = self.core.results(x)
+        word = self.output.wrapped(result) % 2**64
+        return below(self.oracle.error(x, word, self.scale(sum(quotient)))[0])
 
 
 @dataclass(frozen=True)
@@ -69,7 +79,7 @@ def stretches(graph: Graph, goal: Goal) -> tuple[Stretch, ...]:
         starts = sorted({0, goal.zero, min(goal.zero + 1, goal.last)})
     for piece in pieces(graph, core, [*starts, goal.last + 1], [result], goal.output.signed):
         quotient = piece.view(core.quotient).lower if core.quotient else 0
-        exponent = goal.exponent + goal.slope * min(quotient, 1 << 16)
+        exponent = goal.scale(quotient)
         largest = piece.view(result, goal.output.signed).upper
         if piece.first == piece.last:
             errors = above(goal.oracle.error(piece.first, largest % 2**64, exponent)[1]), 0.0

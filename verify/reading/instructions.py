@@ -111,7 +111,8 @@ class Decoder:
             raise OutOfReach("floating point")
         if word not in ("splat", "[", "<", "{"):
             raise Unsupported(f"the constant {word}")
-        closing = {"splat": ")", "[": "]", "{": "}"}.get(word, "}>" if words.skip("{") else ">")
+        is_packed = word == "<" and kind.kind == "struct" and words.skip("{")
+        closing = "}>" if is_packed else {"splat": ")", "[": "]", "{": "}", "<": ">"}[word]
         repeats = kind.count if word == "splat" and words.skip("(") else 1
         parts = tuple(self.typed(words)[1]({}) for _ in range(len(kind.parts) // repeats))
         words.expect(*closing)
@@ -239,7 +240,7 @@ class Decoder:
 
         def offset(pointer: Pointer) -> Operation:
             if memory.is_dead(pointer) or pointer.target is None:
-                return g.constant(0)
+                return g.constant(pointer.target is not None)
             return g.make("+", memory.index(pointer, 1), g.constant(2**32))
 
         return memory.each(a, offset), memory.each(b, offset)

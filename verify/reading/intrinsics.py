@@ -13,7 +13,7 @@ Report = Callable[[Operation, str], None]
 _EXTREMES = {"umin": ("<", 1), "umax": ("<", -1), "smin": ("slt", 1), "smax": ("slt", -1)}
 _SIGNS = {"add": "+", "sub": "-", "mul": "*"}
 _MODELLED = re.compile(
-    r"(expect|assume|ct[lt]z|ctpop|bswap|fsh[lr]|abs|[us](min|max|cmp)|u(add|sub)\.sat"
+    r"(expect|is\.constant|assume|ct[lt]z|ctpop|bswap|fsh[lr]|abs|[us](min|max|cmp)|u(add|sub)\.sat"
     r"|[us](add|sub|mul)\.with\.overflow|mem(cpy|move|set))(\.(p0|(v\d+)?i\d+))*"
     r"|x86\.(avx2\.(permd|ps[rl]lv\.[dq](\.256)?)|sse2\.packss(dw|wb)\.128)"
 )
@@ -53,6 +53,8 @@ def intrinsic(g: Graph, name: str, args: list[Value], hazard: Report) -> Value:
     match kind:
         case "expect":
             return a
+        case "is":  # only a standard library may ask, and it gives the same result either way
+            return g.constant(0, 1)
         case "assume":
             return hazard(g.inverse(a), "undefined behaviour: an assumption that is false")
         case "psrlv" | "psllv":

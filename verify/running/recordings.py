@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from galactics.core.specs.spec import Spec
+from galactics.core.specs.spec import MAX_NAME_LENGTH, Spec
 from galactics.templates import render
 from galactics.verify.reading.clang import clang
 from galactics.verify.reading.refusals import Mismatch, Unsupported
@@ -20,6 +20,8 @@ from galactics.verify.running.crates import FLAGS
 
 GUARD = 77
 """The word after the end of each array, which a call must leave alone."""
+PRIVATE = "galactics_".ljust(MAX_NAME_LENGTH + 2, "_")
+"""The prefix of the symbols that are added to a folder's own. It is longer than any name."""
 BUILDS = ("the user's compiler", "clang -O0", "clang -O2")
 RUST_BUILD = "rustc -O"
 _SECONDS = 20  # and as many again for each 2^26 inputs that are swept
@@ -77,7 +79,8 @@ def rust_build(
 
 
 def _write_driver(spec: Spec, folder: Path, functions: Sequence[str], prefix: str) -> None:
-    text = render("check/driver.c.j2", spec=spec, functions=functions, prefix=prefix, guard=GUARD)
+    values = {"functions": functions, "prefix": prefix, "private": PRIVATE, "guard": GUARD}
+    text = render("check/driver.c.j2", spec=spec, **values)
     (folder / f"driver{prefix}.in").write_text(text)
 
 

@@ -150,6 +150,8 @@ def test_running_the_code_catches_a_fault_in_the_installed_text(generated, tmp_p
     monkeypatch.setattr(
         "galactics.pipeline.kinds.gaussian.evaluation_sources", lambda *_, **__: installed
     )
+    mark = re.search(r"fingerprint (\w+)", galactics.verify_output(path.parent).findings[0])[1]
+    monkeypatch.setitem(released.MASKED_WITH_SERIES, mark, 1)
     assert "masked cosh differs" in galactics.verify_output(path.parent).findings[0]
 
 

@@ -76,7 +76,7 @@ def test_headers_defines_arguments_and_other_code_in_the_file(tmp_path):
     (tmp_path / "include/mine.h").write_text("typedef unsigned char small;\nint elsewhere(void);\n")
     (tmp_path / "a.c").write_text(
         '#include <stdio.h>\n#include "mine.h"\nint other(void) { return elsewhere(); }\n'
-        "static int f(long long a, small x) { puts(TEXT); return (int)(a * x * FACTOR); }\n"
+        "static int f(long long a, small x) { return (int)(a * x * FACTOR) + (TEXT[1] != 40); }\n"
         "int main(void) { return 1; }\n"
     )
     c = {

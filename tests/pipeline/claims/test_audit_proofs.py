@@ -18,6 +18,7 @@ from galactics.core.programs.program import Graph, Program
 from galactics.core.programs.semantics import signed
 from galactics.verify.bounds.balls import arithmetic
 from galactics.verify.proving.algebra import Algebra
+from galactics.verify.proving.models import ball
 from galactics.verify.proving.precision import FULL_EFFORT, Search
 from galactics.verify.proving.solver import witness
 from galactics.verify.reading.sources import read_function
@@ -241,7 +242,10 @@ def test_every_value_lies_in_its_range_and_its_model(count):
             word = program.run(x)[op]
             word = signed(word, 16) if is_signed else word
             assert value.lower <= word <= value.upper, seed
-            assert all(word in m(u.ball((x - u.centre) / u.radius)) for m in models), seed
+            for model in models:
+                rest = word - model.polynomial(ball((x - u.centre) / u.radius))
+                assert not rest < ball(model.lower), seed
+                assert not rest > ball(model.upper), seed
 
 
 def test_the_solver_allows_whatever_a_program_does():

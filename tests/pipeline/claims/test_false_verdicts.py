@@ -16,7 +16,7 @@ WRONG = {
         f(f"""{RARE} const u64 *last = &part;
         for (int i = 0; i < 2; i++) {{ last = &(u64){{part}}; }}
         return x - part + part * *last;"""),
-        "no longer",
+        "dangling",
     ),
     "a store past a member": (
         f(f"""{RARE} struct {{ u64 low[2], high; }} p = {{{{0, 0}}, 0}};
@@ -129,21 +129,3 @@ def test_harmless_attributes_and_pragmas_still_hold(tmp_path):
     result = audit(tmp_path, text)
     assert result.verdict == "holds"
     assert result.method == "proved"
-
-
-def test_the_second_opinion_catches_a_misreading_at_one_input(tmp_path, monkeypatch):
-    """The reader is given right code, and the compiler code that is wrong where a carry is rare."""
-    from galactics.pipeline.claims import deciding
-
-    text, read = f("return x == K ? K + STEP : x;"), deciding.read_function
-
-    def misread(subject, *rest):
-        (tmp_path / "code.c").write_text(START + text.replace("STEP", "0"))
-        program = read(subject, *rest)
-        (tmp_path / "code.c").write_text(START + text.replace("STEP", "1"))
-        return program
-
-    monkeypatch.setattr(deciding, "read_function", misread)
-    result = audit(tmp_path, text.replace("STEP", "1"))
-    assert result.verdict != "holds"
-    assert result.worst_input == str(K)

@@ -28,7 +28,12 @@ PLANTED = [
     ("c/samplers/envelope.j2", "done += accepted[i];", "done += 1;", SMALL),
     ("c/samplers/envelope.j2", "done += accepted[i + j];", "done += 1;", SMALL),
     ("c/samplers/envelope.j2", "done += accepted;", "done += 1;", KINDS["one word"]),
-    ("c/samplers/envelope.j2", "while (!accepted)", "while (!accepted && next)", KINDS["centred"]),
+    (
+        "c/samplers/envelope.j2",
+        "while (!accepted)",
+        "while (!accepted && state->left)",
+        KINDS["centred"],
+    ),
     ("c/samplers/envelope.j2", "_GROUP_BYTES * (next >> 4)", "_GROUP_BYTES * 0", KINDS["centred"]),
     ("rust/envelope.j2", "done += kept;", "done += kept | 1;", SMALL | {"language": "rust"}),
 ]

@@ -67,8 +67,8 @@ def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern)
     [
         (r"exponent = -(63)", "62", "g_exp is wrong"),
         (r"sample = \((row) \^", "(row + (i == 7))", "g_draw is wrong"),
-        (r"\(right >> (32)\)", "31", "not an operation"),
-        (r"(\*quotient = q;)", "if (x == 9) return 1;\n    *quotient = q;", "not an operation"),
+        (r"\(right >> (32)\)", "31", "g_bernoulli_sech was not proved"),
+        (r"(\*quotient = q;)", "if (x == 9) return 1;\n    *quotient = q;", "branches on a secret"),
         (r"(return value);", "return value + (value >> 9)", "exp is proved to"),
         (r"(/\* Marks)", "// \\ \n/* Marks", "never contains"),
         (r"(int g_bernoulli_sech)", "} int g_bernoulli_sech", "compiler failed"),

@@ -9,6 +9,7 @@ from snippets import NEXT, PAIR, PEEK, START, SWAP, K, f, hazards, read
 from support import compile_c, needs, write_claim
 
 import galactics
+from galactics.verify.reading.clang import TO_IR
 from galactics.verify.reading.refusals import Unsupported
 
 ZERO_AT_K = {
@@ -182,7 +183,10 @@ def test_temporaries_and_inline_functions_of_cpp(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 def test_a_rare_branch_that_only_gcc_gets_wrong_is_run(tmp_path, monkeypatch):
-    """clang ignores this attribute, so that the text which it reads is right everywhere."""
+    """clang ignores this attribute, so that the text which it reads is right everywhere.
+    The reader's list would refuse it, and is taken away here to leave only the second opinion."""
+    monkeypatch.setattr("galactics.verify.reading.units.check_extensions", lambda _: None)
+    monkeypatch.setattr("galactics.verify.reading.units.TO_IR", TO_IR[:-1])
     monkeypatch.setenv("CC", "gcc")
     body = """if (x * 3 != K) return x;
         union __attribute__((scalar_storage_order("big-endian"))) { uint16_t w; char c; } u = {1};
