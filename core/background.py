@@ -4,6 +4,7 @@ The provers are Python, so threads would not run them side by side, and a fresh 
 a second loading SageMath. A fork has everything loaded, and sends back only its result.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -60,6 +61,7 @@ def background(work: Callable[[], T], jobs: int | None = None) -> Iterator[Calla
 def _serve(work: Callable[[], object], source: int, sink: int) -> None:
     """The child has a process group of its own, so that its compilers are stopped with it."""
     try:
+        gc.freeze()  # a collection would copy every page that is shared with the parent
         os.close(source)
         os.setpgid(0, 0)
         try:

@@ -4,6 +4,7 @@ This imports next to nothing, so that Ctrl-C is in hand before the slow imports 
 """
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ _BAD_INPUT = 2
 _INTERRUPTED = 128 + signal.SIGINT
 _CLOSED_PIPE = 128 + signal.SIGPIPE
 _REMINDER_SECONDS = 1.0
+_ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 class _Interrupt(KeyboardInterrupt):
@@ -42,6 +44,8 @@ def _run() -> tuple[int, str | None]:
     """The exit status, and the message if it is an error."""
     # The matrices here are small, and BLAS threads would only compete with the shards.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A proof keeps most of what it allocates, so frequent collections would find next to nothing.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     from galactics.cli import ClosedPipe, run
 
     try:
@@ -84,6 +88,7 @@ def main() -> None:
             stream.flush()
         except OSError:  # already reported; Python would try again, and change the status
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    gc.freeze()  # or Python would look through all of SageMath for garbage as it ends
     sys.exit(status)
 
 

@@ -24,7 +24,7 @@ def generate_files(
     """
     kind, undecided = steps(spec), False
     cause = "no program on 64-bit words has that precision. Narrow the interval, or ask for less."
-    for sources in islice(kind.sources(spec, campaign.progress), _MAX_ATTEMPTS):
+    for sources in islice(kind.sources(spec, campaign), _MAX_ATTEMPTS):
         files = sources | {"spec.toml": spec.to_toml()}
         evidence = certify(spec, files, kind.judge, outline, campaign)
         if spec.masked_files and not evidence.findings:

@@ -11,7 +11,6 @@ from typing import Any
 from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput, GalacticsError
 from galactics.core.numbers.problem import Verdict
-from galactics.core.progress import silent
 from galactics.core.specs.spec import MARK, REVISION, Spec
 from galactics.core.storage.documents import parse_toml, read_json
 from galactics.core.storage.files import read_source, read_text
@@ -103,7 +102,7 @@ def _departures(spec: Spec, files: Mapping[str, str], findings: Sequence[str]) -
 
 @lru_cache(maxsize=8)
 def _written(spec: Spec) -> dict[str, str]:
-    return next(steps(spec).sources(spec, silent), {})
+    return next(steps(spec).sources(spec, Campaign(jobs=1)), {})
 
 
 def _scripts(proofs: Mapping[str, Any], certificate: Mapping[str, Any]) -> dict[str, str]:

@@ -3,6 +3,7 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import fcntl
+import gc
 import json
 
 import mpmath
@@ -15,6 +16,7 @@ from galactics.core.storage.digest import digest
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 mpmath.mp.prec = 400
+gc.set_threshold(200_000)  # as the command does
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,7 @@ KINDS: Mapping[str, type[Spec]] = {
 class Steps(Protocol):
     """A kind that cannot be masked needs only the first two."""
 
-    def sources(self, spec: Spec, progress: Progress) -> Iterator[dict[str, str]]:
+    def sources(self, spec: Spec, campaign: Campaign) -> Iterator[dict[str, str]]:
         """NAME.h and NAME.c, in each form that is worth trying, the best first."""
 
     def judge(self, spec: Spec, judge: "Judge") -> None:

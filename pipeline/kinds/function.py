@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from galactics.core.progress import Progress
+from galactics.core.campaign import Campaign
 from galactics.core.specs.spec import FunctionSpec
 from galactics.emit.sources import function_sources
 from galactics.pipeline.approximation import check_shape, request_of
@@ -12,8 +12,8 @@ from galactics.verify.certify.function import judge_function
 judge = judge_function
 
 
-def sources(spec: FunctionSpec, progress: Progress) -> Iterator[dict[str, str]]:
+def sources(spec: FunctionSpec, campaign: Campaign) -> Iterator[dict[str, str]]:
     request = request_of(spec)
     check_shape(request.problem, request.shape)
-    for program in plan_function(spec, request, progress):
+    for program in plan_function(spec, request, campaign.progress):
         yield function_sources(spec, program)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from galactics.approx.gaussian_table import gaussian_table
 from galactics.approx.near_zero import near_zero
+from galactics.core.background import background
 from galactics.core.campaign import Campaign
 from galactics.core.distributions.tables import NearZero
-from galactics.core.progress import Progress
+from galactics.core.progress import silent
 from galactics.core.specs.spec import MAX_EMITTED_BITS, GaussianSpec
 from galactics.emit.masking.evaluation import evaluation_sources
 from galactics.emit.program import Plan
@@ -21,10 +22,15 @@ judge = judge_gaussian
 masked_sources = evaluation_files
 
 
-def sources(spec: GaussianSpec, progress: Progress) -> Iterator[dict[str, str]]:
-    plans = {"exp": plan_exp, "cosh": plan_cosh}
-    cores = {label: plans[label](spec, progress) for label in spec.cores}
-    yield gaussian_sources(spec, cores, _series(spec), *_sampler(spec, progress))
+def sources(spec: GaussianSpec, campaign: Campaign) -> Iterator[dict[str, str]]:
+    def rest() -> tuple[dict[str, Plan], Design | None, Plan | None]:
+        cosh = {"cosh": plan_cosh(spec, silent)} if "cosh" in spec.cores else {}
+        return cosh, *_sampler(spec)
+
+    with background(rest, campaign.jobs) as planned:
+        exp = {"exp": plan_exp(spec, campaign.progress)} if "exp" in spec.cores else {}
+        cosh, design, power = planned()
+    yield gaussian_sources(spec, exp | cosh, _series(spec), design, power)
 
 
 def _series(spec: GaussianSpec) -> dict[str, NearZero]:
@@ -34,12 +40,12 @@ def _series(spec: GaussianSpec) -> dict[str, NearZero]:
     return {label: series for label, series in found.items() if series}
 
 
-def _sampler(spec: GaussianSpec, progress: Progress) -> tuple[Design | None, Plan | None]:
+def _sampler(spec: GaussianSpec) -> tuple[Design | None, Plan | None]:
     if "gaussian" not in spec.parts:
         return None, None
     if spec.has_original_sampler:
         return gaussian_table(spec.sigma_value, spec.exp_bits), None
-    return plan_sampler(spec, progress)
+    return plan_sampler(spec, silent)
 
 
 def judge_masked(

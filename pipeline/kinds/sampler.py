@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from galactics.core.progress import Progress
+from galactics.core.campaign import Campaign
 from galactics.core.specs.sampler import SamplerSpec
 from galactics.emit.sources import sampler_sources
 from galactics.pipeline.planning import plan_sampler
@@ -11,7 +11,7 @@ from galactics.verify.certify.sampler import judge_sampler
 judge = judge_sampler
 
 
-def sources(spec: SamplerSpec, progress: Progress) -> Iterator[dict[str, str]]:
+def sources(spec: SamplerSpec, campaign: Campaign) -> Iterator[dict[str, str]]:
     """There are none for a format that is no longer written."""
     if not spec.unchecked:
-        yield sampler_sources(spec, *plan_sampler(spec, progress))
+        yield sampler_sources(spec, *plan_sampler(spec, campaign.progress))

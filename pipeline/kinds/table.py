@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 from galactics.core.campaign import Campaign
-from galactics.core.progress import Progress
 from galactics.core.specs.table import TableSpec
 from galactics.emit.masking.evaluation import scan_sources
 from galactics.emit.sources import table_sources
@@ -14,11 +13,11 @@ from galactics.verify.certify.table import judge_masked_table, judge_table
 judge = judge_table
 
 
-def sources(spec: TableSpec, progress: Progress) -> Iterator[dict[str, str]]:
-    yield table_sources(spec, find_table(spec, progress)[0])
+def sources(spec: TableSpec, campaign: Campaign) -> Iterator[dict[str, str]]:
+    yield table_sources(spec, find_table(spec, campaign.progress)[0])
 
 
-def masked_sources(spec: TableSpec, evidence: Evidence, *_: Progress) -> dict[str, str]:
+def masked_sources(spec: TableSpec, evidence: Evidence, *_: object) -> dict[str, str]:
     """For the table that was read from the unmasked C. None, if that could not be done."""
     if evidence.table is None:
         return {}

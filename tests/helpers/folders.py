@@ -1,6 +1,6 @@
 """A request for each kind of folder."""
 
-from galactics.core.progress import silent
+from galactics.core.campaign import Campaign
 from galactics.pipeline.kinds import spec_of, steps
 
 FUNCTION = {"kind": "function", "function": "sin(x)", "interval": [-1, 1], "error": "absolute"}
@@ -23,6 +23,6 @@ KINDS = {
 def rendered(folder, **keys):
     """The sources alone, without the time that proving them takes."""
     spec = spec_of(keys)
-    for name, text in next(steps(spec).sources(spec, silent)).items():
+    for name, text in next(steps(spec).sources(spec, Campaign(jobs=1))).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)

@@ -10,7 +10,7 @@ from pathlib import Path
 from support import ROOT
 
 import galactics
-from galactics.core.progress import silent
+from galactics.core.campaign import Campaign
 from galactics.emit.masking import gadgets
 from galactics.emit.signer import signer_sources
 from galactics.pipeline.kinds import spec_of, steps
@@ -46,7 +46,7 @@ FUNCTION = {
 def emit(folder, **request):
     folder.mkdir()
     spec = spec_of(request)
-    for name, text in next(steps(spec).sources(spec, silent)).items():
+    for name, text in next(steps(spec).sources(spec, Campaign(jobs=1))).items():
         (folder / name).write_text(text)
     return folder / f"{spec.name}.c"
 

@@ -31,7 +31,7 @@ def judge_function(spec: FunctionSpec, judge: Judge) -> None:
     judge.expect()
     subject = Subject(judge.source, label, source.type, output.type, emitted=True)
     oracle = Oracle(problem, number(source.unit), number(output.unit), output.type.signed)
-    runs = judge.start_runs(label, subject, oracle, spec.inputs)
+    runs = judge.start_runs({label: (subject, oracle, spec.inputs)})[label]
 
     g = judge.prover.graph
     xs = [g.input(k, source.type.bits) for k in range(4)]

@@ -21,7 +21,7 @@ from galactics.verify.certify.evidence import (
     distribution_entry,
     terms,
 )
-from galactics.verify.certify.judge import Judge, Runs
+from galactics.verify.certify.judge import Judge, Sweep
 from galactics.verify.certify.sampler import Design, conclude_design, read_design, start_design
 from galactics.verify.proving import distribution
 from galactics.verify.proving.cores import fraction, halves
@@ -49,7 +49,10 @@ def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
     goals = {label: _goal(spec, function) for label, function in functions.items()}
     wanted = {"exp": spec.exp_bits, "cosh": spec.cosh_bits}
     proving = {label: judge.start_proof(goal, wanted[label]) for label, goal in goals.items()}
-    runs = {label: _start_runs(judge, each, goals[label]) for label, each in functions.items()}
+    public = filter(judge.primary.has, functions)  # a core alone cannot be run
+    runs = judge.start_runs(
+        {label: _sweep(judge, functions[label], goals[label]) for label in public}
+    )
     sampler = start_design(judge, design) if isinstance(design, Design) else None
     for label, function in functions.items():
         judge.record(label, function.core)
@@ -57,7 +60,7 @@ def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
         judge.prover.cores.append(_bounded(evidence.proofs[label]))
     words = {} if evidence.findings else _prove_code(spec, judge, functions)
     for label, function in functions.items():
-        judge.conclude_runs(label, runs[label], function.inputs, wanted[label])
+        judge.conclude_runs(label, runs.get(label, {}), function.inputs, wanted[label])
     if evidence.findings:
         raise Mismatch("the trials and the sampler rest on exp and cosh, and were not judged")
     for label, function in functions.items():
@@ -107,15 +110,10 @@ def _goal(spec: GaussianSpec, function: code.Scaled) -> Goal:
     return Goal(function.core, oracle, function.limit, _UNSIGNED, -63, slope)
 
 
-def _start_runs(judge: Judge, function: code.Scaled, goal: Goal) -> Runs:
-    """A core that no public function gives as it is cannot be run."""
-    label, kind = function.label, _SIGNED if function.even else _UNSIGNED
-    if not judge.primary.has(label):
-        return {}
-    subject = Subject(
-        judge.source, f"{judge.spec.name}_{label}", kind, _UNSIGNED, exponent=True, emitted=True
-    )
-    return judge.start_runs(label, subject, goal.oracle, function.inputs)
+def _sweep(judge: Judge, function: code.Scaled, goal: Goal) -> Sweep:
+    symbol, kind = f"{judge.spec.name}_{function.label}", _SIGNED if function.even else _UNSIGNED
+    subject = Subject(judge.source, symbol, kind, _UNSIGNED, exponent=True, emitted=True)
+    return subject, goal.oracle, function.inputs
 
 
 def _judge_original(

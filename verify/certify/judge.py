@@ -51,6 +51,8 @@ _SPOT_CHECKS = 32
 T = TypeVar("T")
 Runs = dict[str, tuple[str, Callable[[], Exhaustion]]]
 """By its key in the certificate, the symbol that is run, and what waits for the result."""
+Sweep = tuple[Subject, Oracle, tuple[int, int]]
+"""A function, what it should give, and its first and last input."""
 Outline = Callable[..., Mapping[str, str]]
 """Gives the installed text for a spec and the parameters that were read from its code."""
 
@@ -226,31 +228,35 @@ class Judge(ExitStack):
                 f"{first + worst.last}"
             )
 
-    def start_runs(
-        self, label: str, subject: Subject, oracle: Oracle, inputs: tuple[int, int]
-    ) -> Runs:
-        """Of the compiled function and its batch form, on every input if there are few enough."""
-        (first, last), job = inputs, self.campaign
-        if last - first >= EXHAUSTED_INPUTS and not job.exhaust:
-            return {}
+    def start_runs(self, sweeps: Mapping[str, Sweep]) -> dict[str, Runs]:
+        """Of each compiled function and its batch form, on every input if there are few enough."""
+        job, runs = self.campaign, {label: Runs() for label in sweeps}
+        brief: list[Callable[[], Exhaustion]] = []
+        for label, (subject, oracle, (first, last)) in sweeps.items():
+            if last - first >= EXHAUSTED_INPUTS and not job.exhaust:
+                continue
+            for key, form in self._forms(label, subject).items():
+                run = partial(exhaust, form, oracle, first, last)
+                if last - first >= _BRIEF or job.checkpoint or job.scheduler:
+                    runs[label][key] = form.symbol, partial(run, job)
+                else:
+                    runs[label][key] = form.symbol, partial(lambda k: waiting()[k], len(brief))
+                    brief.append(partial(run, Campaign(jobs=1)))
+        # One process does all the brief ones, and so builds the harness once.
+        waiting = self.aside(lambda: [run() for run in brief])
+        return runs
+
+    def _forms(self, label: str, subject: Subject) -> dict[str, Subject]:
         # The scalar function does not need the vector code, which is most of the time to compile.
-        subjects = {"exhaustion": replace(subject, flags=("-DGALACTICS_PORTABLE",))}
+        forms = {"exhaustion": replace(subject, flags=("-DGALACTICS_PORTABLE",))}
         if self.spec.features.lanes and self._has_avx2:
             batch = replace(subject, symbol=f"{subject.symbol}_batch", batch=True)
-            subjects["avx2_exhaustion"] = batch
+            forms["avx2_exhaustion"] = batch
         elif self.spec.features.lanes:
             self.evidence.notes.append(
                 f"This machine has no AVX2: that form of {label} is proved, but was not run."
             )
-        runs: Runs = {}
-        for key, each in subjects.items():
-            run = partial(exhaust, each, oracle, first, last)
-            is_brief = last - first < _BRIEF and not (job.checkpoint or job.scheduler)
-            runs[key] = (
-                each.symbol,
-                self.aside(partial(run, Campaign(jobs=1))) if is_brief else partial(run, job),
-            )
-        return runs
+        return forms
 
     def conclude_runs(
         self,

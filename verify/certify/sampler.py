@@ -4,7 +4,7 @@ The loops that call `fill` and gather the results are compared with the template
 bytes into a value or a decision is proved equal to core/programs/sampler_definitions.py.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -209,8 +209,8 @@ class _Group:
         self.owned = [[g.input(next(numbers), 8) for _ in range(sum(sizes))] for _ in range(GROUP)]
         self.places = [g.input(next(numbers), 16) for _ in range(GROUP)]
         self.secrets = [g.input(0), g.input(1)]
-        fields = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-        self._bytes = [byte for field in fields for own in self.owned for byte in own[field]]
+        arrays = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        self._bytes = [byte for array in arrays for own in self.owned for byte in own[array]]
         # Just the size that is needed, so that any access past it is a hazard.
         self.buffer = config.array(8, len(self._bytes), self._bytes)
 
@@ -221,6 +221,7 @@ class _Group:
         meant: Sequence[Operation],
         hazards: Sequence[Hazard],
         steps: Sequence[Operation] = (),
+        fields: Mapping[Operation, Operation] | None = None,
     ) -> None:
         """`found` has the results of equal parts of the group, and `meant` those of the first. Each
         part changes names with that one, so that one proof serves them all."""
@@ -240,7 +241,7 @@ class _Group:
         for own, outputs in zip(parts, found, strict=True):
             if not all(isinstance(output, Operation) for output in outputs):
                 raise Mismatch(f"{what} has a result of the wrong type")
-            config.prover.require_in_steps(what, as_first(own, outputs), meant, steps)
+            config.prover.require_in_steps(what, as_first(own, outputs), meant, steps, fields)
         for hazard in hazards:
             used = set(in_order([hazard.condition]))
             own = next((each for each in parts if not used.isdisjoint(each)), parts[0])
@@ -275,15 +276,19 @@ def _prove_scan(group: _Group, scan: Scan) -> None:
 
 
 def _prove_envelope(group: _Group, envelope: Envelope, core: Core) -> None:
-    config = group.config
+    config, g, fields = group.config, group.config.graph, {}
+    for k, (low, high, *_) in enumerate(group.owned[:_PER_WORD]):
+        unused = g.input(2 * k + 1, envelope.row_bits)
+        both = g.joined([g.input(2 * k, envelope.table_bits), unused])
+        fields |= {low: g.resized(both, 8), high: g.make("slice", both, value=8, width=8)}
     for function, size in (("locate", _PER_WORD), ("locate_x16", 1)):
         if config.has(function):
-            meant = [definitions.located(config.graph, envelope, x[:2]) for x in group.owned[:size]]
+            meant = [definitions.located(g, envelope, x[:2]) for x in group.owned[:size]]
             places = config.array(16, GROUP)
             _, hazards = config.call(function, places, group.buffer)
             stored = config.stored(places, 16, GROUP)
             parts = [stored[k : k + size] for k in range(0, GROUP, size)]
-            group.require(function, parts, meant, hazards)
+            group.require(function, parts, meant, hazards, fields=fields)
 
     first = _first(group, envelope)
     meant, steps = [first.value, first.kept(core)], first.steps(core)

@@ -1,13 +1,14 @@
 """Proof that code which was read computes what it should, for every input."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
 from galactics.core.programs.program import Graph, Hazard, Operation, Program, identity, in_order
 from galactics.core.programs.semantics import HELPERS, MOST_INDEX, MOST_SHIFT
 from galactics.verify.proving.barriers import without_barriers
+from galactics.verify.proving.lanes import are_zero
 from galactics.verify.proving.solver import Bounded, witness
 from galactics.verify.reading.pointers import Value
 from galactics.verify.reading.reader import Reader
@@ -82,8 +83,19 @@ class Prover:
         found: Sequence[Operation],
         meant: Sequence[Operation],
         steps: Sequence[Operation],
+        fields: Mapping[Operation, Operation] | None = None,
     ) -> None:
-        """The same, much faster where the code passes through the `steps` of its meaning."""
+        """The same, much faster where the code passes through the `steps` of its meaning, or
+        works on narrow numbers side by side. `fields` puts each input together from those."""
+        g = self.graph
+        if fields and [a.width for a in found] == [b.width for b in meant]:
+            gaps = g.rewritten(
+                (g.make("-", a, b) for a, b in zip(found, meant, strict=True)), fields
+            )
+            if (key := ("lanes", identity(gaps))) not in KNOWN:
+                KNOWN[key] = are_zero(g, gaps)
+            if KNOWN[key]:
+                return
 
         def prove(a: Operation, b: Operation) -> None:
             try:

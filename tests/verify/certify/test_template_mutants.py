@@ -13,7 +13,6 @@ from support import ROOT, needs, only_quick
 
 import galactics
 from galactics.core.campaign import Campaign
-from galactics.core.progress import silent
 from galactics.core.storage.scratch import write
 from galactics.emit.sources import outline
 from galactics.pipeline.generation import certificate_text
@@ -60,7 +59,7 @@ def installed(template, text):
 
 
 def sources(spec):
-    return next(steps(spec).sources(spec, silent)) | {"spec.toml": spec.to_toml()}
+    return next(steps(spec).sources(spec, Campaign(jobs=1))) | {"spec.toml": spec.to_toml()}
 
 
 def findings(spec, files):
