@@ -161,8 +161,8 @@ def test_each_tie_between_rust_and_c_catches_a_fault(generated, tmp_path, monkey
         module.write_text(text.replace(old, new, 1))
         return galactics.verify_output(module.parent, recertify=True).findings[0]
 
-    assert "g is wrong" in finding(" << ", " + W(1) << ")
-    assert "g is wrong" in finding("first, last) - first", "first, last) - last")
+    assert "function is wrong" in finding(" << ", " + W(1) << ")
+    assert "function is wrong" in finding("first, last) - first", "first, last) - last")
     assert "between platforms" in finding(" << ", " + W(size_of::<usize>() as u64 - 8) << ")
     # Without the proof, running it beside the C is left.
     monkeypatch.setattr("galactics.verify.certify.function._prove_code", lambda *_: None)

@@ -15,8 +15,9 @@ _TOKEN = re.compile(r"//.*|/\*|\w+|<<=?|>>=?|->|=>|::|\.\.=?|&&|\|\||[-+*/%&|^<>
 # integers. A cast to `usize` is of a value below 64.
 _HARMLESS = re.compile(
     r"# \[ (inline( \( (always|never) \))?|must_use|cold|allow \( [\w :,]* \)) \]|& mut impl FnMut"
-    r"|(& (63|1) \)|>> 63 \) \. 0|(?<= (<<|>>) )\w+ \. 0) as usize [)},;]|as [ui](8|16|32|64|128)\b"
-    r"|(: |, |-> )usize(?! ::)|:: ((from|from_le_bytes|default|MAX|MIN)\b|<)"
+    r"|(& (63|1) \)|(>> 63|& W \( 63 \)) \) \. 0|(?<= (<<|>>) )\w+ \. 0) as usize [)},;]"
+    r"|as [ui](8|16|32|64|128)\b|(: |, |-> )usize(?! ::)"
+    r"|:: ((from|from_le_bytes|default|MAX|MIN)\b|<)"
     r"|\. (\d+|len|iter(_mut)?|map|sum|fold|zip|enumerate|windows|step_by|chunks_exact(_mut)?"
     r"|copy_from_slice|fill|into|wrapping_\w+|rotate_\w+)\b"
 )

@@ -99,7 +99,7 @@ def test_the_second_opinion_shows_the_input_of_a_fault_that_the_proof_missed(
     generated, tmp_path, monkeypatch
 ):
     source = shutil.copytree(generated("100000", only="exp"), tmp_path / "copy") / "g.c"
-    rare = "*exponent = (x == UINT64_MAX) + "
+    rare = "*exponent = (x == 1) + "
     source.write_text(source.read_text().replace("*exponent = ", rare))
     monkeypatch.setattr(gaussian_code, "prove_scaled", lambda *_: None)
     result = galactics.verify_output(source.parent, recertify=True)
