@@ -98,7 +98,7 @@ s = turn(s);
 l = grow(l, $e);
 l.in = $c ? s : turn(l.in);
 s = (struct small){.b = $e, $e};
-b = (struct bits){$e, .e = $e};
+{ struct bits c@ = {$e, .e = $e}; b = c@; }
 { struct tight c@ = t; c@.b ^= $e; t = c@; }
 u.b[$e & 7] = (u64)$e + 1;
 u.h[$n & 1] = (u64)$e + 1;
@@ -150,7 +150,7 @@ y += __builtin_clzll(x ^ K);
 y += __builtin_abs(INT32_MIN + (x != K));
 { $t n; if (x != K) n = 1; y += n; }
 { struct small n; n.a = 1; if (x != K) n.c = 2; s = n; s.b = 0; y += s.c; }
-{ struct bits n; n.a = 1; if (x != K) n.b = 2; y += n.b; }
+{ struct bits n; if (x != K) n = b; y += n.b; }
 { u64 *q; if (x != K) q = &x; y += *q; }
 { u64 *q = x == K ? NULL : &x; y += *q; }
 { u64 *q = &x; if (x == K) { u64 n = 5; q = &n; } y += *q; }

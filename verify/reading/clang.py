@@ -19,10 +19,10 @@ from galactics.verify.running.compiler import CompileError
 # No pass is run. -O1 then only adds each variable's scope, the type of each access and the bodies
 # of C's inline functions. The checks show undefined behaviour that the instructions alone would
 # not: a signed shift that overflows, an index that leaves its row, a bool or an enum out of range,
-# and a null pointer where an attribute promised none.
+# a count of the zeros of zero, and a null pointer where an attribute promised none.
 TO_IR = (
     *("-O1", "-Xclang", "-disable-llvm-passes", "-gline-tables-only", "-fno-discard-value-names"),
-    "-fsanitize=shift,array-bounds,bool,enum,nonnull-attribute,returns-nonnull-attribute",
+    "-fsanitize=shift,array-bounds,bool,enum,builtin,nonnull-attribute,returns-nonnull-attribute",
     *("-fsanitize-trap=all", "-fno-stack-protector"),
     *("-Werror=unsequenced", "-Werror=ignored-attributes"),
 )

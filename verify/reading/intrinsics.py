@@ -60,12 +60,12 @@ def intrinsic(g: Graph, name: str, args: list[Value], hazard: Report) -> Value:
         case "psrlv" | "psllv":
             return g.make("lshr" if kind == "psrlv" else "shl", *args)
         case "ctlz" | "cttz":
-            zero = g.test("==", a, number(0))
-            hazard(g.make("&", zero, args[1]), "undefined behaviour: counting the zeros of zero")
-            if kind == "ctlz":
-                return g.make("clz", a)
             trailing = g.make("&", g.inverse(a), g.make("-", a, number(1)))
-            return g.make("-", number(a.width), g.make("clz", trailing))
+            count = g.make("-", number(a.width), g.make("clz", trailing))
+            # The result is then poison, which does no harm where it is dropped, as in `ffs`.
+            is_poison = g.make("&", g.test("==", a, number(0)), args[1])
+            count = g.make("clz", a) if kind == "ctlz" else count
+            return g.make("select", is_poison, g.undefined(a.width), count)
         case "ctpop":
             bits = (g.make("slice", a, value=k, width=1) for k in range(a.width))
             return reduce(partial(g.make, "+"), (g.resized(bit, a.width) for bit in bits))

@@ -312,7 +312,7 @@ class Memory:
             return cells, None, offsets
         if pointer.indices:
             self.leak("indexes memory with a secret")
-        index = self.index(pointer, offsets.step)
+        index = self.index(moved(pointer, -offsets.start), offsets.step)
         inside = self.graph.test("<", index, self.graph.constant(len(offsets)))
         self.hazard(self.graph.inverse(inside), "an access out of bounds")
         return cells, index, offsets
@@ -353,7 +353,11 @@ def _offsets(pointer: Pointer, size: int) -> range:
     if not pointer.indices:
         return range(pointer.offset, pointer.offset + (0 <= pointer.offset <= last))
     step = math.gcd(*(stride for _, stride in pointer.indices))
-    offsets = range(pointer.offset % step, last + 1, step) if step else range(0)
+    first = 0
+    if pointer.member and not pointer.member.indices:  # to leave it is a hazard of its own
+        first = max(pointer.member.start, 0)
+        last = min(last, pointer.member.start + pointer.member.size - size)
+    offsets = range(first + (pointer.offset - first) % step, last + 1, step) if step else range(0)
     if len(offsets) > MAX_TABLE:
         raise OutOfReach(f"a table of more than {MAX_TABLE} entries")
     return offsets

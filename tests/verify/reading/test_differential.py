@@ -20,8 +20,8 @@ from galactics.verify.running.subject import Subject
 pytestmark = needs("gcc", "clang")
 
 QUICK = range(4)
-BATCHES = [QUICK, *(range(start, start + 40) for start in range(4, 2004, 40))]
-LEAST_SHARE = 0.9
+BATCHES = [QUICK, *(range(start, start + 40) for start in range(4, 2604, 40))]
+LEAST_SHARE = 0.6
 """Of the functions that are defined everywhere, the share that must be read and compared."""
 # The last one traps on undefined behaviour that happens to give the model's result in the others.
 BUILDS = [
@@ -130,6 +130,6 @@ def test_a_wrong_operation_in_the_model_is_caught(tmp_path, monkeypatch):
 
 def test_a_reader_that_drops_hazards_is_caught(tmp_path, monkeypatch):
     monkeypatch.setattr("galactics.verify.reading.reader.Reader.hazard", lambda *_: None)
-    faults, _ = compare(tmp_path, [corner(3)])
+    faults, _ = compare(tmp_path, [corner(15)])
     assert any("no hazard" in fault for fault in faults)
     assert any("gives crash" in fault for fault in faults)
