@@ -5,7 +5,7 @@ The generator builds these, the reader recovers them from C, and the provers and
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
@@ -42,8 +42,8 @@ class Operation:
         return (1 << self.width) - 1
 
 
-def in_order(roots: Iterable[Operation]) -> list[Operation]:
-    """All that the roots depend on, each after its operands."""
+def in_order(roots: Iterable[Operation], known: Container[Operation] = ()) -> list[Operation]:
+    """All that the roots depend on, each after its operands. It stops at those that are `known`."""
     done: dict[Operation, None] = {}
     stack: list[tuple[Operation | None, Iterator[Operation]]] = [(None, iter(roots))]
     while stack:
@@ -52,7 +52,7 @@ def in_order(roots: Iterable[Operation]) -> list[Operation]:
             stack.pop()
             if operation is not None:
                 done[operation] = None
-        elif operand not in done:
+        elif operand not in done and operand not in known:
             stack.append((operand, iter(operand.args)))
     return list(done)
 
@@ -152,6 +152,7 @@ class Graph:
     def __init__(self) -> None:
         self.place = ""
         self._known: dict[tuple[object, ...], Operation] = {}
+        self._bare: dict[Operation, Operation] = {}
 
     def constant(self, value: int, width: int = 64) -> Operation:
         return self._intern("constant", (), value & (1 << width) - 1, width)
@@ -203,12 +204,20 @@ class Graph:
         roots, lookup = tuple(roots), replace if callable(replace) else replace.get
         new: dict[Operation, Operation] = {}
         for old in in_order(roots):
-            args, self.place = [new[arg] for arg in old.args], old.place
-            same = all(a is b for a, b in zip(args, old.args, strict=True))
-            new[old] = lookup(old) or (
-                old if same else self.make(old.op, *args, value=old.value, width=old.width)
-            )
+            args, self.place = tuple(map(new.__getitem__, old.args)), old.place
+            new[old] = lookup(old) or self._remade(old, args)
         return tuple(new[root] for root in roots)
+
+    def without_barriers(self, roots: Sequence[Operation]) -> tuple[Operation, ...]:
+        for op in in_order(roots, self._bare):
+            args, self.place = tuple(map(self._bare.__getitem__, op.args)), op.place
+            self._bare[op] = args[0] if op.op == "barrier" else self._remade(op, args)
+        return tuple(self._bare[root] for root in roots)
+
+    def _remade(self, old: Operation, args: tuple[Operation, ...]) -> Operation:
+        if args == old.args:
+            return old
+        return self.make(old.op, *args, value=old.value, width=old.width)
 
     def adopted(self, program: Program, inputs: Iterable[Operation]) -> tuple[Operation, ...]:
         """The outputs of a program that was built elsewhere, as operations of this graph."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 
 from galactics.core.programs.program import Hazard, Operation
-from galactics.verify.proving.barriers import check_masks, without_barriers
+from galactics.verify.proving.barriers import check_masks
 from galactics.verify.proving.equivalence import Helpers, Prover
 from galactics.verify.reading.llvm import Module, Type
 from galactics.verify.reading.pointers import Pointer, Value, moved
@@ -61,7 +61,7 @@ class Configuration:
     def stored(self, pointer: Pointer, width: int, count: int) -> list[Operation]:
         kind, load = Type("int", width // 8, 1, width), self.reader.memory.load
         values = [load(moved(pointer, k * width // 8), kind) for k in range(count)]
-        return list(without_barriers(self.graph, values))
+        return list(self.graph.without_barriers(values))
 
     def call(self, function: str, *args: Value, hidden: bool = False) -> tuple[Value, list[Hazard]]:
         """Its result and its hazards. Every symbol is a secret, so it fails if it branches on one.
@@ -87,7 +87,7 @@ class Configuration:
             if isinstance(each, Operation)
         ]
         reader.require_set(results)
-        bare = without_barriers(self.graph, [*results, *reader.hazards])
+        bare = self.graph.without_barriers([*results, *reader.hazards])
         conditions = zip(reader.hazards.values(), bare[len(results) :], strict=True)
         hazards = [replace(hazard, condition=condition) for hazard, condition in conditions]
         return bare[: len(results)] if isinstance(result, tuple) else next(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 
 from galactics.core.distributions.tables import GaussianTable, NearZero
 from galactics.core.errors import BadInput
@@ -120,8 +121,11 @@ def _judge_original(
     spec: GaussianSpec, judge: Judge, exp: code.Scaled, table: GaussianTable
 ) -> None:
     evidence = judge.evidence
-    for config in judge.configurations:
-        code.prove_sampler(config, exp, table)
+    first, *others = (
+        partial(code.prove_sampler, each, exp, table) for each in judge.configurations
+    )
+    for prove in [first, *map(judge.aside, others)]:
+        prove()
     judge.covered("gaussian", ALGEBRA, SOLVER, TEMPLATE)
     judge.calls += code.calls_of_sampler(judge.prover.graph, exp, table)
     judge.note("ROWS", len(table.tails))

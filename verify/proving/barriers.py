@@ -5,7 +5,7 @@ hides each such mask behind a barrier. This finds those that meet other data wit
 """
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from galactics.core.programs.program import Graph, Operation, Program, in_order
 from galactics.verify.reading.refusals import Mismatch
@@ -13,19 +13,6 @@ from galactics.verify.reading.refusals import Mismatch
 _FIRST_INPUT = 1 << 22  # which no function's own argument has
 _RUNS = 32
 _OWN_BARRIERS = ("barrier", "clamp", "shift_right", "pick2", "pick4")
-
-
-def without_barriers(g: Graph, roots: Sequence[Operation]) -> tuple[Operation, ...]:
-    bare: dict[Operation, Operation] = {}
-    for op in in_order(roots):
-        args, g.place = [bare[arg] for arg in op.args], op.place
-        if op.op == "barrier":
-            bare[op] = args[0]
-        elif all(new is old for new, old in zip(args, op.args, strict=True)):
-            bare[op] = op
-        else:
-            bare[op] = g.make(op.op, *args, value=op.value, width=op.width)
-    return tuple(bare[root] for root in roots)
 
 
 def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 from galactics.core.programs.program import Graph, Hazard, Operation, Program, identity, in_order
 from galactics.core.programs.semantics import HELPERS, MOST_INDEX, MOST_SHIFT
-from galactics.verify.proving.barriers import without_barriers
 from galactics.verify.proving.lanes import are_zero
 from galactics.verify.proving.solver import Bounded, witness
 from galactics.verify.reading.pointers import Value
@@ -175,7 +174,7 @@ class Helpers:
             lanes = limited if isinstance(limited, tuple) else (limited,)
             if any(
                 x.op == "constant" and x.value > _LIMITS[op][1]
-                for x in without_barriers(self._graph, lanes)
+                for x in self._graph.without_barriers(lanes)
             ):
                 return None
         return op and self._applied(op, args)
@@ -244,7 +243,7 @@ class Helpers:
                 swap = {x[k]: x[0] for x in lanes if x[1:]} | {x[0]: x[k] for x in lanes if x[1:]}
                 meant = g.make(op, *(x[k % len(x)] for x in lanes))
                 roots = g.rewritten(
-                    without_barriers(g, [result, meant, *(h.condition for h in hazards)]), limited
+                    g.without_barriers([result, meant, *(h.condition for h in hazards)]), limited
                 )
                 found, meant, *conditions = g.rewritten(roots, swap)
                 self._prover.require(op, [found], [meant], [Hazard(c, "", "") for c in conditions])
