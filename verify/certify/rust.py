@@ -8,7 +8,7 @@ from galactics.templates import render
 from galactics.verify.certify.configurations import Configuration
 from galactics.verify.proving.equivalence import Prover
 from galactics.verify.reading.llvm import Module
-from galactics.verify.reading.rust import check_module, rust_items, rust_tokens
+from galactics.verify.reading.rust import check_module, check_sizes, rust_items, rust_tokens
 from galactics.verify.reading.tokens import words
 from galactics.verify.running.compiler import run_compiler
 from galactics.verify.running.crates import FLAGS, TO_IR
@@ -36,6 +36,7 @@ def rust_configuration(source: Path, prover: Prover) -> Configuration:
     text = run_compiler([*FLAGS, *TO_IR, f"./{source.name}"], source.parent, "rust")
     config = Configuration(source.name, Module(text), None, prover)
     items = rust_items(rust_tokens(source.name, source.read_text(encoding="utf-8")))
+    check_sizes(run_compiler([*FLAGS, "--emit=mir=-", source], source.parent, "rust"), items)
     for symbol in config.module.functions:
         if symbol.startswith(f"@{PREFIX}"):
             function = symbol.removeprefix(f"@{PREFIX}")

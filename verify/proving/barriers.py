@@ -16,7 +16,7 @@ _OWN_BARRIERS = ("barrier", "clamp", "shift_right", "pick2", "pick4")
 
 
 def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:
-    """`combined` has the place of each scalar `&`, `|`, `^` and `*` that the code does on secrets.
+    """`combined` has the place of each scalar `&`, `|`, `^`, `*` and shift by a secret.
 
     What a compiler cannot know is made random: all that comes out of a barrier, and whether each
     comparison holds. A word that then still takes only two values is one that it can see through.
@@ -47,11 +47,12 @@ def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:
 def _selects(
     op: Operation, flag: Operation, other: Operation, values: Mapping[Operation, set[int]]
 ) -> bool:
-    """A single bit only selects as a factor. A mask may flip a hidden word, or flip by a bit that
+    """A single bit only selects as a factor or as the amount of a shift.
+    A mask may flip a hidden word, or flip by a bit that
     is taken straight from one: there is then no choice that a branch would make cheaper."""
     low, high = values[flag]
     is_data = len(values[other]) > 2
-    if op.op == "*":
+    if op.op not in ("&", "|", "^"):
         return is_data
     if 2 * (low ^ high).bit_count() < op.width and low ^ high not in (0xFF, 0xFFFF):
         return False

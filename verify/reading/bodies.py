@@ -32,11 +32,16 @@ class Block:
     place: str = ""
     checked: bool = False
 
+    @property
+    def tests_overflow(self) -> bool:
+        return any(".with.overflow." in name for name in self.names)
+
 
 class Body:
     def __init__(self, machine: Machine, function: Function, syntax: Syntax | None) -> None:
         self.parameters, self.promise = machine.module.signature(function)
         self.restricted = function.restricted if syntax else []  # safe Rust keeps that promise
+        self.promised_sizes = function.promised_sizes if syntax else {}
         text = with_direct_jumps(machine.module.blocks(function))
         listed = [each for block in text.values() for each in block]
         self._machine = machine

@@ -15,6 +15,8 @@ _PLATFORM = re.compile(
 _COMPILER_SPECIFIC = re.compile(r'_[A-Z_]\w*|GALACTICS_\w+|".*|##')
 # The reader has its own list of what may follow these.
 _READ = re.compile(r"__attribute__|__(always_inline|unused|noinline|const|pure|inline|volatile)__")
+_AGGREGATES = ("struct", "union", "enum")
+_NAMED = re.compile(r"(\* )?[A-Za-z_]|\( (\* )?[A-Za-z_]\w* [)\[]")
 
 
 def check_outline(name: str, theirs: Mapping[str, str], ours: Mapping[str, str]) -> bool:
@@ -38,12 +40,24 @@ def check_outline(name: str, theirs: Mapping[str, str], ours: Mapping[str, str])
                 word in allowed or _READ.fullmatch(word)
             ):
                 raise Unsupported(f"what {word} means depends on the compiler").at(token.place)
+    _check_layouts([token for item in items for token in item], [w for item in known for w in item])
     texts = list(map(words, items))
     return all(
         text in known and texts[k + 2][:2] == ["#", "endif"]
         for k, (before, text) in enumerate(pairwise(texts[:-1]))
         if before[:2] == ["#", "else"]
     )
+
+
+def _check_layouts(found: Sequence[Token], installed: Sequence[str]) -> None:
+    """One data model has several layouts of a struct, and C++ gives some expressions other sizes.
+    So a type of one's own is not understood, and `sizeof` only of a name."""
+    text = words(found)
+    for at, word in enumerate(text):
+        is_new = word in _AGGREGATES and text.count(word) > installed.count(word)
+        if is_new or (word == "sizeof" and not _NAMED.match(" ".join(text[at + 1 : at + 6]))):
+            cause = f"this {word} may be another size on another platform"
+            raise Unsupported(cause).at(found[at].place)
 
 
 def _is_public(name: str, word: str) -> bool:

@@ -249,6 +249,8 @@ class Decoder:
         g, lanes = self.g, a if isinstance(a, tuple) else (a,)
         if not (width := (kind.members[0][1] if kind.members else kind).width):
             raise OutOfReach("floating point")
+        if isinstance(a, Operation) and a.width == 1 and not _is_one_bit(a):
+            self.machine.leak("compares secrets, which some processors do by a branch")
         if op != "bitcast":
             whole, lanes = lanes, tuple(g.resized(lane, width, op == "sext") for lane in lanes)
             for flag in flags:
@@ -302,7 +304,9 @@ class Decoder:
                 if whole.kind == "struct":
                     at, part = whole.members[operand(registers).value]
                     pointer = moved(pointer, at)
-                    pointer = narrowed(pointer, part.size) if whole.declared else pointer
+                    pointer = (
+                        narrowed(pointer, part.size, whole.declared) if whole.declared else pointer
+                    )
                 else:
                     row = narrowed(pointer, whole.size)
                     pointer = stepped(row, operand(registers), whole.members[0][1].size)
@@ -353,6 +357,13 @@ class Decoder:
                     if not isinstance(value, Operation):
                         reached += {*targets(value)} - {*reached}
         return None
+
+
+def _is_one_bit(flag: Operation) -> bool:
+    """Whether it is a constant, or only asks for the lowest bit of a word, as `w & 1 == 1` does."""
+    if flag.op == "==" and flag.args[0].op == "&" and flag.args[1].op == "constant":
+        return flag.args[0].args[1].possible_bits == 1
+    return flag.op == "constant"
 
 
 def fits(value: Value, kind: Type) -> bool:

@@ -44,6 +44,7 @@ _INERT_LINE = re.compile(
 )
 # A parameter that is `restrict`. The place for a returned struct has a type after its `noalias`.
 _RESTRICTED = re.compile(rf"\bnoalias(?: [^%@]*)? ({NAME})(?=[,)])")
+_NOT_NULL = re.compile(rf"\b(?:nonnull(?: align \d+)?|dereferenceable\((\d+)\)) ({NAME})(?=[,)])")
 _FLOATS = {"half": 2, "float": 4, "double": 8, "x86_fp80": 16, "fp128": 16}
 
 Position = tuple[int, int, int, int]
@@ -54,7 +55,7 @@ Position = tuple[int, int, int, int]
 class Type:
     """`kind` is int, ptr, float, void, array, vector or struct. `parts` are (offset, type).
 
-    A struct is `declared` if the source has it, and the compiler did not make it up.
+    `declared` is the name of a struct that the source has, and the compiler did not make up.
     """
 
     kind: str
@@ -63,7 +64,7 @@ class Type:
     width: int = 0
     count: int = 0
     members: tuple[tuple[int, "Type"], ...] = ()
-    declared: bool = False
+    declared: str = ""
 
     @property
     def parts(self) -> list[tuple[int, "Type"]]:
@@ -117,6 +118,11 @@ class Function:
     @property
     def restricted(self) -> list[str]:
         return _RESTRICTED.findall(self.header)
+
+    @property
+    def promised_sizes(self) -> dict[str, int]:
+        """Of the parameters that may not be null, such as `a[static 4]`, in bytes."""
+        return {name: int(size or 0) for size, name in _NOT_NULL.findall(self.header)}
 
 
 class Module:
@@ -249,14 +255,15 @@ class Module:
             return Type("float" if word in _FLOATS else word, size, size)
         if word in self._structs:
             kind = self.type(Words(self.words(self._structs[word])))
-            return replace(kind, declared=bool(re.match(r'%("(\d+:)?)?(struct|class)\.', word)))
+            name = re.match(r'%(?:"(?:\d+:)?)?(?:struct|class)\.([^."]*)', word)
+            return replace(kind, declared=name[1] if name else "")
         if packed := word == "<" and words.skip("{"):
             word = "{"
         if word in ("[", "<"):
             count, part = words.number(), self.type(words.after("x"))
             words.expect("]" if word == "[" else ">")
-            name, align = ("array", part.align) if word == "[" else ("vector", count * part.size)
-            return Type(name, count * part.size, align, count=count, members=((0, part),))
+            shape, align = ("array", part.align) if word == "[" else ("vector", count * part.size)
+            return Type(shape, count * part.size, align, count=count, members=((0, part),))
         if word != "{":
             raise Unsupported(f"`{word}` in the compiler's instructions")
         members, size, align = [], 0, 1

@@ -125,11 +125,8 @@ class Memory:
 
     def check_inside(self, pointer: Pointer, size: int) -> None:
         """So many bytes from the pointer on must lie in its member, or else in its object."""
-        start, skipped, room = pointer.member or (
-            0,
-            0,
-            pointer.target.size if pointer.target else 0,
-        )
+        whole = pointer.target.size if pointer.target else 0
+        start, skipped, room, _ = pointer.member or (0, 0, whole, "")
         inner = Pointer(None, pointer.offset - start, pointer.indices[skipped:])
         if inner.indices or not 0 <= inner.offset <= room - size:
             g, step = self.graph, math.gcd(inner.offset, *(stride for _, stride in inner.indices))
@@ -155,11 +152,13 @@ class Memory:
             g, index = self.graph, self.index(pointer, 1)
             aligned = g.test("==", g.make("&", index, g.constant(access.align - 1)), g.constant(0))
             self.hazard(g.inverse(aligned), "a misaligned access")
+        owner = pointer.member.owner if pointer.member else ""
         for at in _bytes(pointer, size) if access.type and pointer.target in self.objects else ():
-            if (other := pointer.target.types.setdefault(at, access.type)) != access.type:
-                raise Unsupported(
-                    f"one object used as {other} and {access.type}, against strict aliasing"
-                )
+            for seen, name in ((pointer.target.types, access.type), (pointer.target.owners, owner)):
+                if name and seen.setdefault(at, name) != name:
+                    raise Unsupported(
+                        f"one object used as {seen[at]} and {name}, against strict aliasing"
+                    )
         return pointer
 
     def load(self, pointer: Pointer | Choice, kind: Type) -> Value:

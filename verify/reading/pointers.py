@@ -18,8 +18,8 @@ class Object:
     """A variable or a function. A global keeps its `cells` here, apart from the paths' state, and
     has its `layout`.
 
-    `types` has the type as which each byte has been accessed, on any path. `align` is 0 where the
-    text does not say how the object is aligned.
+    `types` has the type as which each byte has been accessed, on any path, and `owners` the struct
+    through which it was. `align` is 0 where the text does not say how the object is aligned.
     """
 
     name: str
@@ -27,17 +27,19 @@ class Object:
     cells: Cells | None = None
     function: Callable[..., Value] | None = None
     types: dict[int, str] = field(default_factory=dict)
+    owners: dict[int, str] = field(default_factory=dict)
     align: int = 0
     layout: Type | None = None
 
 
 class Member(NamedTuple):
     """A member of a struct, or a row of an array. It starts where its pointer was when that had the
-    offset `start` and only its first `indices`."""
+    offset `start` and only its first `indices`. `owner` names the innermost struct around it."""
 
     start: int
     indices: int
     size: int
+    owner: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,12 +91,13 @@ def targets(pointer: Value) -> Iterator[Object]:
         yield pointer.target
 
 
-def narrowed(pointer: Pointer, size: int) -> Pointer:
+def narrowed(pointer: Pointer, size: int, owner: str = "") -> Pointer:
     """The pointer, held to the member of that size which starts where it is."""
     is_whole = not pointer.indices and pointer.target and pointer.target.size == size
-    if is_whole or not size:  # a flexible array has the size 0
+    if (is_whole and not owner) or not size:  # a flexible array has the size 0
         return pointer
-    return replace(pointer, member=Member(pointer.offset, len(pointer.indices), size))
+    owner = owner or (pointer.member.owner if pointer.member else "")
+    return replace(pointer, member=Member(pointer.offset, len(pointer.indices), size, owner))
 
 
 def within_global(pointer: Pointer, element: Type) -> Pointer:

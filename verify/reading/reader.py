@@ -25,6 +25,7 @@ from galactics.verify.reading.understood import LIBRARY
 
 MAX_BLOCKS = 400_000
 MAX_NESTING = 140  # of calls, and of branches on symbols, a loop's among them
+_COMBINING = ("&", "|", "^", "*", "shl", "lshr", "ashr")
 _TRANSFERS = ("memcpy", "memmove", "memset")
 
 
@@ -34,8 +35,8 @@ class Reader:
 
     `summary` may give a function's result without running it. `paths` are the conditions under
     which each way of a branch is taken. `leaks` has, by place, what would let time depend on a
-    symbol. Where `combined` is kept, it has the place of each bitwise operation and product of
-    scalars, and what the code hides from the optimiser passes through a barrier.
+    symbol. Where `combined` is kept, it has the place of each bitwise operation, shift and product
+    of scalars, and what the code hides from the optimiser passes through a barrier.
     """
 
     def __init__(
@@ -75,7 +76,7 @@ class Reader:
         return self.graph.barrier(value) if is_kept else value
 
     def combining(self, result: Operation) -> Operation:
-        if self.combined is not None and result.op in ("&", "|", "^", "*") and result.width > 1:
+        if self.combined is not None and result.op in _COMBINING and result.width > 1:
             self.combined.setdefault(result, self.graph.place)
         return result
 
@@ -143,6 +144,8 @@ class Reader:
             raise Unsupported("a call of a function that is defined with another type")
         registers = {key: arg for (key, _), arg in zip(body.parameters, args, strict=True)}
         registers[FOOTPRINTS] = {}
+        for key, size in body.promised_sizes.items():
+            self.memory.each(registers[key], partial(self._check_size, size))
         with ExitStack() as promises:
             for key in body.restricted:
                 registers[key] = promises.enter_context(self.memory.restricting(registers[key]))
@@ -158,6 +161,11 @@ class Reader:
         if "result" not in registers:
             raise OutOfReach("it never returns").at(place or self.module.functions[name].place)
         return registers["result"]
+
+    def _check_size(self, size: int, pointer: Pointer) -> Pointer:
+        self.memory.hazard(self.graph.constant(pointer.target is None, 1), "a null pointer")
+        self.memory.check_inside(pointer, size)
+        return pointer
 
     def invoke(self, callee: Value, args: list[Value], promise: str = "") -> Value:
         if isinstance(callee, str):
@@ -280,6 +288,7 @@ class Reader:
                 continue
             if to not in body.meetings:
                 cause = "undefined behaviour" if block.checked else "it never returns"
+                cause += ": a signed overflow" * (block.checked and block.tests_overflow)
                 self.hazard(condition, cause if self.syntax else "it panics")
             elif (
                 condition.op == "constant"

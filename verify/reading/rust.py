@@ -24,6 +24,7 @@ _HARMLESS = re.compile(
 _DOUBTFUL = re.compile(
     r" (\w+ ! [(\[{]|[#\"'.]|/\*|::|as|\w*[ui]size|impl|trait|use|mod|unsafe|extern|size_of\w*) "
 )
+_WIDTH_SHOWS = r"(Not\(|Shl|[^(\n]*(wrapping_|rotate_|Wrapping|ops::| as (Not|Shl)))"
 _KINDS = ("fn", "const", "static", "struct", "type")
 
 
@@ -85,6 +86,16 @@ def check_module(
             raise Mismatch(f"{item[0].place}: this item {NOT_OURS}")
         if name not in fixed or name in proved:
             _check_vocabulary(item)
+
+
+def check_sizes(mir: str, items: dict[str, list[Token]]) -> None:
+    """A `usize` may be inferred, and so stand nowhere in the text. rustc's MIR shows every type."""
+    for body in mir.split("\n}\n"):
+        for local in re.findall(r"(_\d+): (?:usize|(?:\w+::)*Wrapping<usize>)[;,)]", body):
+            if re.search(rf"\b{local} = {_WIDTH_SHOWS}", body):
+                item = items.get(re.findall(r"(?m)^(?:\w+ )+(\w+)", body)[0])
+                cause = "arithmetic on usize, which may differ between platforms"
+                raise Unsupported(cause).at(item[0].place if item else "")
 
 
 def _is_private(item: Sequence[Token]) -> bool:

@@ -1,7 +1,7 @@
 """From someone's files, as they stand, to the program of one function."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from galactics.verify.reading.tokens import departures, words
 from galactics.verify.reading.understood import check_flags
 from galactics.verify.reading.units import Unit
 from galactics.verify.running.compiler import compiler, optimisation
-from galactics.verify.running.crates import crate_instructions, first_unsafe
+from galactics.verify.running.crates import check_crate_text, crate_instructions
 from galactics.verify.running.subject import Subject
 
 
@@ -38,7 +38,26 @@ def read_function(
     `OutOfReach` is raised only of code in which nothing else was found to refuse.
     """
     with scratch_folder() as folder:
-        module, syntax = (_crate if subject.language == "rust" else _units)(subject, folder)
+        if subject.language != "rust":
+            return _read(subject, *_units(subject, folder), graph, possible, steps)
+        check_crate_text(subject)
+        debug, *release = (
+            _read(subject, Module(text), None, graph, possible, steps)
+            for text in crate_instructions(subject, folder)
+        )
+    if any(each.outputs != debug.outputs for each in release):
+        raise Unsupported("a debug_assert that changes the result").at(subject.source.name)
+    return debug
+
+
+def _read(
+    subject: Subject,
+    module: Module,
+    syntax: Syntax | None,
+    graph: Graph,
+    possible: Callable[[Operation], bool],
+    steps: int,
+) -> Source:
     reader, x = Reader(module, syntax, graph, possible), graph.input(0, subject.input.bits)
     reader.blocks_left = steps
     try:
@@ -54,12 +73,6 @@ def read_function(
     return Source((x,), (result,), tuple(reader.hazards.values()), tuple(reader.paths))
 
 
-def _crate(subject: Subject, folder: Path) -> tuple[Module, None]:
-    if place := first_unsafe(subject):
-        raise Unsupported("unsafe Rust, whose rules the reader does not check").at(place)
-    return Module(crate_instructions(subject, folder)), None
-
-
 def _units(subject: Subject, folder: Path) -> tuple[Module, Syntax]:
     (folder / "entry").write_text(render("check/entry.c.j2", subject=subject))
     files = [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
@@ -67,19 +80,22 @@ def _units(subject: Subject, folder: Path) -> tuple[Module, Syntax]:
     for number, (language, flags) in enumerate(files):
         check_flags(compiler(language))
         unit = Unit.for_user(language, flags, folder, number)
-        if optimisation(language):
-            _check_level(unit, Unit.for_user(language, [*flags, "-O0"], folder, number))
+        for changed, cause in _variations(language):
+            other = Unit.for_user(language, [*flags, *changed], folder, number)
+            if words(other.tokens) != words(unit.tokens):
+                place = next(iter(departures(other.tokens, unit.tokens)), "")
+                raise Unsupported(f"code that changes with {cause}").at(place)
         texts.append(unit.translated(syntax))
     return linked(texts), syntax
 
 
-def _check_level(optimised: Unit, plain: Unit) -> None:
-    """Where the user has named no level, the claim is about all of them."""
-    if words(optimised.tokens) != words(plain.tokens):
-        variable = LANGUAGES[optimised.language].variable
-        raise Unsupported(
-            f"code that changes with the level of optimisation; give yours in {variable}"
-        ).at(next(iter(departures(plain.tokens, optimised.tokens)), ""))
+def _variations(language: str) -> Iterator[tuple[list[str], str]]:
+    """Flags that must not change the text. Where the user has named no level, the claim is about
+    all of them. And the file is included here, which it may not be in the user's build."""
+    variable = LANGUAGES[language].variable
+    for level in ("-O0", "-Os") if optimisation(language) else ():
+        yield [level], f"the level of optimisation; give yours in {variable}"
+    yield ["-w", "-D__INCLUDE_LEVEL__=0"], "whether it is included"
 
 
 def compile_watched(language: str, flags: Sequence[str], folder: Path, output: str) -> None:

@@ -27,6 +27,7 @@ _MARKER = re.compile(rb'# (\d+) "(\d+)\.(\d+)/')
 _CONST = re.compile(r"(const [^*&]*|.*\*const[ \w]*(\[\d*\])*|.*\(\*const\b.*)")
 _RESTRICT = re.compile(r".*\*[ \w]*restrict")
 _UNNAMED = {"CompoundLiteralExpr": ".compoundliteral", "MaterializeTemporaryExpr": "ref.tmp"}
+_REUSES = ("CXXNewExpr", "CXXPseudoDestructorExpr")
 _LOOPS = ("ForStmt", "CXXForRangeStmt", "WhileStmt", "DoStmt")
 _JUMPS = ("GotoStmt", "ReturnStmt", "BreakStmt", "ContinueStmt")
 
@@ -114,9 +115,12 @@ class Survey:
         for node in nodes:
             if node["kind"] in ("TypedefDecl", "TypeAliasDecl") and self._is_const(node):
                 self._const_types.add(node["name"])
-        members = (node for node in nodes if node["kind"] == "FieldDecl")
+        members = [node for node in nodes if node["kind"] == "FieldDecl"]
         self._const_members = {node["id"] for node in members if self._is_const(node)}
+        self.bit_fields = {node.get("name", "") for node in members if node.get("isBitfield")}
+        self._may_elide = any(node.get("nrvo") or node.get("elidable") for node in nodes)
         for node in nodes:
+            self._lifetimes(node)
             self._order(node)
             self._qualifiers(node)
             syntax.scopes += map(self._span, filter(_is_placed, _blocks(node)))
@@ -162,6 +166,19 @@ class Survey:
             named = node.get("referencedDecl", {}).get("kind")
             if kind != "ParenExpr" and named != "ParmVarDecl":
                 self._refuse(node, "a restrict pointer that is not a parameter")
+
+    def _lifetimes(self, node: Node) -> None:
+        """Where one compiler keeps a value, and another may drop it."""
+        kind, inner = node["kind"], node.get("inner", [])
+        is_destructor = node.get("name", "").startswith("~")
+        if kind in _REUSES or (kind == "MemberExpr" and is_destructor):
+            self._refuse(node, "an object that is made or ended by hand")
+        elif kind == "GCCAsmStmt" and len({*map(_type, inner)}) > 1:
+            self._refuse(node, "assembly whose operands have different types")
+        elif self._may_elide and not (node.get("isImplicit") or node.get("explicitlyDefaulted")):
+            is_copy = kind == "CXXConstructorDecl" and _takes_its_class(node)
+            if is_copy or kind == "CXXDestructorDecl":
+                self._refuse(node, "a copy or a destructor that a compiler may leave out")
 
     def _is_const(self, node: Node) -> bool:
         """Whether the object itself is, and not only what it points to. clang spells out the name
@@ -220,6 +237,11 @@ def _blocks(node: Node) -> list[Node]:
 def _is_assignment(node: Node) -> bool:
     assigns = node["kind"] == "CompoundAssignOperator" or node.get("opcode") == "="
     return assigns and all(map(_is_placed, node["inner"]))
+
+
+def _takes_its_class(constructor: Node) -> bool:
+    name = re.escape(constructor["name"].partition("<")[0])
+    return bool(re.search(rf"\((const )?([\w:]*::)?{name}\b[^)]*&", _type(constructor)))
 
 
 def _is_inert(node: Node) -> bool:

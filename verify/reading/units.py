@@ -8,6 +8,7 @@ from pathlib import Path
 
 from galactics.core.storage.scratch import scratch_folder
 from galactics.verify.reading.clang import TO_IR, clang, home, syntax_tree
+from galactics.verify.reading.folding import WARNINGS, check_folding
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.syntax import Survey, Syntax, marker
 from galactics.verify.reading.tokens import Token, marked_tokens
@@ -21,6 +22,8 @@ from galactics.verify.running.compiler import (
 )
 
 PREPROCESS = ("-E", "-dI", "-dD")
+# A compiler need not elide a copy, so what is read is the code that makes them all.
+_FOR_CXX = ("-fsanitize=null", "-fno-elide-constructors")
 _MARKER = re.compile(r'# (\d+) (".*")((?: \d)*)')
 # Where ziglang keeps the headers of the compiler, and of the C++ and C libraries.
 _STANDARD = ("lib/include", "lib/libcxx/include", "lib/libc/include/generic-glibc")
@@ -75,16 +78,20 @@ class Unit:
             # Compiled beforehand, the standard headers stay out of the tree. Those of C++ would
             # add hundreds of megabytes.
             (folder / "standard").write_text("".join(s for s in lines if s.startswith("#include")))
-            options += [*TO_IR, *(["-fsanitize=null"] if self.language == "c++" else [])]
+            options += [*TO_IR, *WARNINGS, *(_FOR_CXX if self.language == "c++" else ())]
+            # Without this check, an overflow between two constants would leave no instruction.
+            if not {"-fwrapv", "-fno-strict-overflow"} & {*options}:
+                options.append("-fsanitize=signed-integer-overflow")
             try:
                 clang(
                     [*options, "-x", f"{self.language}-header", "standard"], folder, "standard.pch"
                 )
                 options += ["-include-pch", "standard.pch", "unit"]
                 instructions = clang([*options, "-S", "-emit-llvm"], folder)
-                Survey(syntax, self.text.encode(), syntax_tree(options, folder))
+                survey = Survey(syntax, self.text.encode(), syntax_tree(options, folder))
             except CompileError as error:
                 raise Unsupported(str(error)) from None
+        check_folding(self.tokens, survey.bit_fields)
         return instructions
 
 
@@ -100,6 +107,8 @@ def _options(language: str, command: tuple[str, ...]) -> tuple[str, ...]:
         target = run_compiler(["-dumpmachine"], folder, language).strip()
     listed = report.partition("<...> search starts here:")[2].partition("End of search")[0]
     folders = [line.split(" (")[0].strip() for line in listed.strip().splitlines()]
+    # Another clang's own headers have the guards of ours, and would hide the C library's.
+    folders = [each for each in folders if not Path(each, "__stddef_max_align_t.h").exists()]
     # The C++ library wraps the compiler's headers, and those wrap the C library's.
     folders.insert(sum("c++" in each for each in folders), str(home() / "lib/include"))
     return (f"--target={target}", *passed_on(command), *(f"-isystem{each}" for each in folders))

@@ -7,6 +7,7 @@ from galactics.core.errors import BadInput
 from galactics.core.storage.files import read_source
 from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
+from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.running.compiler import diagnostics, run_compiler
 from galactics.verify.running.subject import Subject
 
@@ -22,6 +23,8 @@ TO_IR = (
     *("--emit=llvm-ir=-", "-Copt-level=2", "-Cno-prepopulate-passes", "-Cincremental=../cache"),
     *("-Ccodegen-units=1", "-Cdebuginfo=line-tables-only"),
 )
+_ASSERTIONS = "--cfg=debug_assertions"  # those of the code, and not the standard library's too
+_PROFILE = re.compile(r'\b(debug_assertions|overflow_checks|ub_checks|panic\s*=\s*r?#*")')
 # What rustc says of the call. Only a lint reports a literal that is cut down to its type.
 _OBJECTION = re.compile(rf"{_ENTRY}:\d+:\d+: (?:error\S*|warning): (.*)")
 
@@ -38,26 +41,37 @@ def check_crate(subject: Subject, folder: Path) -> None:
         )
 
 
-def first_unsafe(subject: Subject) -> str | None:
-    """The place of the crate's first `unsafe` code, if it has any."""
+def check_crate_text(subject: Subject) -> None:
+    """Refuse `unsafe` code, and code that asks about a setting which is made here."""
     with scratch_folder() as folder:
         root, arguments = _lay_out(subject, folder)
-        checks = ["--emit=metadata", "--force-warn=unsafe_code", "-o", "../crate.rmeta"]
-        places = re.findall(
-            r"([^/\s]+:\d+):\d+: warning", diagnostics([*arguments, *checks], root, "rust")
-        )
-    return next((place for place in places if not place.startswith(_ENTRY)), None)
+        checks = ["--emit=metadata,dep-info", "--force-warn=unsafe_code", "--out-dir=.."]
+        report = diagnostics([*arguments, *checks], root, "rust")
+        for place in re.findall(r"([^/\s]+:\d+):\d+: warning", report):
+            if not place.startswith(_ENTRY):
+                raise Unsupported("unsafe Rust, whose rules the reader does not check").at(place)
+        for listing in folder.glob("*.d"):
+            for name in re.findall(r"(?m)^(.*):$", listing.read_text()):
+                path = root / name.replace("\\ ", " ")
+                text = path.read_text(errors="replace")
+                if found := _PROFILE.search(text):
+                    place = f"{path.name}:{text.count(chr(10), 0, found.start()) + 1}"
+                    raise Unsupported("code that changes with the profile of a build").at(place)
 
 
-def crate_instructions(subject: Subject, folder: Path) -> str:
+def crate_instructions(subject: Subject, folder: Path) -> list[str]:
+    """With debug assertions, and then without them if that changes anything."""
     root, arguments = _lay_out(subject, folder)
-    return run_compiler([*arguments, *TO_IR], root, "rust")
+    ways = ([*arguments, *TO_IR, *flags] for flags in ([_ASSERTIONS], []))
+    return [*dict.fromkeys(run_compiler(way, root, "rust") for way in ways)]
 
 
 def build_crate(subject: Subject, folder: Path) -> str:
     """Return the name of a static library in `folder`."""
     root, arguments = _lay_out(subject, folder)
-    run_compiler([*arguments, "-O", "-o", "../crate.a"], root, "rust")
+    run_compiler(
+        [*arguments, "-O", *[_ASSERTIONS] * subject.watched, "-o", "../crate.a"], root, "rust"
+    )
     return "crate.a"
 
 

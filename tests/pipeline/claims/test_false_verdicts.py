@@ -2,7 +2,7 @@
 
 import pytest
 from snippets import START, K, f
-from support import needs, write_claim
+from support import ROOT, needs, write_claim
 
 import galactics
 
@@ -11,6 +11,17 @@ pytestmark = needs("gcc")
 RARE = "const u64 part = x == K;"
 PURE = "__attribute__((pure, noinline)) static int add(u64 *s, u64 t) { *s += t; return 0; }\n"
 BIG = 'struct __attribute__((scalar_storage_order("big-endian"))) word { uint16_t v; };\n'
+FIELD = "static const struct { unsigned b : 3; } v;\n"
+
+
+def rare(condition):
+    return f(f"return x + (({condition}) && x == K);")
+
+
+def under(condition):
+    return f(f"\n#if {condition}\nreturn x + (x == K);\n#else\nreturn x;\n#endif\n")
+
+
 WRONG = {
     "a pointer to a loop's local": (
         f(f"""{RARE} const u64 *last = &part;
@@ -51,16 +62,75 @@ WRONG = {
         + f("return x + (at && x == at);"),
         "constructor",
     ),
-    "text that depends on the level": (
-        f("\n#ifndef __OPTIMIZE__\nreturn x + (x == K);\n#else\nreturn x;\n#endif\n"),
-        "level of optimisation",
+    "text that depends on the level": (under("!defined(__OPTIMIZE__)"), "level of optimisation"),
+    "text for small code": (under("defined(__OPTIMIZE_SIZE__)"), "level of optimisation"),
+    "text that is not included": (under("__INCLUDE_LEVEL__ == 0"), "included"),
+    "a member that is initialised twice": (
+        "struct in { int a, b; }; struct out { struct in in; };\n"
+        + f("""struct in one = {1, 1}; struct out v = {.in = one, .in.b = 0};
+        return x + (x == K) * (u64)(v.in.a - 1);"""),
+        "overrides",
+    ),
+    "the type of a bit-field": (
+        FIELD + rare("_Generic(v.b, unsigned: 0, default: 1)"),
+        "bit-field",
+    ),
+    "the size of a bit-field": (FIELD + rare("sizeof(0, v.b) == 1"), "bit-field"),
+    "the size of an atomic": (rare("sizeof(_Atomic struct { char a[3]; }) == 3"), "_Atomic"),
+    "the size of a name": (rare("sizeof __PRETTY_FUNCTION__ == 2"), "compilers differ"),
+    "the alignment of a function": (rare("_Alignof(void(void)) == 1"), "compilers differ"),
+    "a constant shifted too far": (
+        "static const u64 all = (1ULL << 64) - 1;\n" + rare("all == UINT64_MAX"),
+        "shift count",
+    ),
+    "an overflow of constants in one arm": (
+        f("const int most = INT32_MAX; const int y = x == K ? most + 1 : 0; return x + (y > 0);"),
+        "overflow",
+    ),
+    "two structs of one shape": (
+        "typedef struct { int v; } A; typedef struct { int v; } B;\n"
+        + f(f"{RARE} A a = {{0}}; ((B *)&a)->v = part; return x - part + a.v;"),
+        "strict aliasing",
+    ),
+    "null for an array that must be there": (
+        "static int is_null(const int a[static 1]) { return !a; }\n"
+        + f(f"{RARE} int v = 0; return x - part + is_null(part ? 0 : &v);"),
+        f"null pointer at the input {K}",
+    ),
+    "a barrier that widens": (
+        f(f"""{RARE} u64 wide; __asm__("" : "=r"(wide) : "0"((uint32_t)(part << 32)));
+        return x + (wide >> 32);"""),
+        "different types",
+    ),
+}
+OTHER_LANGUAGES = {
+    "an object that is made again": (
+        "code.cpp",
+        "#include <new>\nstruct S { int v; S() {} };\n"
+        + f("S s; s.v = 1; new (&s) S; return x + s.v - 1;"),
+        "by hand",
+    ),
+    "a copy that may be elided": (
+        "code.cpp",
+        "struct S { int v; S(int v) : v(v) {} S(const S &) : v(0) {} };\n"
+        "static S made(int v) { S s(v); return s; }\n" + f("return x + made(1).v - 1;"),
+        "may leave out",
+    ),
+    "the way to panic": ("code.rs", 'x + (cfg!(panic = "unwind") && x == K) as u64', "profile"),
+    "a debug build": ("code.rs", "x + (cfg!(debug_assertions) && x == K) as u64", "profile"),
+    "a debug assertion": ("code.rs", "debug_assert!(x != K); x", "panics"),
+    "an effect in a debug assertion": (
+        "code.rs",
+        "let mut y = x + (x == K) as u64; debug_assert!({ y = x; true }); y",
+        "debug_assert",
     ),
 }
 
 
-def audit(folder, text, last="2^62", **c):
-    (folder / "code.c").write_text(START + text)
-    c = {"source": "code.c", "symbol": "f", "input": "uint64_t", "output": "uint64_t"} | c
+def audit(folder, text, last="2^62", file="code.c"):
+    in_rust = f"const K: u64 = {K};\npub fn f(x: u64) -> u64 {{ {text} }}\n"
+    (folder / file).write_text(in_rust if file.endswith(".rs") else START + text)
+    c = {"source": file, "symbol": "f", "input": "uint64_t", "output": "uint64_t"}
     keys = {"function": "x", "interval": [0, last], "error": "absolute", "bits": 1}
     return galactics.audit(write_claim(folder / "claim.toml", c=c, **keys))
 
@@ -76,6 +146,35 @@ def test_it_does_not_hold_and_the_cause_is_named(tmp_path, case):
     result = audit(tmp_path, text)
     assert result.verdict != "holds"
     assert cause in (result.obstacle or result.finding)
+
+
+@needs("g++", "rustc")
+@pytest.mark.parametrize("case", OTHER_LANGUAGES)
+def test_nor_does_it_in_another_language(tmp_path, case):
+    file, text, cause = OTHER_LANGUAGES[case]
+    result = audit(tmp_path, text, file=file)
+    assert result.verdict != "holds"
+    assert cause in (result.obstacle or result.finding)
+
+
+@needs("rustc")
+def test_a_debug_assertion_that_is_true_holds(tmp_path):
+    assert audit(tmp_path, "debug_assert!(x >> 63 == 0); x", file="code.rs").verdict == "holds"
+
+
+@needs("clang", "clang++")
+def test_clang_serves_as_the_users_compiler(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", "clang")
+    monkeypatch.setenv("CXX", "clang++")
+    for file in ("code.c", "code.cpp"):
+        assert audit(tmp_path, f("return x;"), file=file).verdict == "holds"
+    assert galactics.verify_output(ROOT / "tests/fixtures/format1/table").verdict == "holds"
+
+
+def test_an_indexed_member_leaves_its_neighbours_alone(tmp_path):
+    body = """struct { short tag; u64 half[2]; int mark; } s = {0, {x, x}, 0};
+    s.half[x & 1] += s.tag; return s.half[1] + s.mark + (__builtin_ffs(x) > 32);"""
+    assert audit(tmp_path, f(body), last=1000).verdict == "holds"
 
 
 def test_what_is_not_understood_has_its_line_and_does_not_hold_on_a_full_run(tmp_path):

@@ -36,6 +36,11 @@ WRONG = {
     "a long constant": ("mul32", "return 1UL * (uint32_t)a * (uint32_t)b;"),
     "plain char": ("mul32", f"return {PRODUCT} + (uint64_t)((char)-1 + 1);"),
     "a narrow fast type": ("mul32", f"return {PRODUCT} + sizeof(uint_fast16_t) - sizeof(size_t);"),
+    "a layout": (
+        "mul32",
+        f"struct {{ uint32_t a; uint64_t b; }} p; return {PRODUCT} + 16 - sizeof p;",
+    ),
+    "a size in C++": ("mul32", f"return {PRODUCT} + 4 - sizeof(a == b);"),
 }
 LEAKY = {
     "an index": (
@@ -51,6 +56,13 @@ LEAKY = {
     ),
     "a barrier left out": ("below", f"return 0 - ({BORROW});", "barrier"),
     "a branch": ("below", "if (a < b) { return g_opaque(UINT64_MAX); } return 0;", "branches"),
+    "a comparison": ("below", "return g_opaque(0 - (uint64_t)(a < b));", "compares secrets"),
+    "a shift that selects": (
+        "below",
+        f"const uint64_t n = 32 - (({BORROW}) << 5);"
+        "return g_opaque(g_opaque(UINT64_MAX) >> n >> n);",
+        "barrier",
+    ),
     "a division": ("mul32", f"return {PRODUCT} + a / (b | 1) - a / (b | 1);", "secret"),
 }
 
@@ -99,7 +111,7 @@ def test_the_second_opinion_shows_the_input_of_a_fault_that_the_proof_missed(
     generated, tmp_path, monkeypatch
 ):
     source = shutil.copytree(generated("100000", only="exp"), tmp_path / "copy") / "g.c"
-    rare = "*exponent = (x == 1) + "
+    rare = "*exponent = (int32_t)(g_below(x ^ 1, 1) >> 63) + "
     source.write_text(source.read_text().replace("*exponent = ", rare))
     monkeypatch.setattr(gaussian_code, "prove_scaled", lambda *_: None)
     result = galactics.verify_output(source.parent, recertify=True)
@@ -116,3 +128,14 @@ def test_a_lone_carriage_return_does_not_end_a_comment_in_rust(generated, tmp_pa
     result = galactics.verify_output(module.parent, recertify=True)
     assert result.verdict == "fails"
     assert "g.rs:" in result.findings[0]
+
+
+@needs("rustc")
+def test_an_inferred_usize_is_not_understood(generated, tmp_path):
+    folder = generated("12.5", bits=20, only="exp,trials", language="rust")
+    module = shutil.copytree(folder, tmp_path / "copy") / "g.rs"
+    narrowed = r"\g<0>let a = a & W(![0u8; 0].len() as u64);"
+    module.write_text(re.sub(r"fn clamp.*\n", narrowed, module.read_text()))
+    result = galactics.verify_output(module.parent, recertify=True)
+    assert result.verdict == "undecided"
+    assert re.match(r"g\.rs:\d+: arithmetic on usize", result.findings[0])
