@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import count, cycle, islice
+from itertools import count, cycle, islice, product
 
 from galactics.core.programs.program import Graph, Operation, Program
 from galactics.core.programs.semantics import signed
@@ -16,6 +16,7 @@ _SECONDS = 1.0  # for the solver to find the rare inputs of one definition
 _SEEDS = 48
 # Every remainder of a group, and both sides of each size of block.
 _LENGTHS = (*range(35), *(size + k for size in (64, 128, 144, 256) for k in (-1, 0, 1)), 1000)
+_WHOLE_GROUPS = (8, 16, 32, 128)  # where a loop ends exactly, these get every pattern of rejections
 _FIRST_FIELD = 1 << 12  # the number of the input that is the first random field
 
 Definition = Callable[[Sequence[Operation], Sequence[Operation]], Sequence[Operation]]
@@ -109,7 +110,7 @@ class Gathering:
         self._draw = random.Random(0)
 
     def calls(self, function: str) -> Iterator[Call]:
-        for k, n in enumerate(_LENGTHS):
+        for k, n in (*enumerate(_LENGTHS), *product(range(3), _WHOLE_GROUPS)):
             draws, values = self._gathered(n, self._candidates(k))
             yield Call(
                 function, (n, 0), draws, [*(word for value in values for word in value), GUARD]

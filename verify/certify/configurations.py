@@ -175,6 +175,12 @@ class CConfiguration(Configuration):
             x = self.graph.input(0)
             result, hazards = self.call("opaque", x, hidden=True)
             self.require("opaque", [result], [x], hazards)
+        if self.has("wipe"):  # no build that is run has its form for other compilers
+            secret = self.array(8, 3, [self.graph.input(k, 8) for k in range(3)])
+            _, hazards = self.call("wipe", secret, self.size(3))
+            self.require(
+                "wipe", self.stored(secret, 8, 3), [self.graph.constant(0, 8)] * 3, hazards
+            )
 
     def _is_independent(self, statement: list[str]) -> bool:
         """Declarations with no operand, the wipes, and the mark for a checker."""

@@ -24,6 +24,8 @@ PRIVATE = "galactics_".ljust(MAX_NAME_LENGTH + 2, "_")
 """The prefix of the symbols that are added to a folder's own. It is longer than any name."""
 BUILDS = ("the user's compiler", "clang -O0", "clang -O2")
 RUST_BUILD = "rustc -O"
+# A loop that runs too far may read zeros and pass. Here it traps, or reads something else.
+_WATCHED = ["-O0", "-fsanitize=undefined", "-fsanitize-trap=all", "-ftrivial-auto-var-init=pattern"]
 _SECONDS = 20  # and as many again for each 2^26 inputs that are swept
 
 
@@ -47,7 +49,7 @@ class Build:
 def c_builds(spec: Spec, folder: Path, functions: Sequence[str]) -> Iterator[Build]:
     """`folder` has the files as they are shipped."""
     _write_driver(spec, folder, functions, "")
-    ways = {BUILDS[0]: [*STRICT, *optimisation("c")], BUILDS[1]: ["-O0"], BUILDS[2]: ["-O2"]}
+    ways = {BUILDS[0]: [*STRICT, *optimisation("c")], BUILDS[1]: _WATCHED, BUILDS[2]: ["-O2"]}
     if spec.features.lanes or spec.features.int128_on_x86:
         ways["the user's compiler with GALACTICS_PORTABLE"] = ["-O1", "-DGALACTICS_PORTABLE"]
     for number, (title, flags) in enumerate(ways.items()):

@@ -26,7 +26,7 @@ SMALL = {"sigma": 9, "bits": 16, "only": "gaussian"}
 PLANTED = [
     ("c/samplers/envelope.j2", "done += accepted[i];", "done += 1;", SMALL),
     ("c/samplers/envelope.j2", "done += accepted[i + j];", "done += 1;", SMALL),
-    ("c/samplers/envelope.j2", "done += accepted;", "done += 1;", KINDS["one word"]),
+    ("c/samplers/envelope.j2", "done += accepted;", "done += accepted | 1;", KINDS["one word"]),
     (
         "c/samplers/envelope.j2",
         "while (!accepted)",
@@ -35,6 +35,7 @@ PLANTED = [
     ),
     ("c/samplers/envelope.j2", "_GROUP_BYTES * (next >> 4)", "_GROUP_BYTES * 0", KINDS["centred"]),
     ("rust/envelope.j2", "done += kept;", "done += kept | 1;", SMALL | {"language": "rust"}),
+    ("c/samplers/envelope.j2", "* {{ NAME }}_GROUP && n -", "+ {{ NAME }}_GROUP && n -", SMALL),
 ]
 OPERATORS = {
     **{" + ": " - ", " - ": " + ", " < ": " <= ", " <= ": " < ", " >= ": " > ", " > ": " >= "},
@@ -74,6 +75,12 @@ def test_a_fault_in_a_gathering_loop_is_shown_with_its_input(template, old, new,
     with installed(template, text.replace(old, new)):
         (found,) = findings(spec, sources(spec))
     assert re.search(r"g_\w+ at the input \d+.*, as built by", found)
+
+
+def test_a_wipe_that_runs_over_on_other_compilers_gets_no_certificate():
+    text, spec = (ROOT / "templates/c/bytes.j2").read_text(), spec_of(SMALL | {"name": "g"})
+    with installed("c/bytes.j2", text.replace("i < size", "i <= size")):
+        assert "g_wipe is wrong" in findings(spec, sources(spec))[0]
 
 
 def test_a_fault_in_the_masked_library_gets_no_certificate(tmp_path):

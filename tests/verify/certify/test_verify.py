@@ -219,6 +219,10 @@ def test_format_1_still_verifies_even_with_windows_line_ends(tmp_path, kind):
     assert galactics.verify_output(tmp_path).findings == ()
 
 
+def test_a_certificate_of_revision_2_still_verifies():
+    assert galactics.verify_output(ROOT / "tests/fixtures/revision2/function").findings == ()
+
+
 def test_format_1_checkpoint_still_opens(tmp_path):
     checkpoint = shutil.copy(ROOT / "tests/fixtures/format1/checkpoint", tmp_path / "checkpoint")
     found = galactics.audit(
