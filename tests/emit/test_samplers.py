@@ -404,7 +404,7 @@ def test_only_the_accept_bits_are_public_under_valgrind(generated, tmp_path, cc,
         ("g_power_core(y << 8), rate)", "g_power_core(y << 8), G_RATE)", "g_candidate"),
         (
             "(fraction ^ side)",
-            "(fraction ^ side ^ (uint64_t)(fraction == 77) << 63)",
+            "(fraction ^ side ^ g_below(fraction ^ 77, 1) << 63)",
             "g_candidate",
         ),
         ("<< G_ROW_BITS) | 1)", "<< G_ROW_BITS))", "g_locate is wrong"),

@@ -19,7 +19,7 @@ enum sign { MINUS = -1, PLUS = 1 };
 enum colour { RED, GREEN = 5, BLUE };
 struct small { int8_t a; uint16_t b; int32_t c; };
 struct large { u64 w[2]; struct small in; short z; };
-struct bits { unsigned a : 3; int b : 7; _Bool c : 1; int : 0; unsigned d : 31, : 0; int e : 17; };
+struct bits { unsigned f : 3; int g : 7; _Bool k : 1; int : 0; unsigned i : 31, : 0; int j : 17; };
 struct __attribute__((packed)) tight { char a; int32_t b; u64 c; };
 union view { u64 w; int32_t h[2]; uint8_t b[8]; struct small s; };
 static const int16_t table[2][4] = {{-32768, 7, -1}, [1][1] = 32767, 300};
@@ -49,7 +49,7 @@ TYPES = _row("""char; signed char; unsigned char; short; unsigned short; int; un
 CONSTANTS = _row(r"""0; 1; (-1); 3u; 127; 128; 255; (-32768); 65535; 0x7fffffff; 0x80000000;
     2147483648; (-7L); 0xffffffffu; INT32_MIN; INT64_MIN; INT64_MAX; UINT64_MAX; '\377'; 017;
     MINUS; BLUE; sizeof(struct tight); offsetof(struct large, z); _Alignof(union view)""")
-VARIABLES = _row("v0; v1; v2; s.a; s.b; l.in.c; l.z; b.a; b.b; b.c; b.d; b.e; t.a; t.b; t.c; *p")
+VARIABLES = _row("v0; v1; v2; s.a; s.b; l.in.c; l.z; b.f; b.g; b.k; b.i; b.j; t.a; t.b; t.c; *p")
 PLACES = [*VARIABLES, *_row("a[$e & 3]; g[$e & 1][(unsigned)$e % 3]; l.w[!$e]; (&s)->c")]
 LEAVES = [*VARIABLES, *["x", "y", "($t)y", "($t)(x >> $n * 8)", "$k"] * 4]
 CONDITIONS = _row("""$e < $e; $e >= $e; $e & 1; y >> $n & 1; x >> $n & 1; x == K; !($t)$e;
@@ -81,7 +81,7 @@ $v /= (int8_t)$e & ~3 | 2;
 $v %= (uint8_t)$e + 1;
 $v >>= $e & 15;
 { u64 r@ = ($v = $e); y += r@; }
-y += s.a++; y ^= --s.b; y += b.a--; y -= ++b.c; y ^= b.c--; y += ++b.b;
+y += s.a++; y ^= --s.b; y += b.f--; y -= ++b.k; y ^= b.k--; y += ++b.g;
 y += (s.a = $k, s.b <<= $n, s.a - s.b);
 { int r@ = ($c) && s.b++; r@ += ($c) || --s.a; y += r@; }
 { u64 r@ = $c ? next(&y) : s.b--; y ^= r@ << 9; }
@@ -98,7 +98,7 @@ s = turn(s);
 l = grow(l, $e);
 l.in = $c ? s : turn(l.in);
 s = (struct small){.b = $e, $e};
-{ struct bits c@ = {$e, .e = $e}; b = c@; }
+{ struct bits c@ = {$e, .j = $e}; b = c@; }
 { struct tight c@ = t; c@.b ^= $e; t = c@; }
 u.b[$e & 7] = (u64)$e + 1;
 u.h[$n & 1] = (u64)$e + 1;
@@ -150,7 +150,7 @@ y += __builtin_clzll(x ^ K);
 y += __builtin_abs(INT32_MIN + (x != K));
 { $t n; if (x != K) n = 1; y += n; }
 { struct small n; n.a = 1; if (x != K) n.c = 2; s = n; s.b = 0; y += s.c; }
-{ struct bits n; if (x != K) n = b; y += n.b; }
+{ struct bits n; if (x != K) n = b; y += n.g; }
 { u64 *q; if (x != K) q = &x; y += *q; }
 { u64 *q = x == K ? NULL : &x; y += *q; }
 { u64 *q = &x; if (x == K) { u64 n = 5; q = &n; } y += *q; }
@@ -168,7 +168,7 @@ y += (x == K ? &y : l.w) < l.w + 1;
 { const u64 n = 1; if (x == K) *(u64 *)&n = 2; y += n; }
 { u64 n = 1; if (x == K) *(short *)&n = 2; y += n; }
 { char n[9] = "abcdefgh"; memcpy(n, n + 4 - (x == K), 4); y += *n; }
-{ struct { u64 w : 40; } n = {x == K ? -1 : 0}; y += n.w + 1; }
+{ struct { u64 m : 40; } n = {x == K ? -1 : 0}; y += n.m + 1; }
 if (x == K) __builtin_unreachable();
 """)
 ATTRIBUTES = _row("noinline; always_inline; const; pure; unused")

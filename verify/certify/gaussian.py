@@ -121,11 +121,11 @@ def _judge_original(
     spec: GaussianSpec, judge: Judge, exp: code.Scaled, table: GaussianTable
 ) -> None:
     evidence = judge.evidence
-    first, *others = (
-        partial(code.prove_sampler, each, exp, table) for each in judge.configurations
-    )
-    for prove in [first, *map(judge.aside, others)]:
-        prove()
+    prove = partial(code.prove_sampler, exp=exp, table=table)
+    others = [judge.aside(partial(prove, config)) for config in judge.configurations[1:]]
+    prove(judge.primary)
+    for waiting in others:
+        waiting()
     judge.covered("gaussian", ALGEBRA, SOLVER, TEMPLATE)
     judge.calls += code.calls_of_sampler(judge.prover.graph, exp, table)
     judge.note("ROWS", len(table.tails))

@@ -134,7 +134,8 @@ class Judge(ExitStack):
             found.append(config := CConfiguration(self.spec.name, unit, *translated(), self.prover))
             config.compare(platform.unit(self._installed, self.spec.name))
         if (file := self.spec.module_name) is not None:
-            found.append(rust.rust_configuration(self.source.parent / "module" / file, self.prover))
+            module = self.source.parent / "module" / file
+            found.append(rust.rust_configuration(module, self._installed / file, self.prover))
         return found
 
     def parameter(self, key: str, allowed: Container[int]) -> int:

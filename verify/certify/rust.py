@@ -31,12 +31,13 @@ def with_entries(spec: Spec, file: str, text: str, installed: str, design: objec
     return text + "\n" + render("check/entries.rs.j2", spec=spec, **values)
 
 
-def rust_configuration(source: Path, prover: Prover) -> Configuration:
+def rust_configuration(source: Path, installed: Path, prover: Prover) -> Configuration:
     """`source` has its entry points."""
     text = run_compiler([*FLAGS, *TO_IR, f"./{source.name}"], source.parent, "rust")
     config = Configuration(source.name, Module(text), None, prover)
-    items = rust_items(rust_tokens(source.name, source.read_text(encoding="utf-8")))
-    check_sizes(run_compiler([*FLAGS, "--emit=mir=-", source], source.parent, "rust"), items)
+    texts = (each.read_text(encoding="utf-8") for each in (source, installed))
+    items, ours = (rust_items(rust_tokens(source.name, each)) for each in texts)
+    check_sizes(run_compiler([*FLAGS, "--emit=mir=-", source], source.parent, "rust"), items, ours)
     for symbol in config.module.functions:
         if symbol.startswith(f"@{PREFIX}"):
             function = symbol.removeprefix(f"@{PREFIX}")

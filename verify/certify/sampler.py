@@ -276,7 +276,7 @@ def _prove_scan(group: _Group, scan: Scan) -> None:
 
 
 def _prove_envelope(group: _Group, envelope: Envelope, core: Core) -> None:
-    config, g, fields = group.config, group.config.graph, {}
+    config, g, fields = group.config, group.config.graph, dict[Operation, Operation]()
     for k, (low, high, *_) in enumerate(group.owned[:_PER_WORD]):
         unused = g.input(2 * k + 1, envelope.row_bits)
         both = g.joined([g.input(2 * k, envelope.table_bits), unused])

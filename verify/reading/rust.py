@@ -88,14 +88,17 @@ def check_module(
             _check_vocabulary(item)
 
 
-def check_sizes(mir: str, items: dict[str, list[Token]]) -> None:
+def check_sizes(mir: str, theirs: dict[str, list[Token]], ours: dict[str, list[Token]]) -> None:
     """A `usize` may be inferred, and so stand nowhere in the text. rustc's MIR shows every type."""
     for body in mir.split("\n}\n"):
-        for local in re.findall(r"(_\d+): (?:usize|(?:\w+::)*Wrapping<usize>)[;,)]", body):
-            if re.search(rf"\b{local} = {_WIDTH_SHOWS}", body):
-                item = items.get(re.findall(r"(?m)^(?:\w+ )+(\w+)", body)[0])
-                cause = "arithmetic on usize, which may differ between platforms"
-                raise Unsupported(cause).at(item[0].place if item else "")
+        named = re.search(r"(?m)^(?:fn|const|static) (\w+)|^(\w+)::", body)
+        item = theirs.get(name := (named[1] or named[2]) if named else "", [])
+        sizes = re.findall(r"(_\d+): (?:usize|(?:\w+::)*Wrapping<usize>)[;,)]", body)
+        if words(item) != words(ours.get(name, [])) and any(
+            re.search(rf"\b{local} = {_WIDTH_SHOWS}", body) for local in sizes
+        ):
+            cause = "arithmetic on usize, which may differ between platforms"
+            raise Unsupported(cause).at(item[0].place)
 
 
 def _is_private(item: Sequence[Token]) -> bool:

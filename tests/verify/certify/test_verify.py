@@ -73,7 +73,11 @@ def test_a_changed_digit_in_the_c_is_located(generated, tmp_path, file, pattern)
         (r"(/\* Marks)", "// \\ \n/* Marks", "never contains"),
         (r"(int g_bernoulli_sech)", "} int g_bernoulli_sech", "compiler failed"),
         (r"(int g_bernoulli_sech)", "int more(void) { return 1; } int g_bernoulli_sech", "more"),
-        (r"(volatile uint64_t hidden = a);", "volatile uint64_t hidden = a + (a == 1)", "is wrong"),
+        (
+            r"(volatile uint64_t hidden = a);",
+            "volatile uint64_t hidden = a + (((a - 1) & ~a) >> 63)",
+            "is wrong",
+        ),
         (r"(uint64_t bits = 0);", "static uint64_t bits", "global variable"),
         (r"(uint64_t bits = 0);", "uint64_t bits = sizeof(size_t) - 8", "g_bernoulli_exp is wrong"),
         (r"(uint64_t bits = 0);", "uint64_t bits = __STDC_HOSTED__", "depends on the compiler"),

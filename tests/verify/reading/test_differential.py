@@ -19,8 +19,8 @@ from galactics.verify.running.subject import Subject
 
 pytestmark = needs("gcc", "clang")
 
-QUICK = range(4)
-BATCHES = [QUICK, *(range(start, start + 40) for start in range(4, 2604, 40))]
+QUICK = range(4, 8)
+BATCHES = [QUICK, *(range(start, start + 40) for start in range(8, 2808, 40))]
 LEAST_SHARE = 0.6
 """Of the functions that are defined everywhere, the share that must be read and compared."""
 # The last one traps on undefined behaviour that happens to give the model's result in the others.
@@ -124,7 +124,7 @@ def test_the_model_has_a_hazard_or_the_result_of_every_build(tmp_path, seeds):
 
 def test_a_wrong_operation_in_the_model_is_caught(tmp_path, monkeypatch):
     monkeypatch.setitem(SEMANTICS, "sext", SEMANTICS["zext"])
-    faults, _ = compare(tmp_path, [corner(0)])
+    faults, _ = compare(tmp_path, [corner(4)])
     assert any("gcc -O0 gives" in fault for fault in faults)
 
 
