@@ -28,7 +28,8 @@ class Proved:
     enclosure: Enclosure
 
 
-_LAST: dict[tuple[object, ...], Proved] = {}
+_MOST_RECENT = 64
+_RECENT: dict[tuple[object, ...], Proved] = {}
 
 
 def request_of(spec: PolynomialSpec) -> Request:
@@ -47,7 +48,8 @@ def check_shape(problem: Problem, shape: Shape) -> None:
 
 
 def find(request: Request, progress: Progress = silent) -> Proved:
-    """The last answer is kept, because writing C and describing its polynomial both ask for it."""
+    """Recent answers are kept. Writing C and describing its polynomial both ask for one, and the
+    polynomials of exp and cosh are the same for every sigma."""
     problem = request.problem
     text = (str(problem.function), str(problem.lower), str(problem.upper), problem.error)
     key = (
@@ -59,11 +61,11 @@ def find(request: Request, progress: Progress = silent) -> Proved:
         request.method,
         request.extra,
     )
-    if (known := _LAST.get(key)) is None:
-        known = _find(request, progress)
-        _LAST.clear()
-        _LAST[key] = known
-    return known
+    if key not in _RECENT:
+        if len(_RECENT) == _MOST_RECENT:
+            del _RECENT[next(iter(_RECENT))]
+        _RECENT[key] = _find(request, progress)
+    return _RECENT[key]
 
 
 def _find(request: Request, progress: Progress) -> Proved:

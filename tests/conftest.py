@@ -11,7 +11,10 @@ import pytest
 from hypothesis import settings
 
 import galactics
+from galactics.core.background import background
 from galactics.core.storage.digest import digest
+
+IS_WORKER = "PYTEST_XDIST_WORKER" in os.environ
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,11 +22,21 @@ mpmath.mp.prec = 400
 gc.set_threshold(200_000)  # as the command does
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _one_core_for_each_worker():
+    """Every core has a worker already, and a fork would lose what it has cached. The tests that
+    run the command still fork."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("verify.certify.judge", "pipeline.kinds.gaussian") * IS_WORKER:
+            patch.setattr(f"galactics.{module}.background", lambda work, _: background(work, 1))
+        yield
+
+
 @pytest.fixture(scope="session")
 def generated(tmp_path_factory):
     """generated(**keys) is the folder for a spec, made once for all of a run's workers."""
     base = tmp_path_factory.getbasetemp()
-    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    shared = base.parent if IS_WORKER else base
 
     def make(sigma="22.93", target="portable", bits=None, **keys):
         keys = {"name": "g", "sigma": sigma, "target": target, "bits": bits} | keys
