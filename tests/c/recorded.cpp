@@ -1,6 +1,6 @@
 // Runs the shipping C on a word that records its gates, and prints them for
-// tests/c_runtime/masking/test_masking_c.py. The arguments are the function's name and a width. A line is a gate, or
-// names a port's wires.
+// tests/c_runtime/masking/test_masking_c.py. The arguments are the function's name and a width. A
+// line is a gate, or names a port's wires.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>

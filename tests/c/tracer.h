@@ -1,6 +1,6 @@
-/* Simulated leakage of compiled code. tests/helpers/tracing.py adds a record after every instruction that
- * computes a value, outside functions whose names have "untraced" or "chacha" in them.
- * A harness includes this through stages.h. */
+/* Simulated leakage of compiled code. tests/helpers/tracing.py adds a record after every
+ * instruction that computes a value, outside functions whose names have "untraced" or "chacha" in
+ * them. A harness includes this through stages.h. */
 #ifndef GALACTICS_TRACER_H
 #define GALACTICS_TRACER_H
 
