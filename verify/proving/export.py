@@ -3,6 +3,9 @@
 For each piece, Gappa bounds the distance between the integer program and the same program without
 rounding, and confirms every range and constant that the piece assumes. Sollya bounds the distance
 between the unrounded program and the function, and adds the two.
+
+Gappa is not asked for our own bound on the rounding. It misses what cancels in (a + b) + (a - b),
+so it gets half of the room that our bound leaves below the promise. Sollya checks that this fits.
 """
 
 import math
@@ -11,22 +14,24 @@ from fractions import Fraction
 
 from galactics.core.programs.program import Graph, Operation
 from galactics.templates import render
+from galactics.verify.bounds.balls import below
+from galactics.verify.bounds.supnorm import cover
 from galactics.verify.proving.analysis import Analysis
 from galactics.verify.proving.proof import Goal, Proof, Stretch
 from galactics.verify.proving.values import Value
 from galactics.verify.reading.refusals import Unsupported
 
-# Gappa rounds its own bounds outwards, and does not know the ranges that our polynomials give.
-_ROUNDING_SLACK = 0.01
+_ROUNDING_SLACK = 0.01  # Gappa rounds its own bounds outwards
 
 
 @dataclass
 class _Script:
-    """`steps` holds (name, rounded, exact); `unknowns` and `ranges` hold (term, lower, upper)."""
+    """`steps` holds (name, rounded, exact). `given` and `ranges` hold (term, lower, upper): the
+    first are what the helpers' contracts give, and Gappa must prove the second."""
 
     piece: Analysis
     steps: list[tuple[str, str, str]] = field(default_factory=list)
-    unknowns: list[tuple[str, int, int]] = field(default_factory=list)
+    given: list[tuple[str, int, int]] = field(default_factory=list)
     ranges: list[tuple[str, int, int]] = field(default_factory=list)
     _names: dict[Operation, tuple[str, str]] = field(default_factory=dict)
 
@@ -59,11 +64,16 @@ class _Script:
             name, known = str(len(self.steps)), self.piece.value(operation)
             self.steps.append((name, rounded, exact))
             self._names[operation] = f"r{name}", f"{'r' if rounded == exact else 'e'}{name}"
-            if known.is_constant:
+            # cosh shifts a whole polynomial down to a few bits. Intervals are too wide to show
+            # that those stay the same, and the room pays for one more rounding.
+            is_left_open = operation.op == "shift_right" and self.piece.first < self.piece.last
+            if known.is_constant and not is_left_open:
                 self.ranges.append((f"r{name}", known.lower, known.lower))
                 self._names[operation] = (
                     str(known.lower) if known.lower >= 0 else f"({known.lower})",
                 ) * 2
+            elif operation.op == "mul_top":  # its contract allows for no negative result
+                self.given.append((f"r{name}", 0, 2**64 - 1))
         return self._names[operation]
 
     def _define(self, operation: Operation) -> tuple[str, str]:
@@ -103,13 +113,13 @@ class _Script:
         return f"{a1} * {b1} + floor({a1} * {b0} * 1b-32) + floor({a0} * {b1} * 1b-32)", ideal
 
     def _unknown(self, lower: int, upper: int) -> str:
-        self.unknowns.append((f"d{len(self.unknowns)}", lower, upper))
-        return self.unknowns[-1][0]
+        self.given.append((f"d{len(self.steps)}", lower, upper))
+        return self.given[-1][0]
 
 
 def export(label: str, proof: Proof, bits: Fraction) -> dict[str, str]:
     """File names and their text: one Gappa script for each piece, and one Sollya script."""
-    parts = [_part(proof.goal, stretch) for stretch in proof.stretches]
+    parts = [_part(proof.goal, stretch, bits) for stretch in proof.stretches]
     files = {
         f"{label}-{k:04}.gappa": render("check/piece.gappa.j2", **part)
         for k, part in enumerate(parts)
@@ -124,7 +134,17 @@ def export(label: str, proof: Proof, bits: Fraction) -> dict[str, str]:
     return files
 
 
-def _part(goal: Goal, stretch: Stretch) -> dict[str, object]:
+def _room(goal: Goal, stretch: Stretch, piece: Analysis, bits: Fraction) -> float:
+    """In units of the result: how much more rounding would still keep the promise."""
+    if stretch.first == stretch.last:
+        return 0.0
+    error, _ = piece.error(goal.result(piece.graph), goal.oracle, stretch.exponent)
+    cells = cover(error, Fraction(-1), Fraction(1), floor=2.0**-bits).cells
+    weight = min(below(cell.weight / goal.oracle.output_scale) for cell in cells)
+    return math.ldexp(max(2.0**-bits - stretch.bound, 0.0) * weight, -stretch.exponent)
+
+
+def _part(goal: Goal, stretch: Stretch, bits: Fraction) -> dict[str, object]:
     graph, core = Graph(), goal.core
     piece = Analysis(graph, core.inputs[0], stretch.first, stretch.last, {})
     script, read = _Script(piece), piece.view(goal.result(graph), goal.output.signed)
@@ -133,7 +153,7 @@ def _part(goal: Goal, stretch: Stretch) -> dict[str, object]:
     rounded, exact = script.word(core.result, goal.output.least, goal.output.bits, read)
     model = piece.unknowns.model(read.deep)
     least, most = float(model.lower), float(model.upper)
-    spare = (most - least) * _ROUNDING_SLACK
+    spare = max((most - least) * _ROUNDING_SLACK, _room(goal, stretch, piece, bits) / 2)
     return {
         "script": script,
         "ranges": list(dict.fromkeys(script.ranges)),

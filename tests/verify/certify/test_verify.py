@@ -235,17 +235,41 @@ def test_format_1_checkpoint_still_opens(tmp_path):
     assert found == galactics.audit(ROOT / "examples/exp_q41.toml")
 
 
+def checker_accepts(script):
+    done = subprocess.run([script.suffix[1:], script], capture_output=True, text=True)
+    return done.stdout == "proved\n" if script.suffix == ".sollya" else done.returncode == 0
+
+
 @needs("gappa", "sollya")
 @pytest.mark.parametrize("kind", [pytest.param("gaussian", marks=pytest.mark.campaign), "function"])
 def test_gappa_and_sollya_confirm_the_proof_and_refuse_a_stronger_one(tmp_path, kind):
-    def passes(path):
-        done = subprocess.run([path.suffix[1:], path], capture_output=True, text=True)
-        return done.stdout == "proved\n" if path.suffix == ".sollya" else done.returncode == 0
-
     galactics.verify_output(ROOT / "tests/fixtures/format1" / kind, export_proof=tmp_path)
-    gappa, sollya = sorted(tmp_path.glob("*.gappa"))[::-23], sorted(tmp_path.glob("*.sollya"))
-    assert all(map(passes, gappa + sollya))
+    gappa, sollya = sorted(tmp_path.glob("*.gappa")), sorted(tmp_path.glob("*.sollya"))
+    assert all(map(checker_accepts, gappa + sollya))
     gappa[-1].write_text(re.sub(r"in \[\S+, \S+\] }", "in [1b60, 1b61] }", gappa[-1].read_text()))
     sollya[0].write_text(sollya[0].read_text().replace("total <= 2^", "total * 2^12 <= 2^"))
-    assert not passes(sollya[0])
-    assert not passes(gappa[-1])
+    assert not checker_accepts(sollya[0])
+    assert not checker_accepts(gappa[-1])
+
+
+@needs("gappa", "sollya")
+@pytest.mark.parametrize(
+    ("sigma", "target", "stride"),
+    [
+        ("100000", "mul32", 40),
+        *(
+            pytest.param(sigma, target, 1, marks=pytest.mark.campaign)
+            for sigma, target in [("100000", "mul32"), ("250", "portable"), ("12.5", "int128")]
+        ),
+    ],
+)
+def test_gappa_confirms_pieces_on_which_it_is_less_sharp(
+    generated, tmp_path, sigma, target, stride
+):
+    """In cosh's third piece the odd parts cancel. Later ones have a product near zero, or a
+    shifted polynomial that is constant."""
+    folder = generated(sigma, target, only=["exp", "cosh"])
+    galactics.verify_output(folder, export_proof=tmp_path)
+    gappa = sorted(tmp_path.glob("*.gappa"))
+    scripts = [gappa[2], *gappa[::stride], *(tmp_path.glob("*.sollya") if stride == 1 else ())]
+    assert [script.name for script in scripts if not checker_accepts(script)] == []
