@@ -27,7 +27,7 @@ def check_folding(code: Sequence[Token], bit_fields: Collection[str]) -> None:
     while at < len(words):
         word, cause = words[at], ""
         if word == "__assert_fail":  # whose arguments are only a message
-            at += len([*_rest(words, at + 2)])
+            at += 2 + len([*_rest(words, at + 2)])
         elif word in _NEVER or (bit_fields and word in _ALIGN):
             cause = word + " beside bit-fields" * (word in _ALIGN)
         elif word in ("_Alignof", "alignof") and {"(", "void"} & {*_rest(words, at + 2)}:

@@ -20,7 +20,6 @@ def audit(folder, files, statement, **c):
     return galactics.audit(write_claim(folder / "claim.toml", c=c, **statement))
 
 
-@pytest.mark.campaign
 def test_several_files_keep_their_static_names_apart(tmp_path):
     files = {
         "product.c": "#include <stdint.h>\nstatic int shift(void) { return 62; }\n"
