@@ -46,7 +46,7 @@ def judge_function(spec: FunctionSpec, judge: Judge) -> None:
     goal = Goal(
         core, oracle, last - first, output.type, -output.fraction, zero=-first if vanishes else None
     )
-    proving = judge.start_proof(goal, wanted)
+    proving = judge.start_proof(spec.name, goal, wanted)
 
     judge.prover.cores.append(Bounded(core, last - first, 0, 0))
     meant = [g.resized(Definitions(g).at(core, x)[0], output.type.bits) for x in offsets]

@@ -49,7 +49,9 @@ def judge_gaussian(spec: GaussianSpec, judge: Judge) -> None:
     }
     goals = {label: _goal(spec, function) for label, function in functions.items()}
     wanted = {"exp": spec.exp_bits, "cosh": spec.cosh_bits}
-    proving = {label: judge.start_proof(goal, wanted[label]) for label, goal in goals.items()}
+    proving = {
+        label: judge.start_proof(label, goal, wanted[label]) for label, goal in goals.items()
+    }
     public = filter(judge.primary.has, functions)  # a core alone cannot be run
     runs = judge.start_runs(
         {label: _sweep(judge, functions[label], goals[label]) for label in public}

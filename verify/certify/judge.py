@@ -182,13 +182,15 @@ class Judge(ExitStack):
         symbol = f"{self.spec.name}_{function}".removesuffix("_" * (not function))
         self.evidence.certificate.setdefault("coverage", {})[symbol] = list(methods)
 
-    def start_proof(self, goal: Goal, wanted: Fraction | int | None) -> Callable[[], Proof]:
+    def start_proof(
+        self, label: str, goal: Goal, wanted: Fraction | int | None
+    ) -> Callable[[], Proof]:
         """The proof of a core's precision. It is then checked on a few inputs, by evaluation."""
         place, draw = goal.core.result.place, random.Random(0)
         # The prover would spend long on a core that is far off, and then have no input to show.
         for x in (draw.randint(0, goal.last) for _ in range(_SPOT_CHECKS if wanted else 0)):
             if goal.error_at(x) > 2.0 ** -((wanted or 0) / 2):
-                raise Mismatch(f"{place}: at {x} the core has not half of the bits that it needs")
+                raise Mismatch(f"{place}: at {x}, {label} has under half of the bits that it needs")
         key = (
             identity(goal.core.outputs),
             goal.oracle.identity,

@@ -131,7 +131,7 @@ def start_design(judge: Judge, design: Design) -> Callable[[], Proof | None]:
     """Start the proofs of its code. What waits for them gives that of its core, if it has one."""
     judge.campaign.progress("proving the sampler", 0, 0)
     goal = _power(judge, design) if isinstance(design, Envelope) else None
-    power = judge.start_proof(goal, None) if goal else lambda: None
+    power = judge.start_proof("power", goal, None) if goal else lambda: None
     if goal:
         judge.prover.cores.append(Bounded(goal.core, goal.last, 0, 0))
 
