@@ -39,7 +39,13 @@ def test_trials_realise_their_probability_even_when_it_is_tiny(
 @pytest.mark.campaign
 @pytest.mark.parametrize(
     ("sigma", "queries"),
-    [("16777216", None), ("2000", None), ("131072", None), ("131072", "2^88")],
+    [
+        ("16777216", None),
+        ("2000", None),
+        ("131072", None),
+        ("131072", "2^86"),
+        ("1048576", "2^102"),
+    ],
 )
 def test_trials_are_within_the_budget_where_a_rejection_is_rarest(
     generated, tmp_path, sigma, queries
@@ -73,9 +79,9 @@ def test_a_budget_out_of_reach_gives_status_1_and_says_what_can_be_had(tmp_path)
     done = cli(
         "generate",
         "--sigma",
-        "2^20",
+        "131072",
         "--queries",
-        "2^102",
+        "2^88",
         "--only",
         "trials",
         "--out",

@@ -288,14 +288,14 @@ def test_rust_refuses_a_sigma_out_of_range_in_as_many_instructions(generated, tm
 
 @long
 @needs("rustc")
-def test_running_the_rust_beside_the_c_catches_a_wrong_limit(generated, tmp_path, monkeypatch):
+def test_the_proof_of_the_rust_catches_a_wrong_limit(generated, tmp_path, monkeypatch):
     folder = generated(kind="sampler", language="rust", **FALCON)
     module = shutil.copytree(folder, tmp_path / "copy") / "g.rs"
     module.write_text(module.read_text().replace("below(W(0), inverse ^", "below(W(1), inverse ^"))
     assert "is not the text" in galactics.verify_output(module.parent).findings[0]
-    # With the template changed alike, only running the two can tell.
-    monkeypatch.setattr("galactics.verify.certify.rust.words", lambda _: None)
-    assert "differs from the C" in galactics.verify_output(module.parent).findings[0]
+    # With the template changed alike, comparing the text cannot tell.
+    monkeypatch.setattr("galactics.verify.certify.rust.check_module", lambda *_: None)
+    assert "checked is wrong" in galactics.verify_output(module.parent).findings[0]
 
 
 def wide_samples(code, n, words):
