@@ -29,19 +29,22 @@ INLINE void add_autocorrelation(poly *t, const poly *s)
     wipe(&w, sizeof w);
 }
 
-/* max(a - b, 0), for operands that are not negative. */
-INLINE int16_t excess(int16_t a, int16_t b)
+/* max(a - b, 0), for operands that are not negative. `ones` is -1, through `opaque`: if clang sees
+ * the maximum, it may compile it to a branch, and a barrier here would stop loops from vectorising.
+ */
+INLINE int16_t excess(int16_t a, int16_t b, int16_t ones)
 {
     const int16_t difference = (int16_t)(a - b);
-    return (int16_t)(difference & ~(difference >> 15));
+    return (int16_t)(difference & ((difference >> 15) ^ ones));
 }
 
 /* Inserts a value into a falling list, whose entry 0 is larger than any. Entry j becomes the value,
  * clamped between the old entries j and j - 1, so no entry waits for another. */
-INLINE void insert(int16_t *restrict out, const int16_t *restrict list, int16_t value)
+INLINE void insert(int16_t *restrict out, const int16_t *restrict list, int16_t value, int16_t ones)
 {
     for (size_t j = 1; j <= LIST; j++) {
-        out[j] = (int16_t)(list[j] + excess(value, list[j]) - excess(value, list[j - 1]));
+        out[j] =
+            (int16_t)(list[j] + excess(value, list[j], ones) - excess(value, list[j - 1], ones));
     }
 }
 
@@ -59,10 +62,11 @@ INLINE uint32_t sum_of_largest(const uint32_t sums[HALF_N])
         }
         threshold |= 1U << b & ~mask_below(N - 2 * below, KAPPA);
     }
+    const uint32_t one = opaque(1);
     uint32_t above = 0;
     for (size_t i = 0; i < HALF_N; i++) {
         const uint32_t difference = sums[i] - threshold;
-        above += difference & ((difference >> 31) - 1);
+        above += difference & ((difference >> 31) - one);
     }
     return KAPPA * threshold + 2 * above;
 }
@@ -83,10 +87,11 @@ INLINE uint32_t is_balanced(const poly *s1, const poly *s2)
     memset(&w, 0, sizeof w);
     add_autocorrelation(&w.t, s1);
     add_autocorrelation(&w.t, s2);
+    const int16_t ones = (int16_t)-(int32_t)opaque(1);
     w.prefix[0][0] = w.prefix[1][0] = INT16_MAX;
     for (size_t i = 1; i < N; i++) {
         const int16_t *largest = w.prefix[i & 1] + 1;
-        insert(w.prefix[i & 1], w.prefix[~i & 1], (int16_t)(w.t.at[i] + Q));
+        insert(w.prefix[i & 1], w.prefix[~i & 1], (int16_t)(w.t.at[i] + Q), ones);
         if (i < HALF_N) {
             memcpy(w.left[i], largest, sizeof *w.left);
             continue;
@@ -96,7 +101,7 @@ INLINE uint32_t is_balanced(const poly *s1, const poly *s2)
         const int16_t *others = w.left[N - 1 - i];
         uint32_t sum = (uint32_t)(w.t.at[0] + Q);
         for (size_t j = 0; j + 1 < KAPPA; j++) {
-            sum += (uint32_t)(largest[j] + excess(others[KAPPA - 2 - j], largest[j]));
+            sum += (uint32_t)(largest[j] + excess(others[KAPPA - 2 - j], largest[j], ones));
         }
         w.sums[i - HALF_N] = sum;
     }

@@ -159,10 +159,11 @@ INLINE void weigh_body(uint32_t *heavy, const uint32_t *x, uint32_t bound)
         }
         t += step & ~mask_below(reaching, WEIGHT);
     }
+    const uint32_t one = opaque(1); /* so that the mask below is not turned into a branch */
     uint32_t total = WEIGHT * t;
     for (size_t i = 0; i < N; i++) {
         const uint32_t excess = sizes[i] - t;
-        total += excess & ((excess >> 31) - 1);
+        total += excess & ((excess >> 31) - one);
     }
     wipe(sizes, sizeof sizes);
     *heavy = (bound - total) >> 31;

@@ -12,15 +12,15 @@ PATHS = {"avx2": [], "portable": ["-DGALACTICS_PORTABLE"]}
 QUICK = [
     (1, "cc", "-O3", "avx2"),
     (4, "cc", "-O0", "portable"),
+    (0, "clang", "-O2", "avx2"),
 ]
 ALL = [
     (k, cc, f"-O{level}", path)
-    for k in (1, 4)
+    for k in range(5)  # the length of a loop decides how it is compiled
     for cc in ("cc", "clang")
     for level in "0123s"
     for path in PATHS
 ]
-ALL += [(k, "cc", "-O3", "avx2") for k in (0, 2, 3)]
 BUILDS = [
     pytest.param(*build, marks=[needs(build[1])] + [pytest.mark.campaign] * (build not in QUICK))
     for build in dict.fromkeys(QUICK + ALL)

@@ -111,11 +111,11 @@ def valgrind_report(path, scratch, cc, *flags):
 QUICK = [("mldsa44", "clang", "-O2", ""), ("qtesla1", "cc", "-O2", "-DGALACTICS_PORTABLE")]
 ALL = [
     (name, cc, f"-O{level}", path)
-    for name in ("mldsa44", "qtesla1")
+    for name in ("mldsa44", "mldsa65", "mldsa87", "qtesla1", "qtesla3")
     for cc in ("cc", "clang")
     for level in "023s"
     for path in ("", "-DGALACTICS_PORTABLE")
-] + [(name, "cc", "-O3", "") for name in ("mldsa65", "mldsa87", "qtesla3")]
+]
 ALL += [
     ("mldsa44", cc, level, "-DGALACTICS_SMALL")
     for cc in ("cc", "clang")
