@@ -62,7 +62,7 @@ INLINE uint32_t sum_of_largest(const uint32_t sums[HALF_N])
         }
         threshold |= 1U << b & ~mask_below(N - 2 * below, KAPPA);
     }
-    const uint32_t one = opaque(1);
+    const uint32_t one = opaque(1); /* so that the mask below is not turned into a branch */
     uint32_t above = 0;
     for (size_t i = 0; i < HALF_N; i++) {
         const uint32_t difference = sums[i] - threshold;

@@ -266,10 +266,10 @@ def test_gappa_and_sollya_confirm_the_proof_and_refuse_a_stronger_one(tmp_path, 
 def test_gappa_confirms_pieces_on_which_it_is_less_sharp(
     generated, tmp_path, sigma, target, stride
 ):
-    """In cosh's third piece the odd parts cancel. Later ones have a product near zero, or a
-    shifted polynomial that is constant."""
+    """In cosh's third piece the odd parts cancel. The fourth has a product near zero, and later
+    ones a shifted polynomial that is constant."""
     folder = generated(sigma, target, only=["exp", "cosh"])
     galactics.verify_output(folder, export_proof=tmp_path)
     gappa = sorted(tmp_path.glob("*.gappa"))
-    scripts = [gappa[2], *gappa[::stride], *(tmp_path.glob("*.sollya") if stride == 1 else ())]
+    scripts = [*gappa[2:4], *gappa[::stride], *(tmp_path.glob("*.sollya") if stride == 1 else ())]
     assert [script.name for script in scripts if not checker_accepts(script)] == []
