@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         verify_output,
     )
     from galactics.core.campaign import Campaign
+    from galactics.core.claims.timing_results import ConstantTime, Finding
     from galactics.core.distributions.budget import Budget
     from galactics.core.errors import BadInput, GalacticsError, Undecided, Unreachable
     from galactics.core.numbers.polynomial import Term
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
         Approximation,
         Audit,
         BestTable,
-        ConstantTime,
-        Finding,
         LeakPoint,
         LeakStudy,
         LowerDegree,
@@ -83,6 +82,7 @@ _HOMES = (
     "core.distributions.budget",
     "core.campaign",
     "core.numbers.polynomial",
+    "core.claims.timing_results",
     "pipeline.results",
     "api",
     "pipeline.loading",

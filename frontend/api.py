@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from galactics.core.campaign import Campaign
+from galactics.core.claims.timing_results import ConstantTime
 from galactics.core.distributions.budget import Budget
 from galactics.core.distributions.gaussians import Distribution, Divergence
 from galactics.core.errors import BadInput, Unreachable
@@ -39,7 +40,6 @@ from galactics.pipeline.results import (
     Approximation,
     Audit,
     BestTable,
-    ConstantTime,
     LeakStudy,
     Sampler,
     Sweep,
@@ -207,8 +207,13 @@ def load(folder: Location, *, random: Callable[[int], bytes] | None = None) -> "
     return Loaded(Path(folder), random)
 
 
-def audit(claim: Location, *, report: Location | None = None, campaign: Campaign = _LOCAL) -> Audit:
-    """Settle the claim in a TOML file. A claim about C compiles and runs that C."""
+def audit(
+    claim: Location, *, report: Location | None = None, campaign: Campaign = _LOCAL
+) -> Audit | ConstantTime:
+    """Settle the claim in a TOML file. A claim about C compiles and runs that C.
+
+    A claim of constant time runs nothing, and gives a `ConstantTime`.
+    """
     from galactics.pipeline.auditing import audit_claim
 
     return audit_claim(Path(claim), campaign, _report(report, "audit_report"))
@@ -261,17 +266,25 @@ def table(
 
 
 def constant_time(
-    file: Location, symbol: str, *, public: Sequence[Number] = (), wide: Sequence[Number] = ()
+    file: Location | Sequence[Location],
+    symbol: str,
+    *,
+    public: Sequence[Number] = (),
+    wide: Sequence[Number] = (),
+    public_globals: Sequence[str] = (),
 ) -> ConstantTime:
-    """Prove from an ELF file that no branch, address, division or floating point meets a secret.
+    """Prove from ELF files that no branch, address, division or floating point meets a secret.
 
     Arguments count from 1. All are secret but the `public` ones, and so is what they point to. The
-    `wide` ones take two registers.
+    `wide` ones take two registers. Writable globals are secret too, but for the `public_globals`.
     """
     from galactics.pipeline.timing import check_function
 
-    numbers = ({whole(str(n), "an argument's number") for n in each} for each in (public, wide))
-    return check_function(Path(file), symbol, *numbers)
+    shown, doubled = (
+        {whole(str(n), "an argument's number") for n in each} for each in (public, wide)
+    )
+    files = file if isinstance(file, list | tuple) else [file]
+    return check_function(list(map(Path, files)), symbol, shown, doubled, public_globals)
 
 
 def approximate(

@@ -10,6 +10,7 @@ import click
 
 from galactics import api, tables, terminal
 from galactics.core.campaign import Campaign
+from galactics.core.claims.timing_results import ConstantTime
 from galactics.core.distributions import budget
 from galactics.core.distributions.gaussians import Distribution, Divergence
 from galactics.core.errors import BadInput, GalacticsError
@@ -232,9 +233,11 @@ def verify(as_json: bool, **options: Any) -> int:
 @_shards
 @_json
 def audit(as_json: bool, **options: Any) -> int:
-    """Prove or refute a precision claim. A claim about code compiles and runs that code."""
+    """Settle a claim of precision or of constant time. A claim about source code runs it."""
     with _campaign(options) as campaign:
         result = api.audit(campaign=campaign, **options)
+    if isinstance(result, ConstantTime):
+        return _show_constant_time(result, as_json)
     if as_json:
         click.echo(json.dumps(result.to_json()))
     else:
@@ -274,19 +277,33 @@ def table(as_json: bool, **options: Any) -> int:
 
 
 @commands.command()
-@click.argument("file", metavar="FILE")
+@click.argument("file", metavar="FILE...", nargs=-1, required=True)
 @click.option("--symbol", metavar="NAME", required=True, help="The function.")
 @click.option(
     "--public", metavar="N", multiple=True, help="Argument N is public. Pointers need it."
 )
 @click.option("--wide", metavar="N", multiple=True, help="Argument N takes two registers.")
+@click.option(
+    "--public-global",
+    "public_globals",
+    metavar="NAME",
+    multiple=True,
+    help="This variable holds no secret.",
+)
 @_json
 def constant_time(as_json: bool, **options: Any) -> int:
-    """Prove that a function in an ELF object or shared library runs in constant time."""
-    result = api.constant_time(**options)
+    """Prove that a function in ELF objects, archives or libraries runs in constant time."""
+    return _show_constant_time(api.constant_time(**options), as_json)
+
+
+def _show_constant_time(result: ConstantTime, as_json: bool) -> int:
     if as_json:
         click.echo(json.dumps(result.to_json()))
-    return _conclude(result.verdict, tuple(map(str, result.findings)), result.notes, as_json)
+    else:
+        for each in result.declassified:
+            click.echo(f"declassified: {each.place}: {each.cause}")
+    lines = (*map(str, result.findings), *(f"not followed: {e}" for e in result.not_followed))
+    return _conclude(result.verdict, lines, result.notes, as_json)
 
 
 class _TakesExpression(click.Command):

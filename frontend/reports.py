@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from galactics.core.claims.timing_results import ConstantTime
 from galactics.core.numbers.problem import EXHAUSTED
 from galactics.core.specs.spec import MARK
 from galactics.pipeline.results import Audit, Verification
@@ -40,7 +41,9 @@ def certificate_report(result: Verification, evidence: Evidence) -> str:
     return _page(title, result.verdict, [*result.findings, *result.notes], tables, figures, request)
 
 
-def audit_report(result: Audit, curve: Curve) -> str:
+def audit_report(result: Audit | ConstantTime, curve: Curve) -> str:
+    if isinstance(result, ConstantTime):
+        return _constant_time_report(result)
     label = _RUN if result.method == EXHAUSTED else "error at sampled inputs"
     worst = _worst(result.worst_input, result.attained_bits)
     if result.worst_row is not None:
@@ -56,6 +59,23 @@ def audit_report(result: Audit, curve: Curve) -> str:
         figures,
         None,
     )
+
+
+def _constant_time_report(result: ConstantTime) -> str:
+    lists = {
+        "Findings": result.findings,
+        "Not followed": result.not_followed,
+        "Declassified": result.declassified,
+    }
+    tables = {
+        title: Table(
+            ("Place", "Instruction", "Cause"), [(e.place, e.instruction, e.cause) for e in entries]
+        )
+        for title, entries in lists.items()
+    }
+    tables["Assumed"] = Table((), [(str(k), text) for k, text in enumerate(result.assumed, 1)])
+    remarks = [f"Constant time, from the machine code for {result.architecture}.", *result.notes]
+    return _page(result.symbol, result.verdict, remarks, tables, {}, None)
 
 
 def _worst(where: str, bits: float | None) -> tuple[float, float] | None:

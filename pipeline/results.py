@@ -146,33 +146,6 @@ class BestTable:
 
 
 @dataclass(frozen=True)
-class Finding:
-    """An instruction, `offset` bytes into `function`. `kind` is what depends on a secret there:
-    "branch", "address", "division" or "floating point". Or it is "not followed"."""
-
-    kind: str
-    function: str
-    offset: int
-    instruction: str
-    cause: str
-
-    def __str__(self) -> str:
-        return f"{self.function}+{self.offset:#x}: {self.instruction}: {self.cause}"
-
-
-@dataclass(frozen=True)
-class ConstantTime:
-    verdict: Verdict
-    symbol: str
-    architecture: str
-    findings: tuple[Finding, ...]
-    notes: tuple[str, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-
-@dataclass(frozen=True)
 class LeakPoint:
     """`correct` counts coefficients before the correction; `recovered` is the key after it."""
 

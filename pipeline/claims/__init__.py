@@ -4,4 +4,10 @@ Each has a module here, with `audit(data, path, campaign)`. That checks the clai
 Sage, and returns the result with the curve that a report plots.
 """
 
-KINDS = {"c": "code", "coefficients": "polynomial", "table": "table", "sigma": "table"}
+KINDS = {
+    "constant_time": "constant_time",
+    "c": "code",
+    "coefficients": "polynomial",
+    "table": "table",
+    "sigma": "table",
+}

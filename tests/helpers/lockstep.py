@@ -42,7 +42,7 @@ class Program:
     """An image, whose instructions are turned into the tracer's steps as they are reached."""
 
     def __init__(self, path):
-        self.image = Image(path)
+        self.image = Image([path])
         self.decoder = Decoder(self.image)
         self.flash = np.zeros(FLASH_BYTES, np.uint8)
         for section in self.image.sections:

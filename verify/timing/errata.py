@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from galactics.verify.reading.refusals import Unsupported
-from galactics.verify.timing.instruction import Instruction, Node, Step
+from galactics.verify.timing.effects import not_modelled
+from galactics.verify.timing.instruction import SPARE, Instruction, Node, Step
+from galactics.verify.timing.vectors import defined, gathered
 
 # Each pattern is matched against the start of an instruction's text.
 # The p-code of these lacks an operand or a result, or writes too much.
@@ -30,7 +31,12 @@ _MISCOMPUTED = {
 _ACCUMULATING = re.compile(r"[su]+dot|b?fc?ml|\w+n2 ")
 # These set the carry from a shifted register or a rotated constant, which their p-code may omit.
 _SHIFTER_CARRIES = re.compile(r"((and|bic|eor|mov|mvn|or[nr])s|tst|teq)\S* .*(, |#-?0x\w{3})")
-_SPARE = 1 << 40  # where the temporaries begin that p-code does not use
+# Of AVX-512, these have been compared with a processor, with no mask and no broadcast.
+_EVEX = re.compile(rb"[\x26\x2e\x36\x3e\x64\x65\x67]*\x62..(.)", re.DOTALL)
+_AVX512 = re.compile(
+    r"(vmov(dq[au](8|16|32|64)|[au]p[sd]|[dq])|vp(add|sub|xor|or|andn?|ro[lr]v?|s[lr]l|ternlog)[dq]"
+    r"|vpbroadcast[dq]|vp(ins|ext)r[dq]|vpunpck[lh]q?dq|v(extract|insert)i(32x[48]|64x[24])) "
+)
 
 Registers = Mapping[str, Node]
 Steps = tuple[Step, ...]
@@ -47,13 +53,18 @@ def crashes_decoder(machine: str, code: bytes) -> bool:
     return not 0 < count <= 16 or start + count > 32
 
 
-def corrected(machine: str, found: Instruction, registers: Registers) -> Instruction:
+def corrected(machine: str, found: Instruction, registers: Registers, code: bytes) -> Instruction:
+    evex = _EVEX.match(code) if machine == "x86-64" else None
+    if evex and (evex[1][0] & 0x97 or not _AVX512.match(found.text)):
+        raise not_modelled(found)
+    if machine == "x86-64" and found.mnemonic.startswith("vpgather"):
+        return gathered(found, registers)
     if machine in _REFUSED and re.match(_REFUSED[machine], found.text):
-        raise _not_modelled(found)
+        raise not_modelled(found)
     if machine in _MISCOMPUTED and re.match(_MISCOMPUTED[machine], found.text):
         found = replace(found, steps=_blurred(found, registers))
     if machine == "x86-64":
-        found = replace(found, steps=_x86(found))
+        found = defined(replace(found, steps=_x86(found, registers)))
         return replace(found, steps=(*found.steps, *_x86_extensions(found, registers)))
     if machine == "AArch64" and found.mnemonic == "ldpsw":  # its second word is 4 on, and not 8
         *_, k = (k for k, step in enumerate(found.steps) if step.op == "INT_ADD")
@@ -64,10 +75,6 @@ def corrected(machine: str, found: Instruction, registers: Registers) -> Instruc
     if machine == "Thumb-2" and _SHIFTER_CARRIES.match(found.text):
         return replace(found, steps=_with_shifter_carry(found, registers))
     return found
-
-
-def _not_modelled(found: Instruction) -> Unsupported:
-    return Unsupported(f"an instruction whose effect is not modelled, {found.text}")
 
 
 def _operands(found: Instruction, registers: Registers) -> list[Node]:
@@ -83,7 +90,7 @@ def _blurred(found: Instruction, registers: Registers) -> Steps:
     """Its result, and any flags, then depend on all of its operands and on all that it loads."""
     result, *sources = _operands(found, registers)
     sources += [result] * bool(_ACCUMULATING.match(found.text))
-    copies = [Node("unique", _SPARE + 64 * k, node.size) for k, node in enumerate(sources)]
+    copies = [Node("unique", SPARE + 64 * k, node.size) for k, node in enumerate(sources)]
     outputs = [step.output for step in found.steps if step.output]
     loaded = [step.output for step in found.steps if step.op == "LOAD" and step.output]
     loaded += [node for step in found.steps for node in step.inputs if node.space == "ram"]
@@ -98,7 +105,7 @@ def _blurred(found: Instruction, registers: Registers) -> Steps:
 
 def _with_shifter_carry(found: Instruction, registers: Registers) -> Steps:
     """The carry is a bit of the last operand, or else stays as it was."""
-    carry, kept = registers["CY"], Node("unique", _SPARE, 4)
+    carry, kept = registers["CY"], Node("unique", SPARE, 4)
     shifted = _operands(found, registers)[-1] if ", " in found.text else Node("const", 0, 4)
     return Step("COPY", kept, (shifted,)), *found.steps, Step("CALLOTHER", carry, (carry, kept))
 
@@ -107,21 +114,28 @@ def _overlap(a: Node, b: Node) -> bool:
     return a.space == b.space and a.offset < b.offset + b.size and b.offset < a.offset + a.size
 
 
-def _x86(found: Instruction) -> Steps:
+def _x86(found: Instruction, registers: Registers) -> Steps:
     steps = found.steps
     if lane := re.match(r"(?:vpextr([bwd])|extractps) \w+ ptr", found.text):
         # These store the wrong lane, or nothing, or too much.
         access = next((step for step in steps if step.op in ("LOAD", "STORE")), None)
         if access is None:  # at a fixed address
-            raise _not_modelled(found)
-        data = Node("unique", _SPARE, {"b": 1, "w": 2}.get(lane[1], 4))
+            raise not_modelled(found)
+        data = Node("unique", SPARE, {"b": 1, "w": 2}.get(lane[1], 4))
         store = Step("STORE", None, (access.inputs[0], data))
         return *steps[: steps.index(access)], Step("CALLOTHER", data, found.sources), store
+    if mask := re.match(r"v?(pmovmskb|movmskp[sd]) [er]\w+, ?[xy]mm", found.text):
+        # These build their result in a temporary that was never cleared.
+        lanes = found.sources[0].size // {"b": 1, "s": 4, "d": 8}[mask[1][-1]]
+        bits, result = Node("unique", SPARE, 8), _operands(found, registers)[0]._replace(size=8)
+        return Step("MIX", bits, found.sources), Step(
+            "INT_AND", result, (bits, Node("const", 2**lanes - 1, 8))
+        )
     if scalar := re.match(r"v(?:add|sub|mul)s([sd]) ", found.text):
         # The other lanes are not cleared, but come from the first source.
         low, whole = 4 if scalar[1] == "s" else 8, (found.sources[0], steps[-1].output)
         source, result = (Node("register", n.offset + low, 16 - low) for n in whole if n)
-        kept = Node("unique", _SPARE, 16 - low)
+        kept = Node("unique", SPARE, 16 - low)
         return Step("COPY", kept, (source,)), *steps, Step("COPY", result, (kept,))
     return steps
 

@@ -1,19 +1,16 @@
-"""Instructions as p-code, and what its arithmetic does to bytes that may not be known."""
+"""Machine code as p-code, by Ghidra's descriptions of the processors."""
 
 import re
-from collections.abc import Callable
-from functools import reduce
-from operator import or_, xor
+from dataclasses import replace
 
 import pypcode
 
-from galactics.core.programs.semantics import signed
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.timing.architectures import Architecture
+from galactics.verify.timing.effects import marked, with_effects
 from galactics.verify.timing.errata import corrected, crashes_decoder
 from galactics.verify.timing.image import Image
 from galactics.verify.timing.instruction import Instruction, Node, Step
-from galactics.verify.timing.state import IMAGE, PUBLIC, STACK, Bytes, Layout, known, value_of
 
 _NAMES = {getattr(pypcode.OpCode, name): name for name in dir(pypcode.OpCode) if name.isupper()}
 # On x86-64 its opcode lies among those that do nothing, and is decoded as one of them.
@@ -30,42 +27,74 @@ _LONGEST = 32  # bytes that the decoder may look at
 
 class Decoder:
     def __init__(self, image: Image) -> None:
-        self._image, self._known = image, dict[int, Instruction]()
+        self._image, self._machine = image, image.architecture
+        self._known: dict[int, Instruction] = {}
+        self._modelled: dict[int, Instruction] = {}
+        self._texts: dict[int, str] = {}
         self._context = _context(image.architecture)
         self.registers = {name: _node(each) for name, each in self._context.registers.items()}
 
     def at(self, address: int) -> Instruction:
+        """With its p-code corrected."""
         if address not in self._known:
             self._known[address] = self._decode(address)
         return self._known[address]
+
+    def text(self, address: int) -> str:
+        """Of an instruction that has been asked for, whether or not it was understood."""
+        return self._texts.get(address, "")
+
+    def modelled(self, address: int) -> Instruction:
+        """As the lifter takes it. A mark or a request to valgrind counts as one instruction."""
+        if address not in self._modelled:
+            self._modelled[address] = self._model(address)
+        return self._modelled[address]
+
+    def _model(self, address: int) -> Instruction:
+        machine, found = self._machine, self.at(address)
+        for request in machine.request:
+            if self._image.fixed(address, len(request)) == request:
+                step = Step("EFFECT", None, (self.registers[machine.request_register],), "request")
+                return replace(found, end=address + len(request), steps=(step,))
+        parts = (
+            [found, self.at(found.end)]
+            if found.text.endswith("ror #0x1d") and machine.thumb
+            else [found]
+        )
+        if mark := marked(machine.name, "; ".join(each.text for each in parts), self.registers):
+            steps = (mark, *(step for each in parts for step in each.steps))
+            if not any(step.op == "CBRANCH" for step in steps):
+                found = replace(found, end=parts[-1].end, steps=steps)
+        return with_effects(found, self.registers)
 
     def _decode(self, address: int) -> Instruction:
         if not (code := self._image.fixed(address, _LONGEST)):
             raise Unsupported("a jump to somewhere that is not code")
         unknown = Unsupported(f"an instruction whose meaning is not known, {code[:4].hex()}")
-        if crashes_decoder(self._image.architecture.name, code):
+        if crashes_decoder(self._machine.name, code):
             raise unknown
         try:
             (text,) = self._context.disassemble(code, address, max_instructions=1).instructions
             ops = self._context.translate(code, address, max_instructions=1).ops
         except _UNDECODED:
             raise unknown from None
+        mnemonic = "prefetch" if text.mnem == "NOP" and _PREFETCH.match(code) else text.mnem.lower()
+        shown = self._texts[address] = f"{mnemonic} {text.body}".strip().lower()
         steps = []
         for op in ops[1:]:
-            kind, output = _NAMES[op.opcode], _node(op.output) if op.output else None
-            name = op.inputs[0].getUserDefinedOpName() if kind == "CALLOTHER" else ""
-            inputs = op.inputs[kind in ("CALLOTHER", "LOAD", "STORE") :]
-            if kind in ("LOAD", "STORE") and op.inputs[0].getSpaceFromConst().name != "ram":
+            kind, output, inputs = _NAMES[op.opcode], op.output, op.inputs
+            name = inputs[0].getUserDefinedOpName() if kind == "CALLOTHER" else ""
+            if kind in ("LOAD", "STORE") and inputs[0].getSpaceFromConst().name != "ram":
                 raise Unsupported(f"{text.mnem}, which indexes the registers")
-            steps.append(Step(kind, output, tuple(map(_node, inputs)), name))
+            nodes = tuple(map(_node, inputs[kind in ("CALLOTHER", "LOAD", "STORE") :]))
+            steps.append(Step(kind, _node(output) if output else None, nodes, name))
         sources = self._named(re.sub(r"\[.*?\]", "", text.body.partition(",")[2]))
         addressing = self._named(" ".join(re.findall(r"\[.*?\]", text.body)))
-        mnemonic = "prefetch" if text.mnem == "NOP" and _PREFETCH.match(code) else text.mnem.lower()
-        end, shown = address + text.length, f"{mnemonic} {text.body}".strip().lower()
         if re.match(r"blx\S* 0x", shown):  # Ghidra now takes all past its target for ARM code
-            self._context = _context(self._image.architecture)
+            self._context = _context(self._machine)
+        end = address + text.length
         found = Instruction(address, end, mnemonic, shown, tuple(steps), sources, addressing)
-        return corrected(self._image.architecture.name, found, self.registers)
+        return corrected(self._machine.name, found, self.registers, code)
 
     def _named(self, text: str) -> tuple[Node, ...]:
         names = re.findall(r"\w+", text)
@@ -81,83 +110,3 @@ def _context(architecture: Architecture) -> pypcode.Context:
 
 def _node(varnode: pypcode.Varnode) -> Node:
     return Node(varnode.space.name, varnode.offset, varnode.size)
-
-
-def _overflows(total: int, width: int) -> int:
-    return signed(total % 2**width, width) != total
-
-
-# Each takes the width of its first operand in bits.
-_EXACT: dict[str, Callable[..., int]] = {
-    "INT_ADD": lambda w, a, b: a + b,
-    "INT_SUB": lambda w, a, b: a - b,
-    "INT_MULT": lambda w, a, b: a * b,
-    "INT_DIV": lambda w, a, b: a // b,
-    "INT_REM": lambda w, a, b: a % b,
-    "INT_LEFT": lambda w, a, n: a << min(n, w),
-    "INT_RIGHT": lambda w, a, n: a >> min(n, w),
-    "INT_SRIGHT": lambda w, a, n: signed(a, w) >> min(n, w),
-    "INT_SEXT": lambda w, a: signed(a, w),
-    "INT_2COMP": lambda w, a: -a,
-    "INT_NEGATE": lambda w, a: ~a,
-    "BOOL_NEGATE": lambda w, a: a ^ 1,
-    "INT_EQUAL": lambda w, a, b: a == b,
-    "INT_NOTEQUAL": lambda w, a, b: a != b,
-    "INT_LESS": lambda w, a, b: a < b,
-    "INT_LESSEQUAL": lambda w, a, b: a <= b,
-    "INT_SLESS": lambda w, a, b: signed(a, w) < signed(b, w),
-    "INT_SLESSEQUAL": lambda w, a, b: signed(a, w) <= signed(b, w),
-    "INT_CARRY": lambda w, a, b: a + b >> w,
-    "INT_SCARRY": lambda w, a, b: _overflows(signed(a, w) + signed(b, w), w),
-    "INT_SBORROW": lambda w, a, b: _overflows(signed(a, w) - signed(b, w), w),
-    "POPCOUNT": lambda w, a: a.bit_count(),
-    "LZCOUNT": lambda w, a: w - a.bit_length(),
-}
-# The operation on bytes, and the byte that settles its result whatever the other is.
-_BYTEWISE: dict[str, tuple[Callable[[int, int], int], int]] = {
-    **dict.fromkeys(("INT_AND", "BOOL_AND"), (int.__and__, 0)),
-    **dict.fromkeys(("INT_XOR", "BOOL_XOR"), (int.__xor__, -1)),
-    **{"INT_OR": (int.__or__, 255), "BOOL_OR": (int.__or__, 1)},
-}
-# These give zero when both operands are one register, which is how compilers clear it.
-_CANCELLING = ("INT_XOR", "INT_SUB", "INT_LESS", "INT_SLESS", "INT_SBORROW", "INT_NOTEQUAL")
-_DISGUISING = {*_EXACT, "INT_XOR", "INT_OR"}
-
-
-def compute(layout: Layout, step: Step, size: int, values: list[Bytes]) -> Bytes:
-    """A known value shows what it points into only by its fourth byte. The distance from a table
-    to the stack has lost that byte, and may yet be added to a pointer, so it is given up as a value
-    and keeps its flags. The distance between two places in one region points nowhere."""
-    result = _result(layout, step, size, values)
-    if size < 4 or step.op not in _DISGUISING or max(result) >= PUBLIC:
-        return result
-    regions = reduce(xor if step.op in _CANCELLING else or_, map(layout.flags, values))
-    lost = regions & (STACK | IMAGE) & ~layout.flags(result)
-    return [layout.flags(*values)] * size if lost else result
-
-
-def _result(layout: Layout, step: Step, size: int, values: list[Bytes]) -> Bytes:
-    op, a = step.op, values[0]
-    if op in ("COPY", "INT_ZEXT"):
-        return a[:size] + [0] * (size - len(a))
-    if op == "SUBPIECE":
-        return (a[step.inputs[1].offset :] + [0] * size)[:size]
-    if op == "PIECE":
-        return values[1] + a
-    if op in _CANCELLING and step.inputs[0] == step.inputs[1]:
-        return [0] * size
-    if op in _BYTEWISE:
-        function, settles = _BYTEWISE[op]
-        pairs = list(zip(*values, strict=True))
-        flags = layout.flags(*values) if max(map(max, values)) >= PUBLIC else 0
-        return [
-            settles if settles in pair else flags if max(pair) >= PUBLIC else function(*pair)
-            for pair in pairs
-        ]
-    numbers = [value_of(each) for each in values]
-    by_zero = op in ("INT_DIV", "INT_REM") and numbers[1] == 0  # processors differ on that
-    if op in _EXACT and None not in numbers and not by_zero:
-        return known(_EXACT[op](8 * len(a), *numbers), size)
-    if op == "INT_MULT" and 0 in numbers:
-        return [0] * size
-    return [layout.flags(*values)] * size

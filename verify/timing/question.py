@@ -1,10 +1,10 @@
 """What the analysis of secret flow is asked, in addresses and registers, and what it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Leak = Literal["branch", "address", "division", "floating point"]
+NOT_FOLLOWED = "not followed"
 Place = str | int
 """The name of a register, or an offset from the stack pointer at the function's first instruction."""
 
@@ -22,20 +22,22 @@ class Word:
 @dataclass(frozen=True)
 class Buffer:
     """A public pointer to `size` bytes, or to a number of them that is not known. They are secret,
-    apart from the `public` ranges and the `pointers`, which are given by their offsets."""
+    apart from the `public` ranges and the `fields`, which are words, by their offsets."""
 
     size: int | None
     public: tuple[range, ...] = ()
     all_public: bool = False
-    pointers: Mapping[int, "Buffer | Fill"] = field(default_factory=dict)
+    fields: Mapping[int, "Given"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Fill:
-    """A pointer to a function f(ctx, out, size) that writes secret bytes."""
+    """A pointer to a function that has the hook "fill"."""
+
+    address: int
 
 
-Argument = Word | Buffer | Fill
+Given = Word | Buffer | Fill
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,13 @@ class Hook:
     """What the claim says of a function.
 
     - random: it is f(out, size) and writes secret bytes. Its body is not followed.
+    - fill: the same, but it is f(ctx, out, size).
     - call: it is f(address, size), and those bytes become public. Then its body is followed.
     - argument: the `size` bytes at which this argument points become public when it is called.
     - result: the word that it returns becomes public.
     """
 
-    kind: Literal["random", "call", "argument", "result"]
+    kind: Literal["random", "fill", "call", "argument", "result"]
     cause: str = ""
     argument: Place = 0
     size: int = 0
@@ -57,13 +60,13 @@ class Hook:
 @dataclass(frozen=True)
 class Question:
     """Places that `arguments` leaves out are secret. `hooks` are by the address of a function's
-    first instruction. `open_branches` gives a cause for each range of code whose branches are
-    declassified."""
+    first instruction. `excuse` gives the cause for which the branch at an address is declassified,
+    if it is."""
 
     entry: int
-    arguments: Mapping[Place, Argument] = field(default_factory=dict)
+    arguments: Mapping[Place, Given] = field(default_factory=dict)
     hooks: Mapping[int, tuple[Hook, ...]] = field(default_factory=dict)
-    open_branches: Mapping[range, str] = field(default_factory=dict)
+    excuse: Callable[[int], str | None] = lambda _: None
 
 
 @dataclass(frozen=True, order=True)
@@ -78,7 +81,7 @@ class Entry:
 
 @dataclass
 class Answer:
-    """The `kind` of a finding is a `Leak`. In `not_followed` it is "not followed", or else a `Leak`
+    """The `kind` of a finding is branch, address, division or floating point. In `not_followed` it is "not followed", or else one of those
     that is possible only because something was lost track of. In `declassified` it is
     "declassified". `instructions` counts those that were interpreted."""
 

@@ -1,0 +1,226 @@
+"""From a claim, which speaks of names and of a prototype, to a question about addresses."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from galactics.core.claims.constant_time import Argument, Declassification, Operation
+from galactics.core.errors import BadInput
+from galactics.verify.reading.refusals import Unsupported
+from galactics.verify.timing.debugging import Debugging, is_named
+from galactics.verify.timing.image import Image, demangled
+from galactics.verify.timing.prototypes import (
+    Passing,
+    Prototype,
+    Type,
+    assumed_prototype,
+    passings,
+    read_prototype,
+    result_place,
+)
+from galactics.verify.timing.question import Buffer, Fill, Given, Hook, Place, Question, Word
+
+_FILL = "the callback fill"
+
+
+@dataclass
+class Asking:
+    """`assumed` collects what is taken for granted about this claim in particular."""
+
+    operation: Operation
+    image: Image
+    debugging: Debugging
+    assumed: list[str] = field(default_factory=list)
+
+    def question(self) -> Question:
+        """Raises `Unsupported` if it is not known where the arguments are."""
+        self._hooks: dict[int, tuple[Hook, ...]] = defaultdict(tuple)
+        entry = self.image.function(self.operation.symbol)
+        for name in self.operation.random:
+            for address in self._entries(name, "random"):
+                if address == entry & ~self.image.architecture.thumb:
+                    raise BadInput(f"random: {name} is the function that is to be checked")
+                self._hooks[address] += (Hook("random"),)
+        for each in self.operation.declassify:
+            self._declassify(each)
+        arguments = dict(self._arguments(entry))
+        return Question(entry, arguments, dict(self._hooks), self._excuse)
+
+    def _entries(self, name: str, key: str) -> set[int]:
+        if found := self.image.entries(name):
+            return found
+        if self.debugging.has_function(name):
+            raise BadInput(f"{key}: every call of {name} was inlined, so none can be seen")
+        raise BadInput(f"{key}: the files neither define nor call a function {name}")
+
+    def _declassify(self, each: Declassification) -> None:
+        ((key, name),) = each.subjects.items()
+        if key == "branches_in":
+            has_symbol = any(is_named([symbol.name], name) for symbol in self.image.functions)
+            if not has_symbol and not self.debugging.has_function(name):
+                raise BadInput(
+                    f"declassify: the files have no code of a function {name}. If it was inlined, "
+                    "compile with -g."
+                )
+            return
+        for address in self._entries(name, "declassify"):
+            self._check_is_alone(address, name)
+            if key == "call":
+                hook = Hook(
+                    "call", f"a call of {name}" + (f": {each.reason}" if each.reason else "")
+                )
+            elif key == "result_of":
+                hook = Hook("result", f"the result of {name}: {each.reason}")
+            else:
+                assert each.number and each.size
+                cause = f"{each.size} bytes at argument {each.number} of {name}: {each.reason}"
+                hook = Hook(
+                    "argument", cause, self._place_of(address, each.number, name), each.size
+                )
+            self._hooks[address] += (hook,)
+
+    def _check_is_alone(self, address: int, name: str) -> None:
+        """A linker may fold functions with the same code into one, and an empty one is like many."""
+        thumb = self.image.architecture.thumb
+        for symbol in self.image.functions:
+            if symbol.value & ~thumb == address and symbol.kind == "STT_FUNC":
+                if not is_named([symbol.name], name) and name not in symbol.name:
+                    raise BadInput(
+                        f"declassify: {name} has the same address as {demangled(symbol.name)}, so "
+                        "calls of the two cannot be told apart"
+                    )
+
+    def _place_of(self, address: int, number: int, name: str) -> Place:
+        machine = self.image.architecture
+        prototype = self._prototype(address) or assumed_prototype(machine, [1] * number)
+        if number > len(prototype.parameters):
+            raise BadInput(f"declassify: {name} has no argument {number}")
+        found = passings(machine, prototype, self.image.has_hard_float)
+        return [next(found) for _ in range(number)][-1].places[0]
+
+    def _excuse(self, address: int) -> str | None:
+        """With debug information, a branch is of the function in whose text it stands."""
+        wanted = [each for each in self.operation.declassify if each.branches_in]
+        names = wanted and (self.debugging.source(address).names or [self.image.place(address)[0]])
+        for each in wanted:
+            if each.branches_in and is_named([str(name) for name in names], each.branches_in):
+                return f"a branch in {each.branches_in}: {each.reason}"
+        return None
+
+    def _prototype(self, address: int) -> Prototype | None:
+        address &= ~self.image.architecture.thumb
+        subprogram = None if address in self.image.outside else self.debugging.subprogram(address)
+        if subprogram is None:
+            return None
+        with self.image.module_at(address)[0].reading():
+            return read_prototype(subprogram, self.image.architecture.word)
+
+    def _arguments(self, entry: int) -> Iterator[tuple[Place, Given]]:
+        machine, given = self.image.architecture, list(self.operation.arguments)
+        prototype = self._declared(entry, given)
+        while given and given[-1].is_secret_number:
+            given.pop()
+        try:
+            if (place := result_place(machine, prototype)) and prototype.result:
+                yield place, Buffer(prototype.result.size)
+        except Unsupported:
+            if given:
+                raise
+        found = zip(
+            given,
+            prototype.parameters,
+            passings(machine, prototype, self.image.has_hard_float),
+            strict=False,
+        )
+        for k, (argument, kind, passing) in enumerate(found):
+            if (
+                k
+                and given[k - 1].buffer == "any"
+                and kind.name == "size_t"
+                and argument == Argument(public=True)
+            ):
+                self.assumed.append(f"Argument {k + 1} is the size of the buffer before it.")
+                argument = Argument(size=True)
+            yield from zip(passing.places, self._words(argument, kind, passing, k + 1), strict=True)
+
+    def _declared(self, entry: int, given: Sequence[Argument]) -> Prototype:
+        machine, symbol = self.image.architecture, self.operation.symbol
+        assumed = assumed_prototype(machine, [1 + each.wide for each in given])
+        prototype = self._prototype(entry)
+        if prototype is None:
+            if any(not each.is_secret_number for each in given):
+                self.assumed.append(
+                    f"There is no debug information for {symbol}, so each argument is taken to fill "
+                    "one register for integers, or two if it is called wide."
+                )
+            return assumed
+        count = len(prototype.parameters)
+        if len(given) > count and not prototype.is_variadic:
+            raise BadInput(f"{symbol} takes {count} argument{'s' * (count != 1)}, not {len(given)}")
+        for number, (argument, kind) in enumerate(
+            zip(given, prototype.parameters, strict=False), 1
+        ):
+            if argument.wide and kind.kind != "other" and kind.size <= machine.word:
+                raise BadInput(
+                    f"argument {number} of {symbol} is not wide: it has {kind.size} bytes"
+                )
+        return Prototype((*prototype.parameters, *assumed.parameters[count:]), prototype.result)
+
+    def _words(self, argument: Argument, kind: Type, passing: Passing, number: int) -> list[Given]:
+        word, count = self.image.architecture.word, len(passing.places)
+        if not argument.kinds:
+            if passing.by_reference:
+                return [Buffer(kind.size, all_public=argument.public is True)]
+            return [Word(argument.public is True)] * count
+        is_pointer = argument.kinds[0] in ("buffer", "fill")
+        if (
+            kind.kind == "float"
+            or passing.by_reference
+            or (is_pointer and kind.size != word)
+            or (count > 1 and argument.value is None)
+        ):
+            raise BadInput(
+                f"argument {number} of {self.operation.symbol} is a {kind.kind} of {kind.size} "
+                f"bytes, which cannot have {argument.kinds[0]}"
+            )
+        if argument.value is None:
+            return [self._word(argument, kind.size)]
+        value, width = argument.value, 8 * kind.size
+        if not -(1 << width - 1) <= value < 1 << width:
+            raise BadInput(f"argument {number} has {kind.size} bytes, and {value} does not fit")
+        if self.image.architecture.name == "RV64" and kind.size == 4:  # which extends any such sign
+            value = (value + 2**31) % 2**32 - 2**31
+        parts = (value >> 8 * word * k & 256**word - 1 for k in range(count))
+        return [Word(True, part, part) for part in parts]
+
+    def _word(self, argument: Argument, size: int) -> Given:
+        word = self.image.architecture.word
+        if argument.fill:
+            address = self.image.address_of(_FILL)
+            self._hooks[address & ~self.image.architecture.thumb] = (Hook("fill"),)
+            return Fill(address)
+        if argument.buffer is not None:
+            if fault := argument.check_fields(word):
+                raise BadInput(f"arguments: {fault}")
+            spans = () if isinstance(argument.public, bool) else argument.public
+            return Buffer(
+                None if argument.buffer == "any" else argument.buffer,
+                tuple(range(*span) for span in spans),
+                argument.public is True,
+                {offset: self._word(inner, word) for offset, inner in argument.pointers.items()},
+            )
+        if argument.value is not None:
+            return Word(True, argument.value % 256**word, argument.value % 256**word)
+        if argument.range is not None:
+            limit = 1 << 8 * size - (size < word)
+            if argument.range[1] >= limit:
+                raise BadInput(
+                    f"arguments: the range ends at {argument.range[1]}, which is past {limit - 1}"
+                )
+            return Word(True, *argument.range)
+        # No object is larger than half of memory.
+        return (
+            Word(True, 0, (1 << 8 * word - 1) - 1)
+            if argument.size and size == word
+            else Word(argument.size or argument.public is True)
+        )
