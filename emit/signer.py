@@ -6,6 +6,7 @@ from galactics.c_runtime import runtime
 from galactics.core.errors import BadInput
 from galactics.core.specs.spec import MARK
 from galactics.emit.schemes.scheme import Scheme
+from galactics.emit.signer_claims import signer_claims
 from galactics.templates import render
 
 MASKED_CHECK = "src/check_masked.c"
@@ -41,6 +42,7 @@ def signer_sources(
         f"{symbol}.pc.in": "library.pc",
         f"include/galactics/{scheme.name}.h": "public.h",
         "src/params.h": "params.h",
+        "src/declassify.h": "declassify.h",
         "Makefile": "Makefile",
         "README.md": "README.md",
     }
@@ -63,6 +65,7 @@ def signer_sources(
         if path.endswith((".c", ".S")) and path not in (*programs, *units)
     )
     files |= {path: render(f"signer/{name}.j2", **values) for path, name in templates.items()}
+    files |= signer_claims(scheme, orders, on_device)
     return dict(sorted(files.items())) | {"signer.toml": scheme.spec.to_toml()}
 
 

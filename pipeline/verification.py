@@ -75,6 +75,8 @@ def verify_folder(
     verdict: Verdict = "fails" if findings else "holds"
     if evidence.undecided and not differing:
         verdict = "undecided"
+    if evidence.unconfirmed and not findings:
+        verdict, findings, written = "undecided", tuple(evidence.unconfirmed), {}
     result = Verification(verdict, evidence.certificate, findings, tuple(evidence.notes))
     if recertify and not findings:
         written[folder / CERTIFICATE] = certificate_text(evidence)

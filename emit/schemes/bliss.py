@@ -13,7 +13,13 @@ from galactics.core.specs.bliss import MAX_KAPPA, MAX_Q_BITS, TAIL, BlissSpec
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.units import masked_unit
 from galactics.emit.schemes.coding import RECIPROCAL_BITS, Alphabet
-from galactics.emit.schemes.scheme import Scheme, prepared_bytes, stored_bytes, stored_shares
+from galactics.emit.schemes.scheme import (
+    Scheme,
+    prepared_bytes,
+    stored_bytes,
+    stored_public_bytes,
+    stored_shares,
+)
 
 _MAX_TRIES = 20_000
 _KEY_HEADER, _SEED, _DIGEST = 2, 32, 64
@@ -175,6 +181,8 @@ def scheme(spec: BlissSpec) -> Scheme:
         spec=spec,
         sizes=constants.sizes,
         macros=constants.macros,
+        public_in_key=_KEY_HEADER + constants.sizes["PUBLICKEYBYTES"],
+        public_in_masked_key=stored_public_bytes(constants.stored_key),
         masked_unit=partial(_masked_unit, constants),
         masked_key_bytes=partial(stored_bytes, constants.stored_key),
         tables=constants,

@@ -8,7 +8,13 @@ from galactics.core.programs.circuit import Circuit
 from galactics.core.specs.preset import PresetSpec
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.units import masked_unit, thumb_unit
-from galactics.emit.schemes.scheme import Scheme, prepared_bytes, stored_bytes, stored_shares
+from galactics.emit.schemes.scheme import (
+    Scheme,
+    prepared_bytes,
+    stored_bytes,
+    stored_public_bytes,
+    stored_shares,
+)
 
 Q, N, ZETA, DROPPED_BITS = 8380417, 256, 1753, 13
 # 2^this / 2q is above 4, and 44 * 2^this is below 2^32.
@@ -78,6 +84,8 @@ def scheme(spec: PresetSpec) -> Scheme:
         spec=spec,
         sizes=sizes,
         macros=macros,
+        public_in_key=32,  # rho
+        public_in_masked_key=stored_public_bytes(layout),
         masked_unit=partial(_masked_unit, p, layout),
         thumb_unit=partial(_thumb_unit, p, layout, spec.name),
         thumb_sizes=sizes | {"PREPAREDBYTES": prepared_bytes(sizes["SECRETKEYBYTES"])},

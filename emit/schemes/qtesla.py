@@ -8,7 +8,13 @@ from galactics.core.specs.preset import PresetSpec
 from galactics.core.specs.spec import GaussianSpec
 from galactics.emit.masking import gadgets
 from galactics.emit.masking.units import masked_unit
-from galactics.emit.schemes.scheme import Scheme, prepared_bytes, stored_bytes, stored_shares
+from galactics.emit.schemes.scheme import (
+    Scheme,
+    prepared_bytes,
+    stored_bytes,
+    stored_public_bytes,
+    stored_shares,
+)
 
 # With a sign, this holds more than 20 sigma, and the sampler stops short of 13.
 _SMALL_BITS = 10
@@ -59,6 +65,8 @@ def scheme(spec: PresetSpec) -> Scheme:
             "BYTES": 2 + 32 + p.n // 8 * (p.q_bits - 1),
         },
         macros=macros,
+        public_in_key=2 + body,
+        public_in_masked_key=stored_public_bytes(layout),
         masked_unit=partial(_masked_unit, p, layout),
         masked_key_bytes=partial(stored_bytes, layout),
         sampler=GaussianSpec.of(sampler),

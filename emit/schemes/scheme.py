@@ -12,6 +12,8 @@ from galactics.core.storage.digest import digest
 class Scheme:
     """`family` names the folders in c_runtime/, and the template of the tables.
 
+    A secret key begins with `public_in_key` bytes that are public, and a masked one likewise.
+
     `masked_unit` and `masked_key_bytes` take an order, and so does `thumb_unit`, if the scheme has
     a form for the Cortex-M4. That form has `thumb_sizes` in place of `sizes`. `masked_trials` says
     whether the masked signer needs the sampler's exp and cosh, and not just its table.
@@ -24,6 +26,8 @@ class Scheme:
     spec: StoredSpec
     sizes: Mapping[str, int]
     macros: Mapping[str, int]
+    public_in_key: int
+    public_in_masked_key: int
     masked_unit: Callable[[int], dict[str, str]]
     masked_key_bytes: Callable[[int], int]
     thumb_unit: Callable[[int], dict[str, str]] | None = None
@@ -56,6 +60,10 @@ def stored_shares(
     }
 
 
+def stored_public_bytes(layout: Mapping[str, int]) -> int:
+    return 3 + layout["MASKED_PUBLIC_BYTES"]
+
+
 def stored_bytes(layout: Mapping[str, int], order: int) -> int:
     share = 4 * layout["KEY_SUMMANDS"] + layout["BOOLEAN_BYTES"] + layout["SEAL_BYTES"]
-    return 3 + layout["MASKED_PUBLIC_BYTES"] + (order + 1) * share
+    return stored_public_bytes(layout) + (order + 1) * share

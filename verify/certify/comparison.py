@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from galactics.verify.certify import timing
 from galactics.verify.certify.evidence import Evidence, bits
+from galactics.verify.timing.architectures import ARCHITECTURES
 
 # Bounds come from a search that stops within 0.01 bit, which another Arb may end elsewhere. A
 # stored bound may therefore be a little weaker than ours, but never stronger.
@@ -14,6 +16,7 @@ _PLAY = 0.02
 _UNRESOLVED = 70
 # Whether these were run depends on the machine and on --exhaust.
 _OPTIONAL = ("exhaustion", "avx2_exhaustion")
+_ELSEWHERE = [each.name for each in ARCHITECTURES.values()]
 _MOST_SHOWN = 6
 # A certificate of revision 1 came from another prover, and describes other runs. Each of its bounds
 # must be true, but its way of dividing an error into parts is not retraced.
@@ -60,13 +63,29 @@ class _Comparison:
             inner = f"{path}.{key}".lstrip(".")
             if self.is_revision_1 and _NOT_IN_REVISION_1.fullmatch(inner):
                 continue
-            if key in stored and key in ours:
+            if inner == timing.KEY:
+                yield from self._timing(stored.get(key), ours.get(key))
+            elif key in stored and key in ours:
                 yield from self.walk(inner, stored[key], ours[key])
             elif key in _OPTIONAL or path.endswith(".methods"):
                 if key in _OPTIONAL and key in stored and evidence.complete:
                     evidence.notes.append(f"{inner} in the certificate was not run again here.")
             elif key in ours or evidence.complete:
                 yield inner, stored.get(key, "missing"), ours.get(key, "nothing")
+
+    def _timing(self, stored: Any, ours: Any) -> Iterator[tuple[str, Any, Any]]:
+        """This is about one machine's build, and a certificate may lack it. Here it was checked anew,
+        and so what counts is that a stored `holds` has not become `undecided`."""
+        if stored is None or not self.evidence.complete:
+            return
+        if ours is None or (isinstance(stored, dict) and ours["architecture"] != stored.get("architecture") in _ELSEWHERE):
+            self.evidence.notes.append(f"{timing.KEY} in the certificate is about another machine's build.")
+            return
+        for path, theirs, found in self.walk(f"{timing.KEY}", stored, ours):
+            if theirs == "holds" and found == "undecided":
+                self.evidence.unconfirmed.append(f"certificate.json: {path} is holds, which is undecided here")
+            elif found != "fails" and (theirs, found) != ("undecided", "holds"):
+                yield path, theirs, found
 
     def _is_true(self, entry: Any) -> bool:
         """Whether a stored polynomial has the bits that stand beside it."""

@@ -24,12 +24,14 @@ Json = dict[str, Any]
 @dataclass
 class Evidence:
     """`places` maps a path in the certificate to the line of C that it was read from.
+    `unconfirmed` has what a stored certificate says, and could be neither proved nor refuted here.
 
     `polynomial_error` bounds the error of a polynomial that is given as the certificate has it.
     """
 
     certificate: Json
     findings: list[str] = field(default_factory=list)
+    unconfirmed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     places: dict[str, str] = field(default_factory=dict)
     proofs: dict[str, Proof] = field(default_factory=dict)

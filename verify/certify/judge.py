@@ -19,7 +19,7 @@ from galactics.core.specs.packaging import unpacked
 from galactics.core.specs.spec import Spec
 from galactics.core.storage.scratch import write
 from galactics.verify.bounds.balls import below
-from galactics.verify.certify import rust
+from galactics.verify.certify import rust, timing
 from galactics.verify.certify.configurations import CConfiguration, Configuration
 from galactics.verify.certify.evidence import NO_BOUND, SOLVER, TEMPLATE, Evidence, bits, within
 from galactics.verify.certify.platforms import Platform, platforms
@@ -37,10 +37,12 @@ from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.recordings import (
     BUILDS,
     RUST_BUILD,
+    Build,
     Call,
-    c_builds,
+    other_builds,
     replay,
     rust_build,
+    users_build,
 )
 from galactics.verify.running.subject import Subject
 
@@ -112,20 +114,31 @@ class Judge(ExitStack):
             if key not in seen or self.primary.module.pointer_size < 8:
                 seen.add(key)
                 self._others.append((platform, unit, self.aside(partial(_translated, unit))))
-        shipped = write(folder / "shipped", {name: self.files[name] for name in spec.c_names})
+        texts = {name: self.files[name] for name in spec.c_names}
+        shipped, own = (write(folder / name, texts) for name in ("shipped", "own"))
         exported = self.primary.module.functions
         public = [
             f
             for f, symbol in self.primary.symbols.items()
             if f"@{symbol}" in exported and exported[f"@{symbol}"].linkage != "internal"
         ]
-        self._builds = [self.aside(lambda: list(c_builds(spec, shipped, public)))]
+        self._checked = self.aside(partial(self._checked_build, own, public))
+        self._builds = [
+            lambda: [self._checked()[0]],
+            self.aside(lambda: list(other_builds(spec, shipped, public))),
+        ]
         if (file := spec.module_name) is not None:
             text = rust.with_entries(spec, file, self.files[file], ours[file], values.get("design"))
             module = write(folder / "module", {file: text}) / file
             self._builds.append(
                 self.aside(lambda: [rust_build(spec, shipped, public, module, rust.PREFIX)])
             )
+
+    def _checked_build(self, folder: Path, public: Sequence[str]) -> tuple[Build, timing.Results]:
+        build = users_build(self.spec, folder, public)
+        symbols = {function: self.primary.symbols[function] for function in public}
+        buffered = self.primary.macro("BUFFERED", range(1 << 16), self.macro_place) if "init" in public else 0
+        return build, timing.check_build(self.spec, build.program, symbols, buffered)
 
     @cached_property
     def configurations(self) -> list[Configuration]:
@@ -312,6 +325,7 @@ class Judge(ExitStack):
                 )
         titles = [*BUILDS, RUST_BUILD] if self.spec.language else list(BUILDS)
         certificate["second_opinion"] = {"method": SAMPLED, "builds": titles}
+        timing.record(self._checked()[1], self.evidence)
         self.evidence.complete = True
 
     def _compare_rust(

@@ -46,25 +46,32 @@ class Build:
     program: Path
 
 
-def c_builds(spec: Spec, folder: Path, functions: Sequence[str]) -> Iterator[Build]:
+def users_build(spec: Spec, folder: Path, functions: Sequence[str]) -> Build:
     """`folder` has the files as they are shipped."""
     _write_driver(spec, folder, functions, "")
-    ways = {BUILDS[0]: [*STRICT, *optimisation("c")], BUILDS[1]: _WATCHED, BUILDS[2]: ["-O2"]}
+    return _build(BUILDS[0], [*STRICT, *optimisation("c")], folder / "build", functions)
+
+
+def other_builds(spec: Spec, folder: Path, functions: Sequence[str]) -> Iterator[Build]:
+    _write_driver(spec, folder, functions, "")
+    ways = {BUILDS[1]: _WATCHED, BUILDS[2]: ["-O2"]}
     if spec.features.lanes or spec.features.int128_on_x86:
         ways["the user's compiler with GALACTICS_PORTABLE"] = ["-O1", "-DGALACTICS_PORTABLE"]
     for number, (title, flags) in enumerate(ways.items()):
-        source, program = "driver.in", folder / f"build{number}"
-        try:
-            if title.startswith("clang"):
-                clang(
-                    [*user_options("c"), *flags, "-fPIC", "-c", "-xc", source], folder, "driver.o"
-                )
-                run_compiler(["driver.o", "-o", program], folder)
-            else:
-                run_compiler([*flags, "-xc", source, "-o", program], folder)
-        except CompileError as error:
-            raise Unsupported(f"no build by {title} could be made: {error}") from None
-        yield Build(title, tuple(functions), program)
+        yield _build(title, flags, folder / f"build{number}", functions)
+
+
+def _build(title: str, flags: Sequence[str], program: Path, functions: Sequence[str]) -> Build:
+    source, folder = "driver.in", program.parent
+    try:
+        if title.startswith("clang"):
+            clang([*user_options("c"), *flags, "-fPIC", "-c", "-xc", source], folder, "driver.o")
+            run_compiler(["driver.o", "-o", program], folder)
+        else:
+            run_compiler([*flags, "-xc", source, "-o", program], folder)
+    except CompileError as error:
+        raise Unsupported(f"no build by {title} could be made: {error}") from None
+    return Build(title, tuple(functions), program)
 
 
 def rust_build(

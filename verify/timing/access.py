@@ -110,7 +110,7 @@ class Access(Arithmetic):
         """A load for a comparison. What that shows then holds of the word in memory too."""
         value = self.load(pointer, size, at)
         if type(value) is Public:
-            value = self.name(value)
+            value = self.name(value, 8 * size)
             if type(pointer) is tuple and pointer[0].kind == "stack":
                 self.memory.write(pointer[1], cells_of(value, pointer[1], size, self.memory))
         return value

@@ -30,6 +30,7 @@ from galactics.verify.timing.values import (
     Public,
     Test,
     Value,
+    sparse,
 )
 
 # A public number of more bits than this is taken for data. It gets no symbol just for a sum.
@@ -238,7 +239,8 @@ class Arithmetic(Conditions):
             return self.value((scaled(terms, 1 << low), constant << low), width)
         if top <= _INDEX_BITS and self.level(a) == LOST.level:  # too few bits to be a pointer
             return PUBLIC[top]
-        return self.mix(min(self.bits(a, width), top), a, mask)
+        found = self.mix(min(self.bits(a, width), top), a, mask)
+        return sparse(found.bits, min(found.bits, mask.bit_count())) if type(found) is Public else found
 
     def _aligned(self, pointer: Value, low: int, top: int, width: int) -> Value:
         """Bits `low` to `top` of a pointer: how far it is from a boundary, or that boundary."""
@@ -296,7 +298,7 @@ class Arithmetic(Conditions):
     def _merged(self, a: Value, b: Value, width: int) -> Value:
         """Compilers write a sum as either kind of or, where the operands share no bit."""
         if type(a) is Public and type(b) is Public:
-            return a if a.bits > b.bits else b
+            return PUBLIC[max(a.bits, b.bits)]
         if type(b) is int and not b:
             return a
         for high, low in ((a, b), (b, a)):
@@ -341,7 +343,7 @@ class Arithmetic(Conditions):
             return a.bit_count()
         if self.level(a):
             return self._count(a, width)
-        return Form(((self.facts.fresh(0, self.bits(a, width), Datum), 1),), 0)
+        return Form(((self.facts.fresh(0, a.ones if type(a) is Public else self.bits(a, width), Datum), 1),), 0)
 
     def leading_zeros(self, a: Value, width: int) -> Value:
         return width - a.bit_length() if type(a) is int else self._count(a, width)

@@ -26,7 +26,7 @@ def cells_of(value: Value, address: int, size: int, memory: Memory) -> list[Valu
     kind = type(value)
     if value is SECRET or value is DOUBT or value is LOST or (kind is int and size == 1):
         return [value] * size
-    if kind is Public and value.bits == 8 * size:
+    if kind is Public and value.bits >= 8 * size:
         return [BYTE] * size
     if kind is Parts:
         cells: list[Value] = []

@@ -1,8 +1,10 @@
 """Settling a claim of constant time, with each entry at its place in the source."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from galactics.core.claims.constant_time import Operation
 from galactics.core.claims.timing_results import ConstantTime, Finding
@@ -12,6 +14,9 @@ from galactics.verify.timing.asking import Asking
 from galactics.verify.timing.debugging import Debugging, is_named
 from galactics.verify.timing.image import Image, demangled
 from galactics.verify.timing.question import NOT_FOLLOWED, Answer, Entry
+
+if TYPE_CHECKING:
+    from galactics.verify.timing.flow import Flow
 
 ASSUMED = (
     "The code stays within its buffers, its blocks of the heap and its frames of the stack.",
@@ -23,48 +28,53 @@ ASSUMED = (
 
 def check(operation: Operation, folder: Path) -> ConstantTime:
     """The operation's files are found from `folder`."""
-    image = load(operation, folder)
-    return check_in(image, operation)
-
-
-def load(operation: Operation, folder: Path) -> Image:
     paths = [folder / name for name in operation.files]
-    return Image(paths, operation.symbol, operation.public_globals)
+    return Checker(Image(paths, operation.symbol, operation.public_globals)).check(operation)
 
 
-def check_in(image: Image, operation: Operation) -> ConstantTime:
-    debugging = Debugging(image)
-    asking = Asking(operation, image, debugging)
-    try:
-        question = asking.question()
-    except Unsupported as refusal:
-        entry = image.function(operation.symbol) & ~image.architecture.thumb
-        answer = Answer(not_followed={Entry(entry, NOT_FOLLOWED, "", str(refusal))})
-    else:
-        from galactics.verify.timing.flow import analyse  # which bad input should not wait for
+class Checker:
+    """For several claims about the same files, whose code is then decoded once."""
 
-        answer = analyse(image, question)
-    # A leak that is certain on one path need not be listed as possible on another.
-    certain = {each.address for each in answer.findings}
-    doubts = {e for e in answer.not_followed if e.kind == NOT_FOLLOWED or e.address not in certain}
-    findings, not_followed, declassified = (
-        _placed(entries, image, debugging)
-        for entries in (answer.findings, doubts, answer.declassified)
-    )
-    verdict: Verdict = "fails" if findings else "undecided" if not_followed else "holds"
-    notes = list(asking.assumed)
-    if findings and not_followed:
-        notes.append("Not all of the code was followed, so there may be more findings than these.")
-    return ConstantTime(
-        verdict,
-        operation.symbol,
-        image.architecture.name,
-        findings,
-        tuple(notes),
-        not_followed,
-        declassified,
-        (*asking.assumed, *ASSUMED),
-    )
+    def __init__(self, image: Image) -> None:
+        self.image, self._debugging = image, Debugging(image)
+
+    @cached_property
+    def _flow(self) -> "Flow":
+        from galactics.verify.timing.flow import Flow  # which bad input should not wait for
+
+        return Flow(self.image)
+
+    def check(self, operation: Operation) -> ConstantTime:
+        image, debugging = self.image, self._debugging
+        asking = Asking(operation, image, debugging)
+        try:
+            question = asking.question()
+        except Unsupported as refusal:
+            entry = image.function(operation.symbol) & ~image.architecture.thumb
+            answer = Answer(not_followed={Entry(entry, NOT_FOLLOWED, "", str(refusal))})
+        else:
+            answer = self._flow.analyse(question)
+        # A leak that is certain on one path need not be listed as possible on another.
+        certain = {each.address for each in answer.findings}
+        doubts = {e for e in answer.not_followed if e.kind == NOT_FOLLOWED or e.address not in certain}
+        findings, not_followed, declassified = (
+            _placed(entries, image, debugging)
+            for entries in (answer.findings, doubts, answer.declassified)
+        )
+        verdict: Verdict = "fails" if findings else "undecided" if not_followed else "holds"
+        notes = list(asking.assumed)
+        if findings and not_followed:
+            notes.append("Not all of the code was followed, so there may be more findings than these.")
+        return ConstantTime(
+            verdict,
+            operation.symbol,
+            image.architecture.name,
+            findings,
+            tuple(notes),
+            not_followed,
+            declassified,
+            (*asking.assumed, *ASSUMED),
+        )
 
 
 def _placed(entries: Iterable[Entry], image: Image, debugging: Debugging) -> tuple[Finding, ...]:

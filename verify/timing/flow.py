@@ -5,6 +5,7 @@ values are linear forms with bounds, and of a secret nothing is known but that i
 """
 
 from collections import Counter
+from functools import cache
 
 from galactics.core.programs.program import deeply
 from galactics.verify.timing.access import Frame
@@ -37,31 +38,32 @@ class _Exhausted(Exception):
     pass
 
 
-def analyse(image: Image, question: Question) -> Answer:
-    """Both efforts are sound. The second loses less, and is tried for a while if the first finds
-    anything, since that may be its own fault."""
-    flow = Flow(image, question)
-    first, is_complete = flow.run(QUICK, MAX_WORK)
-    if not is_complete or not flow.is_approximate or not (first.findings or first.not_followed):
-        return first
-    second, is_complete = flow.run(CAREFUL, max(3 * flow.work, 3_000_000))
-    return second if is_complete else first
-
-
 class Flow:
     """`is_approximate` says whether a loop was joined or a function summarised."""
 
-    def __init__(self, image: Image, question: Question) -> None:
-        self._image, self._question = image, question
+    def __init__(self, image: Image) -> None:
+        self._image = image
         decoder = Decoder(image)
-        self.machine = Machine(Layout(image), Reporter(decoder.text), question.excuse)
-        self.program = Program(decoder, self.machine, question.hooks)
+        self.machine = Machine(Layout(image), Reporter(decoder.text))
+        self.program = Program(decoder, self.machine)
         self._convention = Convention(self.machine, self.program.slots)
         self._library = Library(self.machine)
 
-    def run(self, effort: Effort, limit: int) -> tuple[Answer, bool]:
+    def analyse(self, question: Question) -> Answer:
+        """Both efforts are sound. The second loses less, and is tried for a while if the first finds
+        anything, since that may be its own fault."""
+        first, is_complete = self.run(question, QUICK, MAX_WORK)
+        if not is_complete or not self.is_approximate or not (first.findings or first.not_followed):
+            return first
+        second, is_complete = self.run(question, CAREFUL, max(3 * self.work, 3_000_000))
+        return second if is_complete else first
+
+    def run(self, question: Question, effort: Effort, limit: int) -> tuple[Answer, bool]:
         """The answer, and whether it was reached within the limit of work."""
-        machine, reporter, entry = self.machine, self.machine.reporter, self._question.entry
+        machine, reporter, entry = self.machine, self.machine.reporter, question.entry
+        self._question, machine.excuse = question, cache(question.excuse)
+        self.program.stop_at(question.hooks)
+        machine.landmarks.clear()
         self.effort, self._limit, self.work, self.is_approximate = effort, limit, 0, False
         self._summaries = Summaries(machine, self.program.slots)
         self._costs: Counter[int] = Counter()

@@ -211,7 +211,7 @@ class Join:
     def _nearest(self, first: Linear, second: Linear, width: int) -> tuple[Linear, Linear]:
         """Values are only known modulo 2^width. Take the two that lie nearest to each other."""
         lows = [
-            state.facts.range((split(form[0])[1], form[1]))
+            [end + form[1] for end in state.facts.rough(split(form[0])[1])]
             for state, form in zip(self._states, (first, second), strict=True)
         ]
         if any(abs(end) == inf for ends in lows for end in ends):

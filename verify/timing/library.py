@@ -158,8 +158,9 @@ class Library:
     def _error_number(self, *_: Value) -> list[Value]:
         return [(self._errno, self._errno.origin)]
 
-    def _nothing(self, *_: Value) -> list[Value]:
-        return []
+    def _wait(self, at: int, time: Value, *_: Value) -> list[Value]:
+        self._machine.require("branch", at, 0 if self._name == "sched_yield" else time)
+        return [PUBLIC[self._width]]
 
     def _operands(self, values: tuple[Value, ...]) -> list[Value]:
         """The names of the compiler's routines give their operands' sizes, as si, di, ti, sf or df."""
@@ -237,7 +238,7 @@ _MODELS = {
     r"getentropy|getrandom|arc4random_buf": "_entropy",
     r"arc4random": "_random_word",
     r"__errno(_location)?": "_error_number",
-    r"sched_yield": "_nothing",
+    r"sched_yield|u?sleep": "_wait",
     r"__aeabi_u?[il]div(mod)?|__u?(div|mod)[sdt]i3": "_divide",
     r"__aeabi_([df](add|r?sub|mul|div|neg|cmp\w\w|2\w+)|u?[il]2[df])": "_soft_float",
     r"__((add|sub|mul|div|neg|eq|ne|[lg][te]|unord)[sd]f\d|(extend|trunc)[sd]f[sd]f2)": "_soft_float",

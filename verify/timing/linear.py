@@ -139,34 +139,41 @@ class Facts:
         return low, high
 
     def range(self, form: Linear) -> Range:
-        """By linear programming, wherever a joint bound has one of its symbols."""
+        """By linear programming, for each group of symbols that joint bounds link together."""
         terms, constant = form
-        low, high = self.rough(terms)
-        if self.joint and low < high:
-            key, factor = primitive(terms)
-            if (found := self._around(key)) is not None:
-                least, most = times(found.range(key), factor)
-                if max(low, least) <= min(high, most):
-                    low, high = max(low, least), min(high, most)
-        return low + constant, high + constant
+        if not self.joint:
+            low, high = self.rough(terms)
+            return low + constant, high + constant
+        links, parts = self._links or self._link(), dict[frozenset[int] | None, Terms]()
+        for term in terms:
+            group = links.get(term[0])
+            parts[group] = (*parts.get(group, ()), term)
+        low = high = constant
+        for group, part in parts.items():
+            least, most = self.rough(part)
+            if group is not None and least < most:
+                key, factor = primitive(part)
+                found = times(self._polyhedron(group).range(key), factor)
+                if max(least, found[0]) <= min(most, found[1]):
+                    least, most = max(least, found[0]), min(most, found[1])
+            low, high = low + least, high + most
+        return low, high
 
-    def _around(self, terms: Terms) -> Polyhedron | None:
-        """All the bounds that are linked to these symbols."""
-        if self._links is None:
-            self._links, self._polyhedra = {}, {}
-            for key in self.joint:
-                group = {symbol for symbol, _ in key}
-                group = group.union(*[self._links.get(symbol, ()) for symbol in group])
-                self._links.update(dict.fromkeys(group, frozenset(group)))
-        groups = [self._links[symbol] for symbol, _ in terms if symbol in self._links]
-        if not groups:
-            return None
-        symbols = groups[0].union(*groups[1:], [symbol for symbol, _ in terms])
-        if symbols not in self._polyhedra:
-            system = [(((each, 1),), self.single.get(each, EVERYTHING)) for each in symbols]
-            system += [fact for fact in self.joint.items() if fact[0][0][0] in symbols]
-            self._polyhedra[symbols] = polyhedron(frozenset(system))
-        return self._polyhedra[symbols]
+    def _link(self) -> dict[int, frozenset[int]]:
+        links = self._links = {}
+        for key in self.joint:
+            group = frozenset([symbol for symbol, _ in key])
+            if not group <= links.get(key[0][0], frozenset()):
+                group = group.union(*[links.get(symbol, ()) for symbol in group])
+                links.update(dict.fromkeys(group, group))
+        return links
+
+    def _polyhedron(self, group: frozenset[int]) -> Polyhedron:
+        if group not in self._polyhedra:
+            system = [(((each, 1),), self.single.get(each, EVERYTHING)) for each in group]
+            system += [fact for fact in self.joint.items() if fact[0][0][0] in group]
+            self._polyhedra[group] = polyhedron(frozenset(system))
+        return self._polyhedra[group]
 
     def restrict(self, form: Linear, low: float, high: float) -> bool:
         """Record that the form lies within these bounds. False if it turns out that it cannot."""

@@ -16,12 +16,10 @@ _UNDEFINED, _DEFINED, _DEFINED_IF_ADDRESSABLE = 0x4D43_0001, 0x4D43_0002, 0x4D43
 class Machine(Blocks):
     """`forks` collects the states that leave a block by a branch which could go either way."""
 
-    def __init__(
-        self, layout: Layout, reporter: Reporter, excuse: Callable[[int], str | None]
-    ) -> None:
+    def __init__(self, layout: Layout, reporter: Reporter) -> None:
         super().__init__(layout, reporter)
         self.forks: list[tuple[int, State]] = []
-        self._excuse, self._excuses = excuse, dict[int, str | None]()
+        self.excuse: Callable[[int], str | None] = lambda _: None
         names = (name for name in dir(self) if not name.startswith("_"))
         self.methods: dict[str, Any] = {name: getattr(self, name) for name in names} | {
             "SECRET": SECRET
@@ -41,9 +39,7 @@ class Machine(Blocks):
 
     def check_branch(self, value: Value, kind: str, at: int) -> None:
         """An instruction that is skipped or not is a branch too, as far as an excuse goes."""
-        if at not in self._excuses:
-            self._excuses[at] = self._excuse(at)
-        if (cause := self._excuses[at]) is None:
+        if (cause := self.excuse(at)) is None:
             self.require(kind, at, value)
         else:
             self.reporter.declassified(at, cause)

@@ -1,7 +1,7 @@
 """Moving between the kinds of value: to linear forms and back, and up to the coarser kinds."""
 
 from collections.abc import Iterable, Sequence
-from math import inf
+from math import gcd, inf
 
 from galactics.verify.timing.layout import Layout
 from galactics.verify.timing.linear import (
@@ -109,10 +109,17 @@ class Numbers:
             return value
         return BY_LEVEL[self.level(value)] or PUBLIC[self.bits(value, width)]
 
-    def name(self, value: Value) -> Value:
-        """Give a public number a symbol, so that what a comparison shows of it is remembered."""
+    def name(self, value: Value, width: int) -> Value:
+        """Give a public number a symbol, so that what a comparison shows of it is remembered. So too
+        for a form with no bound, of which a comparison would only tell something modulo 2^width."""
         if type(value) is Public:
             return Form(((self.facts.fresh(0, (1 << value.bits) - 1), 1),), 0)
+        if type(value) is Form and not any(isinstance(s, Base | Argument) for s, _ in value.terms):
+            low, high = self.facts.rough(value.terms)
+            if high - low == inf and self.facts.range((value.terms, 0))[1] == inf:
+                step = gcd(stride(value.terms), 1 << width - 1)
+                symbol = self.facts.fresh(0, (1 << width) // step - 1)
+                return Form(((symbol, step),), value.constant % step)
         if type(value) is Form and is_data(value):
             step = stride(value.terms)
             low, high = self.facts.rough(tuple((s, each // step) for s, each in value.terms))

@@ -10,6 +10,8 @@ Terms = tuple[tuple[int, int], ...]
 Range = tuple[float, float]
 System = frozenset[tuple[Terms, Range]]
 
+_FEW = 7
+
 
 class Polyhedron:
     def __init__(self, system: System) -> None:
@@ -22,7 +24,13 @@ class Polyhedron:
                 constraints.insert(self._expression(terms, 1, -int(low)) >= 0)
             if high < inf:
                 constraints.insert(self._expression(terms, -1, int(high)) >= 0)
-        self._problem = ppl.MIP_Problem(len(symbols), constraints, 0)
+        # With few symbols it is quicker to list the vertices once than to pivot for each question.
+        self._has_vertices = len(symbols) <= _FEW
+        if self._has_vertices:
+            self._solver = ppl.C_Polyhedron(len(symbols), "universe")
+            self._solver.add_constraints(constraints)
+        else:
+            self._solver = ppl.MIP_Problem(len(symbols), constraints, 0)
 
     def _expression(self, terms: Terms, sign: int, constant: int = 0) -> "ppl.Linear_Expression":
         row = [0] * len(self._columns)
@@ -37,10 +45,14 @@ class Polyhedron:
         return self._answers[terms]
 
     def _most(self, terms: Terms, sign: int) -> float:
-        self._problem.set_objective_function(self._expression(terms, sign))
-        if self._problem.solve()["status"] != "optimized":
+        objective = self._expression(terms, sign)
+        if self._has_vertices:
+            found = self._solver.maximize(objective)
+            return int(found["sup_n"] // found["sup_d"]) if found["bounded"] else inf
+        self._solver.set_objective_function(objective)
+        if self._solver.solve()["status"] != "optimized":
             return inf
-        most = self._problem.optimal_value()
+        most = self._solver.optimal_value()
         return int(most.numerator // most.denominator)
 
 

@@ -1,12 +1,13 @@
 """One call of one function: its blocks in order, and each loop walked or brought to a fixed point."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from galactics.verify.timing.access import Frame
 from galactics.verify.timing.graph import Block, Graph, Loop
+from galactics.verify.timing.linear import Range
 from galactics.verify.timing.machine import Machine
 from galactics.verify.timing.program import Program
 from galactics.verify.timing.relating import Widening
@@ -15,6 +16,7 @@ from galactics.verify.timing.summaries import Returns
 from galactics.verify.timing.values import LOST, Choice, Value
 
 _MOST_ROUNDS = 200
+_FEW_ROUNDS = 16
 _MOST_STALE = 40  # symbols
 
 
@@ -40,6 +42,15 @@ class Caller(Protocol):
     def join(self, first: State, second: State, widening: Widening | None = None) -> bool: ...
     def call(self, entry: int, state: State, back: int, at: int) -> Returns: ...
     def skip(self, state: State, back: int) -> Returns: ...
+
+
+def _is_closing_in(before: Mapping[int, Range], after: Mapping[int, Range]) -> bool:
+    """Whether a round has narrowed some symbol to a few values. The loop probably ends with those."""
+    for symbol, (low, high) in after.items():
+        if high - low < _FEW_ROUNDS and symbol in before:
+            if high - low < before[symbol][1] - before[symbol][0] <= _FEW_ROUNDS:
+                return True
+    return False
 
 
 class NewEdges(Exception):
@@ -84,9 +95,11 @@ class Procedure:
         if head.start not in pending:  # It was entered in the middle.
             self._visit(loop.body)
         rounds = doubtful = known = 0
+        before: dict[int, Range] = {}
         while head.start in pending:
             state, spent = pending.pop(head.start), flow.work - start
-            doubtful += self._left(loop) > left
+            doubtful += self._left(loop) > left and not _is_closing_in(before, state.facts.single)
+            before = state.facts.single.copy()
             is_long = rounds >= effort.rounds or (rounds >= 32 and spent > effort.instructions)
             if is_long or doubtful > effort.patience or (doubtful and spent > effort.instructions):
                 self._settle(loop, state)

@@ -14,9 +14,7 @@ from galactics.verify.timing.translation import Code, translate
 
 
 class Program:
-    """`hooked` are the functions of which the claim says something."""
-
-    def __init__(self, decoder: Decoder, machine: Machine, hooked: Collection[int]) -> None:
+    def __init__(self, decoder: Decoder, machine: Machine) -> None:
         self.image, self._machine = machine.layout.image, machine
         architecture = self.image.architecture
         self.slots = Slots(architecture, decoder.registers)
@@ -26,7 +24,7 @@ class Program:
         passed = (*architecture.arguments, *architecture.floating, architecture.result_pointer)
         self._passed = sum(self.slots.bit(self.slots.of(name)) for name in passed if name)
         self._lifter = Lifter(self.slots, machine, self.saved)
-        self._starts = {*hooked, *self.image.replaceable} | {
+        self._starts = set(self.image.replaceable) | {
             symbol.value & ~architecture.thumb
             for symbol in self.image.functions
             if symbol.kind == "STT_FUNC" and ".cold" not in symbol.name
@@ -39,6 +37,12 @@ class Program:
         self._reads: dict[int, int] = {}
         self.callees: dict[int, set[int]] = {}
         self._translate = cache(self._translate_for)
+
+    def stop_at(self, entries: Collection[int]) -> None:
+        """A claim says something of these functions, so no graph may run on into them."""
+        if not all(map(self.begins_function, entries)):
+            self._starts.update(entries)
+            self._graphs.clear()
 
     def begins_function(self, address: int) -> bool:
         return address in self._starts or address in self.image.outside

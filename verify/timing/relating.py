@@ -199,15 +199,12 @@ class Relation:
             self.changed |= self._tells_of(key, live)
         is_new = any(symbol not in first.single for symbol in made)
         if self._widening is None or self._widening.rounds < 3 or is_new:
-            for key in dict.fromkeys(
-                primitive(terms)[0] for terms in self._candidates(live, others)
-            ):
-                if (
-                    key not in result.joint
-                    and key not in first.joint
-                    and len(result.joint) < _MOST_FACTS
-                ):
-                    self._bound(result, key, None)
+            for terms in dict.fromkeys(primitive(terms)[0] for terms in self._candidates(live)):
+                if self._has_room(result, terms):
+                    self._bound(result, terms, None)
+            for terms in dict.fromkeys(primitive(terms)[0] for terms in self._pairs(others)):
+                if self._has_room(result, terms):
+                    self._bound_pair(result, terms)
         return Facts(result.single, result.joint)
 
     def _tells_of(self, key: Terms, live: set[int]) -> bool:
@@ -217,25 +214,45 @@ class Relation:
         pairs = zip(self._sides, self._meanings, strict=True)
         return [facts.range(substituted(key, meanings)) for facts, meanings in pairs]
 
+    def _has_room(self, result: Facts, key: Terms) -> bool:
+        is_new = key not in result.joint and key not in self._sides[0].joint
+        return is_new and len(result.joint) < _MOST_FACTS
+
     def _bound(self, result: Facts, key: Terms, stated: Range | None) -> None:
+        """A bound that the others imply is left out, except in a loop: they may yet be widened."""
         if stated is None or self._widening is None:
             bounds = hull(*self._ranges(key))
         else:
             theirs = self._sides[1].range(substituted(key, self._meanings[1]))
             bounds = self._widening.widened(key, stated, hull(stated, theirs))
             self.changed |= bounds != stated
-        if (
-            len(key) > 1 and self._widening is None
-        ):  # In a loop, what implies it may yet be widened.
-            if (
-                hull(bounds, result.quick(key)) == bounds
-                or hull(bounds, result.range((key, 0))) == bounds
-            ):
+        if len(key) > 1 and self._widening is None:
+            if hull(bounds, result.quick(key)) == bounds or hull(bounds, result.range((key, 0))) == bounds:
                 return
         if len(key) == 1 or bounds != EVERYTHING:
             result.state(key, bounds)
 
-    def _candidates(self, live: set[int], others: Sequence[Terms]) -> Iterator[Terms]:
+    def _bound_pair(self, result: Facts, key: Terms) -> None:
+        """Only if it cuts off a good part of the range. Each bound that links two symbols makes every
+        later question about either of them dearer."""
+        low, high = hull(*self._ranges(key))
+        margin = int(min(high - low, 1 << 16)) // 8 + 1
+        least, most = result.range((key, 0))
+        if least + margin < low or high < most - margin:
+            result.state(key, (low, high))
+
+    def _pairs(self, others: Sequence[Terms]) -> Iterator[Terms]:
+        """The sums and the differences of two places, as in an octagon."""
+        ours, theirs = (
+            list(dict.fromkeys(each for each in values if each))[:_MOST_PAIRED]
+            for values in (self._values, others)
+        )
+        for one, other in (*combinations(ours, 2), *product(ours, theirs)):
+            for sign in (1, -1):
+                if 1 < len(terms := summed(one, other, sign)) <= _MOST_TERMS:
+                    yield terms
+
+    def _candidates(self, live: set[int]) -> Iterator[Terms]:
         found = list(self._templates)
         for facts, meanings in zip(self._sides, self._meanings, strict=True):
             found += (each for key in facts.joint for each in _rewritten(key, meanings, live))
@@ -247,9 +264,6 @@ class Relation:
                     )
         if self._widening is not None:
             found += self._slopes(live)
-        values = list(dict.fromkeys(self._values))[:_MOST_PAIRED]
-        for one, other in (*combinations(values, 2), *product(values, others[:_MOST_PAIRED])):
-            found += [summed(one, other), summed(one, other, -1)]
         for terms in found:
             terms = tuple(term for term in terms if term[0] in live)
             is_plain = terms in self._values or any(abs(each) == stride(terms) for _, each in terms)

@@ -15,6 +15,7 @@
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from galactics.verify.timing.linear import Terms, serial
@@ -89,12 +90,12 @@ class Parts:
 
 
 class Public:
-    """There is one of these for each number of bits."""
+    """At most `ones` of its bits are set. Two that say the same are the same object."""
 
-    __slots__ = ("bits",)
+    __slots__ = ("bits", "ones")
 
-    def __init__(self, bits: int) -> None:
-        self.bits = bits
+    def __init__(self, bits: int, ones: int) -> None:
+        self.bits, self.ones = bits, ones
 
     def __repr__(self) -> str:
         return f"Public({self.bits})"
@@ -112,7 +113,8 @@ class Opaque:
         return ("public", "lost", "doubt", "secret")[self.level]
 
 
-PUBLIC: list[Value] = [0, *(Public(bits) for bits in range(1, 129))]
+sparse = cache(Public)
+PUBLIC: list[Value] = [0, *(sparse(bits, bits) for bits in range(1, 129))]
 LOST, DOUBT, SECRET = Opaque(1), Opaque(2), Opaque(3)
 BY_LEVEL = (None, LOST, DOUBT, SECRET)
 

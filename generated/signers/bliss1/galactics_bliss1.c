@@ -3,7 +3,24 @@
  * SPDX-License-Identifier: 0BSD */
 #include "galactics_bliss1.h"
 
-/* Marks bytes as public, for a constant-time checker such as valgrind. */
+/* Marks bytes as public for a constant-time checker. The mark is an instruction with no effect that
+ * `galactics audit` knows, so the binary that is checked is the one that ships. */
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__x86_64__) && defined(__LP64__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("{nopl 0x47414c43(%0,%1)|nop dword ptr [%0+%1+0x47414c43]}" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__aarch64__) && defined(__LP64__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("eor xzr, %0, %1, ror #61" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__thumb2__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("teq %0, %1, ror #29\n\tteq %0, %1, ror #19" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__riscv)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("sltu zero, %0, %1" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
 #ifndef GALACTICS_DECLASSIFY
 #define GALACTICS_DECLASSIFY(address, size) ((void)0)
 #endif
