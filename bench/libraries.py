@@ -112,7 +112,8 @@ LIBRARIES = {
             "avx2",
             ['result_of = "@poly_chknorm"'],
             [f'argument_of = "@poly_make_hint", number = {k}, size = 1024' for k in (2, 3)],
-        ),
+        )
+        + 'public_globals = ["rho8", "rho56"]  # constants, which its assembly keeps in .data\n',
     ),
     # Its own requests to valgrind are all the declassifications that it needs.
     "ML-DSA-44, mldsa-native": _native(

@@ -27,6 +27,7 @@ _MASKING_ON_DEVICE = (
     "stored_key.h",
     "system_import.h",
 )
+_HOOKS = "/* Hooks for a constant-time checker"
 _NOT_ON_DEVICE = ("masked_steps.h",)
 
 
@@ -42,7 +43,6 @@ def signer_sources(
         f"{symbol}.pc.in": "library.pc",
         f"include/galactics/{scheme.name}.h": "public.h",
         "src/params.h": "params.h",
-        "src/declassify.h": "declassify.h",
         "Makefile": "Makefile",
         "README.md": "README.md",
     }
@@ -54,6 +54,10 @@ def signer_sources(
     files = dict(units)
     for name, text in _runtime(scheme.family, bool(orders), on_device).items():
         files[f"src/{name}"] = f"/* {MARK}, as a copy of its own source. */\n{text}"
+    # The marks come first, so that they take the place of that header's empty hook.
+    files["src/platform.h"] = files["src/platform.h"].replace(
+        _HOOKS, render("c/declassify.j2") + "\n" + _HOOKS
+    )
     if on_device and orders:
         # Shares pass through the transforms there, and that file may be given flags of its own.
         files["src/shared.c"] += '\n#include "checked_build.h"\n'

@@ -16,7 +16,10 @@ _PREPARED_HEADER = 5  # its tag, and where the key begins
 
 
 def _buffer(name: str, size: int, public: int = 0) -> tuple[str, str]:
-    return name, f"{{ buffer = {size}, public = [[0, {public}]] }}" if public else f"{{ buffer = {size} }}"
+    return (
+        name,
+        f"{{ buffer = {size}, public = [[0, {public}]] }}" if public else f"{{ buffer = {size} }}",
+    )
 
 
 def signer_claims(scheme: Scheme, orders: Sequence[int], on_device: bool) -> dict[str, str]:
@@ -27,7 +30,9 @@ def signer_claims(scheme: Scheme, orders: Sequence[int], on_device: bool) -> dic
     return files
 
 
-def _functions(scheme: Scheme, orders: Sequence[int], on_device: bool) -> Iterator[tuple[str, Arguments]]:
+def _functions(
+    scheme: Scheme, orders: Sequence[int], on_device: bool
+) -> Iterator[tuple[str, Arguments]]:
     sizes = scheme.thumb_sizes if on_device and scheme.thumb_sizes else scheme.sizes
     pk, sk = _buffer("pk", sizes["PUBLICKEYBYTES"]), _buffer("sk", sizes["SECRETKEYBYTES"])
     key = _buffer("sk", sizes["SECRETKEYBYTES"], scheme.public_in_key)
@@ -36,7 +41,10 @@ def _functions(scheme: Scheme, orders: Sequence[int], on_device: bool) -> Iterat
     seeded = {
         "keypair": [pk, sk],
         "signature": [*signed, key],
-        "signature_prepared": [*with_context, _buffer("prepared", sizes["PREPAREDBYTES"], _PREPARED_HEADER)],
+        "signature_prepared": [
+            *with_context,
+            _buffer("prepared", sizes["PREPAREDBYTES"], _PREPARED_HEADER),
+        ],
     }
     for order in orders:
         size = scheme.masked_key_bytes(order)

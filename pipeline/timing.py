@@ -9,10 +9,7 @@ from galactics.core.claims.timing_results import ConstantTime
 from galactics.core.errors import BadInput
 from galactics.verify.timing.checking import check
 
-_HINTS = (
-    "If an argument is a pointer or a length, name it with --public. If a global variable holds no "
-    "secret, name it with --public-global."
-)
+_POINTERS = "If an argument is a pointer or a length, name it with --public."
 
 
 def check_function(
@@ -33,5 +30,5 @@ def check_function(
     }
     result = check(Operation.of(stated), Path())
     if any(finding.kind == "address" for finding in result.findings):
-        return replace(result, notes=(*result.notes, _HINTS))
+        return replace(result, notes=(*result.notes, _POINTERS))
     return result

@@ -115,7 +115,7 @@ INLINE int hint_bit_pack(uint8_t y[OMEGA + K], const poly *h, size_t row)
     const size_t before = row == 0 ? 0 : y[OMEGA + row - 1];
     for (size_t j = 0; j < N; j++) {
         places[count] = (uint8_t)j;
-        count += h->at[j];
+        count += h->at[j] & 1;
     }
     const int fits = before + count <= OMEGA;
     if (fits) {

@@ -78,12 +78,19 @@ class _Comparison:
         and so what counts is that a stored `holds` has not become `undecided`."""
         if stored is None or not self.evidence.complete:
             return
-        if ours is None or (isinstance(stored, dict) and ours["architecture"] != stored.get("architecture") in _ELSEWHERE):
-            self.evidence.notes.append(f"{timing.KEY} in the certificate is about another machine's build.")
+        if ours is None or (
+            isinstance(stored, dict)
+            and ours["architecture"] != stored.get("architecture") in _ELSEWHERE
+        ):
+            self.evidence.notes.append(
+                f"{timing.KEY} in the certificate is about another machine's build."
+            )
             return
         for path, theirs, found in self.walk(f"{timing.KEY}", stored, ours):
             if theirs == "holds" and found == "undecided":
-                self.evidence.unconfirmed.append(f"certificate.json: {path} is holds, which is undecided here")
+                self.evidence.unconfirmed.append(
+                    f"certificate.json: {path} is holds, which is undecided here"
+                )
             elif found != "fails" and (theirs, found) != ("undecided", "holds"):
                 yield path, theirs, found
 

@@ -49,6 +49,8 @@ from galactics.verify.running.subject import Subject
 EXHAUSTED_INPUTS = 2**32
 _BRIEF = 2**25  # inputs that are run before anyone would look for their progress
 _SPOT_CHECKS = 32
+# Stored samplers count their accepted candidates with this mask or without it. The two are equal.
+_MASKED_FLAG = re.compile(r"\+= \w+ \[ [^;]* \] & 1 ;")
 
 T = TypeVar("T")
 Runs = dict[str, tuple[str, Callable[[], Exhaustion]]]
@@ -103,6 +105,7 @@ class Judge(ExitStack):
 
     def expect(self, **values: object) -> None:
         """Set the installed text beside the source, and start on the other platforms and builds."""
+        values["unmasked_flags"] = not _MASKED_FLAG.search(" ".join(words(self.tokens)))
         spec, folder, ours = self.spec, self.source.parent, self._outline(self.spec, **values)
         usual = check_outline(spec.name, self.sources, ours)
         self._installed = write(folder / "installed", ours)
@@ -137,7 +140,11 @@ class Judge(ExitStack):
     def _checked_build(self, folder: Path, public: Sequence[str]) -> tuple[Build, timing.Results]:
         build = users_build(self.spec, folder, public)
         symbols = {function: self.primary.symbols[function] for function in public}
-        buffered = self.primary.macro("BUFFERED", range(1 << 16), self.macro_place) if "init" in public else 0
+        buffered = (
+            self.primary.macro("BUFFERED", range(1 << 16), self.macro_place)
+            if "init" in public
+            else 0
+        )
         return build, timing.check_build(self.spec, build.program, symbols, buffered)
 
     @cached_property

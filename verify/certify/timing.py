@@ -32,7 +32,11 @@ def check_build(spec: Spec, program: Path, symbols: dict[str, str], buffered: in
             return str(error).replace(str(program), "the program")
         word = checker.image.architecture.word
         stated = (
-            {"files": ["program"], "symbol": symbol, "arguments": _arguments(spec, function, word, buffered)}
+            {
+                "files": ["program"],
+                "symbol": symbol,
+                "arguments": _arguments(spec, function, word, buffered),
+            }
             for function, symbol in symbols.items()
         )
         KNOWN[key] = [checker.check(Operation.of(each)) for each in stated]
@@ -73,4 +77,6 @@ def record(results: Results, evidence: Evidence) -> None:
         built = f"{result.symbol}, as built by {BUILDS[0]},"
         evidence.findings += [f"{built} is not constant-time: {each}" for each in result.findings]
         if result.verdict == "undecided":
-            evidence.notes.append(f"Whether {built} is constant-time is undecided: {result.not_followed[0]}")
+            evidence.notes.append(
+                f"Whether {built} is constant-time is undecided: {result.not_followed[0]}"
+            )

@@ -209,7 +209,7 @@ class Access(Arithmetic):
         return [n for n in self.memory.pages if start >> PAGE_BITS <= n <= stop - 1 >> PAGE_BITS]
 
     def store(self, pointer: Value, size: int, at: int, value: Value) -> None:
-        if type(value) is Form and is_data(value):
+        if type(value) is Form and is_data(value) and not self._is_counter(pointer, size):
             value = self.coarse(value, 8 * size)
         if type(pointer) is tuple and pointer[0].low <= pointer[1] <= pointer[0].high - size:
             address, memory = pointer[1], self.memory
@@ -223,6 +223,11 @@ class Access(Arithmetic):
                 memory.write(address, cells)
         else:
             self.store_somewhere(pointer, size, at, value)
+
+    def _is_counter(self, pointer: Value, size: int) -> bool:
+        """A guess, from the word that is there."""
+        cell = self.memory.read(pointer[1], pointer[1] + 1)[0] if type(pointer) is tuple else None
+        return type(cell) is tuple and type(cell[0]) in (int, Form) and cell[2] == size >= 4
 
     def save(self, pointer: Value, size: int, at: int, value: Value, register: int) -> None:
         """A store of a preserved register. The first in a function is what preserves it."""

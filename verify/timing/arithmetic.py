@@ -20,6 +20,7 @@ from galactics.verify.timing.numbers import moving, signed, split
 from galactics.verify.timing.values import (
     BY_LEVEL,
     LOST,
+    NARROW_SECRETS,
     PUBLIC,
     SECRET,
     Base,
@@ -36,6 +37,10 @@ from galactics.verify.timing.values import (
 # A public number of more bits than this is taken for data. It gets no symbol just for a sum.
 _INDEX_BITS = 16
 _ONES = [(1 << width) - 1 for width in range(129)]
+
+
+def _secret(bits: int, width: int) -> Value:
+    return NARROW_SECRETS[bits] if bits <= 8 and bits < width else SECRET
 
 
 class Arithmetic(Conditions):
@@ -79,7 +84,7 @@ class Arithmetic(Conditions):
                 return self._each(a, lambda each: each + sign * b & _ONES[width])
             if self.level(a) and not self.level(b) and (step := self.linear(b, width)):
                 return self.moved(a, minus(((), 0), step, -sign))
-        if type(a) is Public and type(b) is Public:
+        if type(a) is Public and type(b) is Public and max(a.bits, b.bits) > 8:
             return PUBLIC[min(max(a.bits, b.bits) + 1, width) if sign > 0 else width]
         if (self._is_data(a) and self._is_plain(b)) or (self._is_data(b) and self._is_plain(a)):
             longest = max(self.bits(a, width), self.bits(b, width))
@@ -155,7 +160,7 @@ class Arithmetic(Conditions):
         if count >= width or not count:
             return 0 if count else a
         if a is SECRET:
-            return SECRET
+            return _secret(width - count, width)
         if type(a) is Parts and count % 8 == 0:
             return self.widen(self.piece(a, width, count, width - count), width - count, width)
         if type(a) is Form and not self.level(a):
@@ -211,7 +216,9 @@ class Arithmetic(Conditions):
         if type(b) is int:
             if not b or b == _ONES[width]:
                 return a if b else 0
-            return SECRET if a is SECRET else self._masked(a, b, width)
+            if a is SECRET or (type(a) is Opaque and a.bits):
+                return _secret(min(b.bit_length(), a.bits or width), width)
+            return self._masked(a, b, width)
         if a is SECRET or b is SECRET:
             return SECRET
         if type(a) is Test and type(b) is Test:
@@ -240,7 +247,11 @@ class Arithmetic(Conditions):
         if top <= _INDEX_BITS and self.level(a) == LOST.level:  # too few bits to be a pointer
             return PUBLIC[top]
         found = self.mix(min(self.bits(a, width), top), a, mask)
-        return sparse(found.bits, min(found.bits, mask.bit_count())) if type(found) is Public else found
+        return (
+            sparse(found.bits, min(found.bits, mask.bit_count()))
+            if type(found) is Public
+            else found
+        )
 
     def _aligned(self, pointer: Value, low: int, top: int, width: int) -> Value:
         """Bits `low` to `top` of a pointer: how far it is from a boundary, or that boundary."""
@@ -343,7 +354,17 @@ class Arithmetic(Conditions):
             return a.bit_count()
         if self.level(a):
             return self._count(a, width)
-        return Form(((self.facts.fresh(0, a.ones if type(a) is Public else self.bits(a, width), Datum), 1),), 0)
+        return Form(
+            (
+                (
+                    self.facts.fresh(
+                        0, a.ones if type(a) is Public else self.bits(a, width), Datum
+                    ),
+                    1,
+                ),
+            ),
+            0,
+        )
 
     def leading_zeros(self, a: Value, width: int) -> Value:
         return width - a.bit_length() if type(a) is int else self._count(a, width)
@@ -367,6 +388,8 @@ class Arithmetic(Conditions):
             return SECRET
         if type(a) is int:
             return signed(a, width) & _ONES[wider]
+        if type(a) is Opaque and a.bits and a.bits < width:
+            return a
         if self._lists_numbers(a):
             return self._each(a, lambda each: signed(each, width) & _ONES[wider])
         if type(a) is Form and self.level(a):
@@ -386,7 +409,7 @@ class Arithmetic(Conditions):
         if kind is int:
             return a >> start & _ONES[size]
         if kind is Opaque:
-            return BY_LEVEL[a.level]
+            return (0 if start else a) if a.bits else BY_LEVEL[a.level]
         if size == width:
             return a
         if kind is Public:

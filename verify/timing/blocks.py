@@ -4,7 +4,7 @@ from galactics.verify.timing.access import WIDEST, Access, Reach
 from galactics.verify.timing.cells import BYTE, byte_of, cells_of, level_of
 from galactics.verify.timing.layout import PAGE, PAGE_BITS, ROOM
 from galactics.verify.timing.memory import Below
-from galactics.verify.timing.values import DOUBT, LOST, SECRET, Base, Form, Value
+from galactics.verify.timing.values import DOUBT, LOST, PUBLIC, SECRET, Base, Form, Opaque, Value
 
 
 class Blocks(Access):
@@ -116,7 +116,7 @@ class Blocks(Access):
             cells = self.memory.read(start, stop)
             hidden = {cell for cell in set(cells) if level_of([cell], self) > LOST.level}
             mark = Below(start)
-            opened = [BYTE if cell in hidden else cell for cell in cells[:certain]]
+            opened = [_opened(cell) if cell in hidden else cell for cell in cells[:certain]]
             if certain < len(cells) and type(size) is Form and not self.level(size):
                 form = self.window((size.terms, size.constant), self.layout.width)
                 if self.value(form, self.layout.width) == Form(*form):
@@ -124,3 +124,8 @@ class Blocks(Access):
                     self.guesses += 1
                     opened += [mark if cell in hidden else cell for cell in cells[certain:]]
             self.put(start, opened)
+
+
+def _opened(cell: Value) -> Value:
+    is_narrow = type(cell) is tuple and type(cell[0]) is Opaque and cell[0].bits
+    return (PUBLIC[cell[0].bits], *cell[1:]) if is_narrow else BYTE

@@ -143,5 +143,5 @@ class Convention:
 
     def declassify_result(self) -> None:
         name = self._processor.results[0]
-        if self._machine.level(self.read(name)) > LOST.level:
-            self._write(name, PUBLIC[self._layout.width])
+        if self._machine.level(value := self.read(name)) > LOST.level:
+            self._write(name, PUBLIC[getattr(value, "bits", None) or self._layout.width])

@@ -56,7 +56,9 @@ class Checker:
             answer = self._flow.analyse(question)
         # A leak that is certain on one path need not be listed as possible on another.
         certain = {each.address for each in answer.findings}
-        doubts = {e for e in answer.not_followed if e.kind == NOT_FOLLOWED or e.address not in certain}
+        doubts = {
+            e for e in answer.not_followed if e.kind == NOT_FOLLOWED or e.address not in certain
+        }
         findings, not_followed, declassified = (
             _placed(entries, image, debugging)
             for entries in (answer.findings, doubts, answer.declassified)
@@ -64,7 +66,14 @@ class Checker:
         verdict: Verdict = "fails" if findings else "undecided" if not_followed else "holds"
         notes = list(asking.assumed)
         if findings and not_followed:
-            notes.append("Not all of the code was followed, so there may be more findings than these.")
+            notes.append(
+                "Not all of the code was followed, so there may be more findings than these."
+            )
+        if verdict != "holds" and (names := image.variables_at(answer.globals_)):
+            notes.append(
+                f"The code uses writable globals, which count as secret: {', '.join(names)}. If one holds "
+                "no secret, name it in public_globals, or with --public-global."
+            )
         return ConstantTime(
             verdict,
             operation.symbol,

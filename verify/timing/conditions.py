@@ -7,6 +7,7 @@ from galactics.verify.timing.numbers import Numbers, moving, signed, split
 from galactics.verify.timing.values import (
     BY_LEVEL,
     LOST,
+    NARROW_SECRETS,
     NULL_PAGE,
     PUBLIC,
     SECRET,
@@ -29,14 +30,16 @@ _METHODS = {"==": "equal", "<": "less", "s<": "signed_less", "overflow": "overfl
 
 class Conditions(Numbers):
     """`landmarks` has the numbers with which each primitive form was compared. A bound that keeps
-    growing in a loop is widened to the next of them."""
+    growing in a loop is widened to the next of them. `gap` is the difference of the last two known
+    values that were compared."""
 
     landmarks: dict[Terms, set[int]]
+    gap: int | None = None
 
     def equal(self, a: Value, b: Value, width: int) -> Value:
         if type(b) is int:
             if type(a) is int:
-                optional = self.layout.image.optional
+                optional, self.gap = self.layout.image.optional, a - b
                 return PUBLIC[1] if a in optional or b in optional else int(a == b)
             if type(a) is Test and b <= 1:
                 return a if b else self.negated(a)
@@ -48,13 +51,14 @@ class Conditions(Numbers):
 
     def less(self, a: Value, b: Value, width: int) -> Value:
         if type(a) is int and type(b) is int:
-            optional = self.layout.image.optional
+            optional, self.gap = self.layout.image.optional, a - b
             return PUBLIC[1] if a in optional or b in optional else int(a < b)
         return self._test("<", a, b, width)
 
     def signed_less(self, a: Value, b: Value, width: int) -> Value:
         if type(a) is int and type(b) is int:
-            return int(signed(a, width) < signed(b, width))
+            self.gap = signed(a, width) - signed(b, width)
+            return int(self.gap < 0)
         return self._test("s<", a, b, width)
 
     def overflows(self, a: Value, b: Value, width: int) -> Value:
@@ -69,7 +73,11 @@ class Conditions(Numbers):
 
     def _test(self, op: str, a: Value, b: Value, width: int) -> Value:
         if a is SECRET or b is SECRET:
-            return SECRET
+            return NARROW_SECRETS[1]
+        if type(a) is tuple and type(b) is tuple and a[0] is b[0] and op in ("==", "<"):
+            if min(a[1], b[1]) >= a[0].low:  # The commonest case of `_of_pointers`.
+                self.gap = a[1] - b[1]
+                return int(self.gap < 0 if op == "<" else self.gap == 0)
         if type(a) in _UNORDERED or type(b) in _UNORDERED:
             level = max(self.level(a), self.level(b))
             return BY_LEVEL[level] if level > LOST.level else PUBLIC[1]
@@ -89,7 +97,7 @@ class Conditions(Numbers):
             return a ^ 1
         if type(a) is Test:
             return a.a if a.op == "not" else Test("not", a)
-        return self.mix(1, a)
+        return a if a is NARROW_SECRETS[1] else self.mix(1, a)
 
     def combined(self, op: str, a: Value, b: Value) -> Value:
         """Two bits, of which one is a test."""

@@ -31,7 +31,7 @@ _MISCOMPUTED = {
 _ACCUMULATING = re.compile(r"[su]+dot|b?fc?ml|\w+n2 ")
 # These set the carry from a shifted register or a rotated constant, which their p-code may omit.
 _SHIFTER_CARRIES = re.compile(r"((and|bic|eor|mov|mvn|or[nr])s|tst|teq)\S* .*(, |#-?0x\w{3})")
-# Of AVX-512, these have been compared with a processor, with no mask and no broadcast.
+# Of AVX-512, these have been compared with a processor, with no mask.
 _EVEX = re.compile(rb"[\x26\x2e\x36\x3e\x64\x65\x67]*\x62..(.)", re.DOTALL)
 _AVX512 = re.compile(
     r"(vmov(dq[au](8|16|32|64)|[au]p[sd]|[dq])|vp(add|sub|xor|or|andn?|ro[lr]v?|s[lr]l|ternlog)[dq]"
@@ -55,7 +55,8 @@ def crashes_decoder(machine: str, code: bytes) -> bool:
 
 def corrected(machine: str, found: Instruction, registers: Registers, code: bytes) -> Instruction:
     evex = _EVEX.match(code) if machine == "x86-64" else None
-    if evex and (evex[1][0] & 0x97 or not _AVX512.match(found.text)):
+    unusual = 0x87 if " ptr " in found.text else 0x97  # a mask, and with no memory a rounding mode
+    if evex and (evex[1][0] & unusual or not _AVX512.match(found.text)):
         raise not_modelled(found)
     if machine == "x86-64" and found.mnemonic.startswith("vpgather"):
         return gathered(found, registers)

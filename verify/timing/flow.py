@@ -63,7 +63,7 @@ class Flow:
         machine, reporter, entry = self.machine, self.machine.reporter, question.entry
         self._question, machine.excuse = question, cache(question.excuse)
         self.program.stop_at(question.hooks)
-        machine.landmarks.clear()
+        machine.landmarks, machine.touched, machine.spans = {}, set(), set()
         self.effort, self._limit, self.work, self.is_approximate = effort, limit, 0, False
         self._summaries = Summaries(machine, self.program.slots)
         self._costs: Counter[int] = Counter()
@@ -80,6 +80,8 @@ class Flow:
                 )
         except _Exhausted:
             return reporter.answer, False
+        used = (*(each >> 4 for each in machine.touched), *(start for start, _ in machine.spans))
+        reporter.answer.globals_ = {address for address in used if address < 1 << 64}
         if not returns and not reporter.answer.not_followed:
             reporter.lost(start, "a function that never returns")
         return reporter.answer, True

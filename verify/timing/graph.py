@@ -22,7 +22,9 @@ _KINDS = {"CALL": "call", "CALLIND": "call", "RETURN": "leave", "BRANCHIND": "le
 class Block:
     """`kind` says how it ends: plain, with a call, with a trap, or by "leave" for an address that is
     computed. A "function" block stands for a jump to another function, and one that is "refused" for
-    an instruction that is not understood. `live` and `live_out` are masks of slots."""
+    an instruction that is not understood. `live` and `live_out` are masks of slots, and
+    `needed` has those of `live` that this function itself may read. States that meet here are kept
+    apart by the registers in `flags`."""
 
     start: int
     kind: str
@@ -33,14 +35,19 @@ class Block:
     code: Code | None = None
     live: int = 0
     live_out: int = 0
+    needed: int = 0
+    flags: list[int] = field(default_factory=list)
 
 
 @dataclass(eq=False)
 class Loop:
+    """`ends` are the members that may leave it, and `exits` the blocks that they leave for."""
+
     head: Block
     body: list["Block | Loop"]
     members: frozenset[int]
     exits: tuple[int, ...]
+    ends: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -128,6 +135,8 @@ class Graph:
 
         for block, (live, live_out) in self._solve(blocks, beyond).items():
             block.live, block.live_out = live, live_out
+        for block, (needed, _) in self._solve(blocks, lambda _: 0).items():
+            block.needed = needed
 
     def reads(self, of_callee: Callable[[Block], int]) -> int:
         """The slots that the function may read before it writes them, given those of its callees."""
@@ -207,4 +216,7 @@ class _Ordering:
             if not self._numbers[each]:
                 self._visit(each, body)
         exits = {each for start in members for each in self._blocks[start].successors} - members
-        return Loop(self._blocks[head], body[::-1], frozenset(members), tuple(exits))
+        ends = [
+            start for start in members if not members.issuperset(self._blocks[start].successors)
+        ]
+        return Loop(self._blocks[head], body[::-1], frozenset(members), tuple(exits), tuple(ends))

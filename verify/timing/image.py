@@ -161,7 +161,7 @@ class Image:
     def _variables(self, name: str) -> list[range]:
         """The bytes that are sure to be its own. gcc calls a function's static variable `name.0`."""
         found = {
-            range(each.value, each.value + each.size)
+            range(each.value, each.value + each.size if each.size else self._next_label(each))
             for each in self.symbols
             if name in (each.name, demangled(each.name)) and not self.is_code(each.value)
         }
@@ -169,6 +169,32 @@ class Image:
         if len(found) > 1 and name not in _ALWAYS_PUBLIC:
             raise BadInput(f"{self.title} has several variables named {name}")
         return list(found)
+
+    def _next_label(self, symbol: Symbol) -> int:
+        """Assembly often gives its data no size."""
+        later = (each.value for each in self.symbols if each.value > symbol.value)
+        return min([*later, self._extent(symbol).stop])
+
+    def variables_at(self, addresses: Collection[int]) -> list[str]:
+        """The names of the secret variables that hold any of these."""
+        writable = sorted(
+            (
+                s
+                for s in self.symbols
+                if not s.name.startswith(("$", ".L")) and not self.fixed(s.value, 1)
+            ),
+            key=lambda symbol: (symbol.value, symbol.size),
+        )
+        found = set()
+        for address in addresses:
+            k = bisect(writable, address, key=lambda symbol: symbol.value)
+            if self.fixed(address, 1) or any(address in span for span in self.public):
+                continue
+            if self._first_outside <= address < self._next_outside:
+                found.add(self.outside.get(address & -16, ""))
+            elif k and address in self._extent(writable[k - 1]):
+                found.add(writable[k - 1].name)
+        return sorted(map(demangled, found - {""}))
 
     def _lay_out(self, root: str | None) -> None:
         """Shared libraries come first, then the objects, and last what no file defines."""

@@ -22,13 +22,15 @@ from galactics.verify.timing.values import (
     Form,
     Opaque,
     Parts,
+    Public,
     Span,
     Test,
     Value,
     symbols_of,
 )
 
-_MOST_WORDS = 24  # in memory, that get symbols in one join. More than that are data
+_MOST_WORDS = 32  # that get symbols in one join. Past that, words of memory are taken for data
+_WITHOUT_SYMBOLS = (Opaque, Public, int, tuple)
 _LONGEST_RUN = 12
 _ZERO: Linear = ((), 0)
 
@@ -68,7 +70,8 @@ class Join:
         ours, theirs = (state.registers for state in self._states)
         sizes = self._numbers.layout.register_sizes
         for key, value in list(ours.items()):
-            if value is not SECRET:
+            is_same = type(value) in _WITHOUT_SYMBOLS and value == theirs.get(key)
+            if value is not SECRET and not is_same:
                 self._compare(_Place("register", key, sizes[key], (value, theirs.get(key, SECRET))))
 
     def _compare_rest(self) -> None:
@@ -157,7 +160,7 @@ class Join:
         """Settles a place at once, unless both of its values are linear."""
         width = 8 * place.size
         first, second = place.values
-        if type(first) is Parts and first == second and place.kind == "register":
+        if type(first) in (Parts, Test) and first == second and place.kind == "register":
             self._fixed.update(symbols_of(first))
             return
         a, b = (self._plain(value, k, width) for k, value in enumerate(place.values))
@@ -167,8 +170,7 @@ class Join:
                 self._same[split(a.terms)[1]] = None
             self._set(place, a)
             return
-        words = sum(each.kind == "memory" for each in self._places)
-        has_room = place.kind != "memory" or words < _MOST_WORDS or type(a) is Form
+        has_room = place.kind != "memory" or len(self._places) < _MOST_WORDS or type(a) is Form
         if has_room and {type(a), type(b)} <= {int, tuple, Form}:
             first, second = self._on(0).linear(a, width), self._on(1).linear(b, width)
             if first and second and self._numbers.are_alike(first, second):

@@ -187,7 +187,22 @@ class Facts:
         if low > high:
             return False
         self.state(key, (low, high))
-        return (low, high) == before or self.propagate({symbol for symbol, _ in key})
+        if (low, high) == before:
+            return True
+        return self._round(key, low, high) and self.propagate({symbol for symbol, _ in key})
+
+    def _round(self, key: Terms, low: float, high: float) -> bool:
+        """An equality may show that the form is a multiple of something, and so is each bound."""
+        own = dict(key)
+        for fact, (least, most) in list(self.joint.items()):
+            for symbol, each in fact if least == most and fact != key else ():
+                if abs(each) == 1 and symbol in own:
+                    rest, shift = summed(key, fact, -each * own[symbol]), each * own[symbol] * least
+                    if rest and (step := stride(rest)) > 1:
+                        ends = times(divided((low - shift, high - shift), step), step)
+                        low, high = ends[0] + shift, ends[1] + shift
+        self.state(key, (low, high))
+        return low <= high
 
     def propagate(self, changed: set[int]) -> bool:
         """Narrow each symbol by the joint bounds that it is in. False on a contradiction."""

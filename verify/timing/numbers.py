@@ -111,12 +111,15 @@ class Numbers:
 
     def name(self, value: Value, width: int) -> Value:
         """Give a public number a symbol, so that what a comparison shows of it is remembered. So too
-        for a form with no bound, of which a comparison would only tell something modulo 2^width."""
+        for a form that may wrap around, unless the `width` is 0: a comparison would only tell of its
+        low bits."""
         if type(value) is Public:
             return Form(((self.facts.fresh(0, (1 << value.bits) - 1), 1),), 0)
         if type(value) is Form and not any(isinstance(s, Base | Argument) for s, _ in value.terms):
             low, high = self.facts.rough(value.terms)
-            if high - low == inf and self.facts.range((value.terms, 0))[1] == inf:
+            if width and high - low >= 1 << width:
+                low, high = self.facts.range((value.terms, 0))
+            if width and high - low >= 1 << width:
                 step = gcd(stride(value.terms), 1 << width - 1)
                 symbol = self.facts.fresh(0, (1 << width) // step - 1)
                 return Form(((symbol, step),), value.constant % step)
@@ -300,9 +303,15 @@ class Numbers:
         if not sizes:
             return worst
         size = min(sizes)
-        lows = (value.pieces[0][0] if type(value) is Parts else value for value in values)
-        low = self.mix(8 * size, *lows)
+        lows = [self._low_bytes(value, size) for value in values]
+        low = self.either(lows, 8 * size)
         return worst if low is worst else Parts(((low, size), (worst, width // 8 - size)))
+
+    def _low_bytes(self, value: Value, size: int) -> Value:
+        first, length = value.pieces[0] if type(value) is Parts else (value, 0)
+        if type(first) is int:
+            return first & (1 << 8 * size) - 1
+        return first if length == size else self.mix(8 * size, first)
 
     def _choice(self, lists: Iterable[list[int | Span] | None]) -> Value:
         numbers: set[int | Span] = set()

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from galactics.verify.timing.access import Frame
+from galactics.verify.timing.cases import MOST_FLAGS, case_of, flags_of, split
 from galactics.verify.timing.graph import Block, Graph, Loop
-from galactics.verify.timing.linear import Range
+from galactics.verify.timing.linear import EVERYTHING, Range
 from galactics.verify.timing.machine import Machine
 from galactics.verify.timing.program import Program
 from galactics.verify.timing.relating import Widening
@@ -16,6 +17,7 @@ from galactics.verify.timing.summaries import Returns
 from galactics.verify.timing.values import LOST, Choice, Value
 
 _MOST_ROUNDS = 200
+_LEAST_ROUNDS = 80
 _FEW_ROUNDS = 16
 _MOST_STALE = 40  # symbols
 
@@ -23,7 +25,7 @@ _MOST_STALE = 40  # symbols
 @dataclass(frozen=True)
 class Effort:
     """A loop whose count is known is walked, which keeps every store exact. Its states are joined
-    instead after `rounds` rounds, or once it has taken `instructions` and 32 rounds. A loop that may
+    instead after `rounds` rounds, or once it has taken `instructions` and 80 rounds. A loop that may
     have ended already is walked for `patience` rounds more, if those are cheap."""
 
     rounds: int
@@ -44,13 +46,27 @@ class Caller(Protocol):
     def skip(self, state: State, back: int) -> Returns: ...
 
 
-def _is_closing_in(before: Mapping[int, Range], after: Mapping[int, Range]) -> bool:
-    """Whether a round has narrowed some symbol to a few values. The loop probably ends with those."""
-    for symbol, (low, high) in after.items():
-        if high - low < _FEW_ROUNDS and symbol in before:
-            if high - low < before[symbol][1] - before[symbol][0] <= _FEW_ROUNDS:
+@dataclass
+class _Progress:
+    """Whether a loop that may end at any round looks set to end within a few in any case."""
+
+    symbols: Mapping[int, Range] = field(default_factory=dict)
+    gaps: Mapping[int, int] = field(default_factory=dict)
+    rounds: int = 0
+
+    def is_near_end(self, symbols: Mapping[int, Range], gaps: Mapping[int, int]) -> bool:
+        """From the bounds on the symbols, and the distance of a counter from its limit at each exit."""
+        old_symbols, old_gaps = self.symbols, self.gaps
+        self.symbols, self.gaps, self.rounds = dict(symbols), gaps, self.rounds + 1
+        for symbol, (low, high) in symbols.items():
+            least, most = old_symbols.get(symbol, EVERYTHING)
+            if high - low < most - least <= _FEW_ROUNDS:
                 return True
-    return False
+        if self.rounds <= 2 and gaps:  # It takes two rounds to see how fast a gap closes.
+            return True
+        return any(
+            gap <= _FEW_ROUNDS * (old_gaps.get(at, 0) - gap) for at, gap in gaps.items() if gap
+        )
 
 
 class NewEdges(Exception):
@@ -67,13 +83,14 @@ class Procedure:
     def __init__(self, flow: Caller, graph: Graph, frame: Frame, site: int) -> None:
         self._flow, self._graph, self._frame, self._site = flow, graph, frame, site
         self._machine, self._slots = flow.machine, flow.program.slots
-        self._pending: dict[int, State] = {}
+        self._pending: dict[int, list[State]] = {}
         self._sources: dict[int, int] = {}
         self._arrivals: Counter[int | None] = Counter()
+        self._gaps: dict[int, int] = {}
         self._returns: Returns = {}
 
     def run(self, state: State) -> Returns:
-        self._pending[self._graph.entry] = state
+        self._pending[self._graph.entry] = [state]
         self._visit(self._graph.order)
         return self._returns
 
@@ -84,7 +101,16 @@ class Procedure:
                 if not element.members.isdisjoint(pending):
                     self._loop(element)
             elif element.start in pending:
-                self._execute(element, pending.pop(element.start))
+                for state in pending.pop(element.start):
+                    self._execute(element, state)
+
+    def _take(self, block: Block) -> State:
+        """All that are waiting there, as one."""
+        first, *others = self._pending.pop(block.start)
+        for other in others:
+            self._prune(first, block)
+            self._flow.join(first, other)
+        return first
 
     def _left(self, loop: Loop) -> int:
         return sum([self._arrivals[each] for each in (*loop.exits, None)])
@@ -95,12 +121,15 @@ class Procedure:
         if head.start not in pending:  # It was entered in the middle.
             self._visit(loop.body)
         rounds = doubtful = known = 0
-        before: dict[int, Range] = {}
+        progress = _Progress()
         while head.start in pending:
-            state, spent = pending.pop(head.start), flow.work - start
-            doubtful += self._left(loop) > left and not _is_closing_in(before, state.facts.single)
-            before = state.facts.single.copy()
-            is_long = rounds >= effort.rounds or (rounds >= 32 and spent > effort.instructions)
+            state, spent = self._take(head), flow.work - start
+            gaps = {at: self._gaps.pop(at) for at in loop.ends if at in self._gaps}
+            is_near_end = progress.is_near_end(state.facts.single, gaps)
+            doubtful += self._left(loop) > left and not is_near_end
+            is_long = rounds >= effort.rounds or (
+                rounds >= _LEAST_ROUNDS and spent > effort.instructions
+            )
             if is_long or doubtful > effort.patience or (doubtful and spent > effort.instructions):
                 self._settle(loop, state)
                 if self._left(loop) == left:
@@ -126,7 +155,7 @@ class Procedure:
                 return
             self._prune(held, head)
             widening.rounds += 1
-            if not self._flow.join(held, self._pending.pop(head.start), widening):
+            if not self._flow.join(held, self._take(head), widening):
                 return
         self._machine.reporter.lost(head.start, "a loop whose analysis does not settle")
 
@@ -137,10 +166,20 @@ class Procedure:
     def _arrive(self, target: int, state: State, at: int) -> None:
         self._arrivals[target] += 1
         self._sources[target] = at
-        waiting = self._pending.setdefault(target, state)
-        if waiting is not state:
-            self._prune(waiting, self._graph.blocks[target])
-            self._flow.join(waiting, state)
+        waiting, block = self._pending.setdefault(target, []), self._graph.blocks[target]
+        waiting.append(state)
+        if len(waiting) == 1:
+            return
+        for slot in flags_of(waiting):
+            is_new = slot not in block.flags and self._slots.used[slot] & block.needed
+            block.flags += [slot] if is_new and len(block.flags) < MOST_FLAGS else []
+        cases: dict[object, State] = {}
+        for case in [case for each in waiting for case in split(each, block.flags, self._machine)]:
+            first = cases.setdefault(case_of(case, block.flags), case)
+            if first is not case:
+                self._prune(first, block)
+                self._flow.join(first, case)
+        waiting[:] = cases.values() or waiting
 
     def _execute(self, block: Block, state: State) -> None:
         machine = self._machine
@@ -150,7 +189,10 @@ class Procedure:
         at = block.instructions[-1].address
         self._flow.spend(len(block.instructions), at)
         machine.enter(state)
+        machine.gap = None
         result = (block.code or self._flow.program.code(block))(state.registers)
+        if machine.gap is not None and not machine.forks:
+            self._gaps[block.start] = abs(machine.gap)
         if machine.forks:
             forks, machine.forks = machine.forks, []
             for target, other in forks:

@@ -83,9 +83,10 @@ class Entry:
 class Answer:
     """The `kind` of a finding is branch, address, division or floating point. In `not_followed` it is "not followed", or else one of those
     that is possible only because something was lost track of. In `declassified` it is
-    "declassified". `instructions` counts those that were interpreted."""
+    "declassified". `globals_` has addresses in the files that were read or written. `instructions` counts those that were interpreted."""
 
     findings: set[Entry] = field(default_factory=set)
     not_followed: set[Entry] = field(default_factory=set)
     declassified: set[Entry] = field(default_factory=set)
+    globals_: set[int] = field(default_factory=set)
     instructions: int = 0

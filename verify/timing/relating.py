@@ -227,7 +227,10 @@ class Relation:
             bounds = self._widening.widened(key, stated, hull(stated, theirs))
             self.changed |= bounds != stated
         if len(key) > 1 and self._widening is None:
-            if hull(bounds, result.quick(key)) == bounds or hull(bounds, result.range((key, 0))) == bounds:
+            if (
+                hull(bounds, result.quick(key)) == bounds
+                or hull(bounds, result.range((key, 0))) == bounds
+            ):
                 return
         if len(key) == 1 or bounds != EVERYTHING:
             result.state(key, bounds)

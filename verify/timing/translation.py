@@ -77,12 +77,18 @@ def _statement(each: Expression, is_named: bool, is_table: bool) -> str:
     operands, own = ", ".join(map(_text, each.operands)), _text(each)
     if each.op == "input":
         value = f"r.get({operands}, SECRET)"
-        return f"r[{operands}] = {own} = name({value}, {8 * each.size})" if is_named else f"{own} = {value}"
+        return (
+            f"r[{operands}] = {own} = name({value}, {8 * each.size})"
+            if is_named
+            else f"{own} = {value}"
+        )
     if each.op == "load" and is_table:
         return f"{own} = load({operands}, True)"
     if each.op == "load" and is_named:
         return f"{own} = recall({operands})"
-    call = f"{each.op}({operands})"
+    call, width = f"{each.op}({operands})", 0 if each.op == "piece" else 8 * each.size
     return (
-        f"{own} = name({call}, {8 * each.size})" if is_named and each.op not in _COMPARISONS else f"{own} = {call}"
+        f"{own} = name({call}, {width})"
+        if is_named and each.op not in _COMPARISONS
+        else f"{own} = {call}"
     )

@@ -102,12 +102,13 @@ class Public:
 
 
 class Opaque:
-    """Nothing is known of it but its level: whatever is computed from it has at least that."""
+    """Whatever is computed from it has at least its level. Nothing else is known of it, unless it has
+    only so many `bits`. That matters once it is declassified."""
 
-    __slots__ = ("level",)
+    __slots__ = ("bits", "level")
 
-    def __init__(self, level: int) -> None:
-        self.level = level
+    def __init__(self, level: int, bits: int | None = None) -> None:
+        self.level, self.bits = level, bits
 
     def __repr__(self) -> str:
         return ("public", "lost", "doubt", "secret")[self.level]
@@ -116,6 +117,7 @@ class Opaque:
 sparse = cache(Public)
 PUBLIC: list[Value] = [0, *(sparse(bits, bits) for bits in range(1, 129))]
 LOST, DOUBT, SECRET = Opaque(1), Opaque(2), Opaque(3)
+NARROW_SECRETS = [0, *(Opaque(3, bits) for bits in range(1, 9))]
 BY_LEVEL = (None, LOST, DOUBT, SECRET)
 
 

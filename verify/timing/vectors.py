@@ -74,7 +74,9 @@ def _lanes(step: Step) -> Iterator[tuple[str, int, tuple[Node, ...]]]:
         for at in range(8 * (halves[1] == "h"), size, 16):
             yield from copies(inputs[0].part(at, 8), inputs[1].part(at, 8))
     elif len(inputs) == 2 and name == "vpermq" and inputs[1].space == "const" and size == 32:
-        yield from copies(*(inputs[0].part(8 * (inputs[1].offset >> k & 3), 8) for k in (0, 2, 4, 6)))
+        yield from copies(
+            *(inputs[0].part(8 * (inputs[1].offset >> k & 3), 8) for k in (0, 2, 4, 6))
+        )
     elif len(inputs) == 2 and name in _ON_WORDS:
         yield from (
             (_ON_WORDS[name], 8, tuple(each.part(at, 8) for each in inputs))

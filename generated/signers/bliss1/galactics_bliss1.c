@@ -829,7 +829,7 @@ void galactics_bliss1_gaussian(int32_t *out, size_t n, galactics_bliss1_fill fil
 #endif
             for (size_t j = 0; j < GALACTICS_BLISS1_GROUP; j++) {
                 out[done] = value[i + j];
-                done += accepted[i + j];
+                done += accepted[i + j] & 1;
             }
         }
         for (; i < count * GALACTICS_BLISS1_GROUP && done < n; i++) {

@@ -663,7 +663,7 @@ void galactics_qtesla1_gaussian(int32_t *out, size_t n, galactics_qtesla1_fill f
         for (; i < count && n - done >= 8; i += 8) {
             for (size_t j = i; j < i + 8; j++) {
                 out[done] = value[j];
-                done += accepted[j];
+                done += accepted[j] & 1;
             }
         }
         for (; i < count && done < n; i++) {
