@@ -166,19 +166,28 @@ VECTOR_512 void chacha_two_batches(uint8_t *out, const uint32_t state[16])
 }
 #endif
 
+INLINE void chacha_advance(uint32_t state[16], uint32_t batches)
+{
+    state[12] += batches * CHACHA_LANES;
+    state[13] += state[12] == 0;
+}
+
 static inline void chacha_run(uint8_t *out, size_t count, uint32_t state[16])
 {
-    for (size_t done = 0, step; done < count; done += step) {
-        step = 1;
+    while (count > 0) {
 #ifdef GALACTICS_HAS_AVX512
-        step += count - done > 1 && state[12] + CHACHA_LANES != 0 && has_avx512();
-        (step == 2 ? chacha_two_batches : FOR_THIS_CPU(chacha_batch))(out + done * CHACHA_BATCH,
-                                                                      state);
-#else
-        FOR_THIS_CPU(chacha_batch)(out + done * CHACHA_BATCH, state);
+        if (count > 1 && state[12] + CHACHA_LANES != 0 && has_avx512()) {
+            chacha_two_batches(out, state);
+            chacha_advance(state, 2);
+            out += 2 * (size_t)CHACHA_BATCH;
+            count -= 2;
+            continue;
+        }
 #endif
-        state[12] += (uint32_t)step * CHACHA_LANES;
-        state[13] += state[12] == 0;
+        FOR_THIS_CPU(chacha_batch)(out, state);
+        chacha_advance(state, 1);
+        out += CHACHA_BATCH;
+        count--;
     }
 }
 

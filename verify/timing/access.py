@@ -10,7 +10,7 @@ from math import inf
 
 from galactics.verify.timing.arithmetic import Arithmetic
 from galactics.verify.timing.cells import BYTE, byte_of, cells_of, level_of, raised, value_of
-from galactics.verify.timing.layout import PAGE, PAGE_BITS, ROOM, Layout
+from galactics.verify.timing.layout import PAGE, PAGE_BITS, ROOM, SLACK, Layout
 from galactics.verify.timing.linear import Argument, minus, stride
 from galactics.verify.timing.memory import Below, Memory
 from galactics.verify.timing.numbers import is_data, split
@@ -179,28 +179,31 @@ class Access(Arithmetic):
         )
 
     def level_within(self, reach: Reach, size: int, pointer: Value = None) -> int:
-        """Of the bytes that an access of that size may read."""
-        starts = reach.starts
+        """Of the bytes that an access of that size may read. If its reach is a guess, a secret counts
+        as certain only where that begins."""
+        start, stop, step = reach.starts[0], reach.starts[-1] + size, reach.starts.step
         if reach.base is self.layout.caller:
             return SECRET.level
-        cells = [] if (spoilage := self._spoilage(reach)) is None else [spoilage]
-        if starts[-1] + size - starts[0] > WIDEST:
+        cells = set() if (spoilage := self._spoilage(reach)) is None else {spoilage}
+        if stop - start > WIDEST:
             self.guesses += 1
-            cells.append(self._fill(starts[0]))
-            for number in self._pages_in(starts[0], starts[-1] + size):
-                cells += set(self.memory.pages[number])
+            cells.add(self._fill(start))
+            cells.update(*(self.memory.pages[number] for number in self._pages_in(start, stop)))
         else:
-            self.spans.add((starts[0], starts[-1] + size))
-            found = self.memory.read(starts[0], starts[-1] + size)
-            for k in range(min(size, starts.step)):
-                cells += found[k :: starts.step]
+            chunk = step * -(-PAGE // step)
+            for at in range(start, stop, chunk):
+                found = self.memory.read(at, min(at + chunk, stop))
+                cells.update(*([found] if step <= size else (found[k::step] for k in range(size))))
+                if SECRET in cells:
+                    stop = min(at + chunk, stop)
+                    break
+            self.spans.add((start, stop))
         if self.state.limits and type(pointer) is Form and reach.base:
             end = split(pointer.terms)[1], reach.base.origin + pointer.constant + size
-            cells = self._settled(list(set(cells)), end)
+            cells = set(self._settled(list(cells), end))
         level = level_of(cells, self)
-        if level == SECRET.level and not reach.sure and not set(cells) <= {SECRET, DOUBT}:
-            return DOUBT.level
-        return level
+        is_guess = not reach.sure and self.memory.read(start, start + 1) != [SECRET]
+        return min(level, DOUBT.level) if is_guess else level
 
     def _fill(self, address: int) -> Value:
         return BYTE if self.layout.image.fixed(address, 1) else self.layout.fill_at(address)
@@ -275,7 +278,7 @@ class Access(Arithmetic):
             self.reporter.lost(at, "a store through a pointer whose object is not known")
         kept = [each for each in reaches or () if each.base is not self.layout.caller]
         for each in kept:
-            if len(each.starts) == 1 and self.layout.image.fixed(each.starts[0], 1):
+            if all(self.layout.image.fixed(each.starts[k], 1) for k in (0, -1)):
                 self.reporter.lost(at, "a store to code or to a constant")
         if len(kept) == 1 < len(reaches or ()):  # It may have gone to the caller's memory instead.
             kept *= 2
@@ -368,16 +371,21 @@ class Access(Arithmetic):
         above = min((top for top in tops if top > base.origin), default=base.origin + WIDEST // 16)
         return low, above if anchor >= base.origin - 2 * self.layout.machine.word else base.origin
 
+    def _is_constant(self, base: Base) -> bool:
+        return base.kind == "files" and bool(self.layout.image.fixed(base.low, 1))
+
     def _clipped(self, span: Span, size: int) -> Reach | None:
-        base, low, high, step = span
-        if base.kind == "files" and high - low <= WIDEST and self.layout.area_of(int(low)):
-            # The compiler may have begun from an address just outside the array.
+        base, low, high, step, anchor = span
+        slack = 0 if self._is_constant(base) and low < high else SLACK
+        if base.kind == "files" and base.low - slack <= low and high <= base.high + slack:
             return Reach(base, range(int(low), int(high) + 1, step), True)
+        if base.kind == "files" and low == high:
+            return Reach(None, range(int(low), int(low) + 1), True)
         if low == high and base.low <= low <= base.high - size:
             return Reach(base, range(int(low), int(low) + 1), True)
-        start, stop = self.edges(base, inf if low == -inf else low)
-        if base.kind == "files":
-            start, stop = start - NULL_PAGE * (low > -inf), stop
+        start, stop = self.edges(base, anchor if low == -inf else low)
+        if base.kind == "files" and not self._is_constant(base):
+            start -= SLACK
         stop -= size
         if start <= low and high <= stop:
             return Reach(base, range(int(low), int(high) + 1, step), True)

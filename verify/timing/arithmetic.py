@@ -138,7 +138,7 @@ class Arithmetic(Conditions):
             is_index = type(a) in (Form, Test, tuple) or (
                 type(a) is Public and a.bits <= _INDEX_BITS
             )
-            if is_index and width <= 64 and (form := self.linear(a, width)):
+            if is_index and (form := self.linear(a, width)):
                 factor = signed(b, width)
                 return self.value((scaled(form[0], factor), form[1] * factor), width)
         return self.mix(min(self.bits(a, width) + self.bits(b, width), width), a, b)
@@ -195,7 +195,7 @@ class Arithmetic(Conditions):
 
     def remainder(self, a: Value, b: Value, width: int) -> Value:
         if type(b) is int and b and type(a) is Public:
-            return PUBLIC[(b - 1).bit_length()]
+            return Form(((self.facts.fresh(0, b - 1, Datum), 1),), 0)
         return self.subtract(a, self.multiply(self.divide(a, b, width), b, width), width)
 
     def signed_divide(self, a: Value, b: Value, width: int) -> Value:
@@ -244,6 +244,8 @@ class Arithmetic(Conditions):
             )
             terms, constant = self.quotient(form, 1 << low)
             return self.value((scaled(terms, 1 << low), constant << low), width)
+        if is_run and kind is Public and low and top <= _INDEX_BITS:  # an index with its scale
+            return self.multiply(PUBLIC[max(min(a.bits, top) - low, 0)], 1 << low, width)
         if top <= _INDEX_BITS and self.level(a) == LOST.level:  # too few bits to be a pointer
             return PUBLIC[top]
         found = self.mix(min(self.bits(a, width), top), a, mask)

@@ -23,8 +23,7 @@ class Block:
     """`kind` says how it ends: plain, with a call, with a trap, or by "leave" for an address that is
     computed. A "function" block stands for a jump to another function, and one that is "refused" for
     an instruction that is not understood. `live` and `live_out` are masks of slots, and
-    `needed` has those of `live` that this function itself may read. States that meet here are kept
-    apart by the registers in `flags`."""
+    `needed` has those of `live` that this function itself may read."""
 
     start: int
     kind: str
@@ -36,7 +35,6 @@ class Block:
     live: int = 0
     live_out: int = 0
     needed: int = 0
-    flags: list[int] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -63,11 +61,13 @@ class Source:
 
 
 class Graph:
-    """`edges` are the jumps that only running the analysis has shown, by their instructions."""
+    """`edges` are the jumps that only running the analysis has shown, by their instructions.
+    `flags` are the registers by which states have been kept apart in it."""
 
     def __init__(self, entry: int, source: Source, edges: dict[int, set[int]]) -> None:
         self.entry, self.edges, self._source = entry, edges, source
         self.blocks: dict[int, Block] = {}
+        self.flags: dict[int, None] = {}
         self._discover()
         self.order = _Ordering(self.blocks).of(entry)
         self._find_live()

@@ -14,7 +14,7 @@ ROOM = 1 << 40
 STACK_TOP = (1 << 64) + ROOM
 STACK = range(STACK_TOP - (1 << 30), STACK_TOP + (1 << 20))
 
-_SLACK = 4096
+SLACK = 4096
 
 Page = list[Value]
 
@@ -27,8 +27,8 @@ class Layout:
         self.width = 8 * self.machine.word
         self.areas = [_area(list(run)) for run in _runs(image.sections)]
         self._starts = [area.low for area in self.areas]
-        self._first = max(self._starts[0] - _SLACK, NULL_PAGE) if self.areas else 0
-        self._last = self.areas[-1].high + _SLACK if self.areas else -1
+        self._first = max(self._starts[0] - SLACK, NULL_PAGE) if self.areas else 0
+        self._last = self.areas[-1].high + SLACK if self.areas else -1
         self._frames: dict[tuple[int, int], Base] = {}
         self._pages: dict[int, Page] = {}
         self._fills: list[Value] = [DOUBT]  # by the object's number, and the stack is the first
@@ -43,8 +43,12 @@ class Layout:
             return None
         k = bisect(self._starts, number)
         near = self.areas[max(k - 1, 0) : k + 1]
+        if near[-1].low - SLACK // 4 <= number < near[-1].low and not self.image.fixed(
+            near[-1].low, 1
+        ):
+            return near[-1]  # Taking a variable for a constant would be the worse mistake.
         area = min(near, key=lambda each: max(each.low - number, number - each.high + 0.5))
-        return area if area.low - _SLACK <= number <= area.high + _SLACK else None
+        return area if area.low - SLACK <= number <= area.high + SLACK else None
 
     def allocate(self, kind: str, size: int | None, fill: Value, alignment: int = 1) -> Base:
         """With no size, it may reach anywhere above its origin."""

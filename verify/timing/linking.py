@@ -77,6 +77,7 @@ def link(objects: Sequence[Module], addresses: Mapping[str, int], base: int) -> 
         (folder / "symbols").write_text("".join(script), errors="replace")
         (folder / "inputs").write_text("\n".join(names))
         flags = ["-static", "--no-relax", "--no-dependent-libraries", f"--image-base={base}", "-e0"]
+        flags += ["-zmax-page-size=65536", "-zseparate-loadable-segments"]  # for gaps between them
         command = [str(home() / "zig"), "ld.lld", *flags, "@inputs", "symbols", "-o", "out"]
         try:
             done = subprocess.run(

@@ -260,7 +260,8 @@ class Numbers:
         # Offsets are signed, so those in the upper half of memory come out negative.
         is_high = base.kind == "files" and base.low >> self.layout.width - 1
         origin = 1 << self.layout.width if is_high else base.origin
-        return [Span(base, *self.offsets((rest, form[1]), origin), stride(rest) or 1)]
+        low, high = self.offsets((rest, form[1]), origin)
+        return [Span(base, low, high, stride(rest) or 1, origin + form[1] if low == -inf else inf)]
 
     def listed(self, value: Value) -> list[int] | None:
         """Every number that a form with few of them may be."""

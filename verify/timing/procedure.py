@@ -170,12 +170,12 @@ class Procedure:
         waiting.append(state)
         if len(waiting) == 1:
             return
-        for slot in flags_of(waiting):
-            is_new = slot not in block.flags and self._slots.used[slot] & block.needed
-            block.flags += [slot] if is_new and len(block.flags) < MOST_FLAGS else []
+        known, bits = self._graph.flags, self._slots.used
+        known.update((slot, None) for slot in flags_of(waiting) if bits[slot] & block.needed)
+        flags = [slot for slot in known if bits[slot] & block.needed][:MOST_FLAGS]
         cases: dict[object, State] = {}
-        for case in [case for each in waiting for case in split(each, block.flags, self._machine)]:
-            first = cases.setdefault(case_of(case, block.flags), case)
+        for case in [case for each in waiting for case in split(each, flags, self._machine)]:
+            first = cases.setdefault(case_of(case, flags), case)
             if first is not case:
                 self._prune(first, block)
                 self._flow.join(first, case)

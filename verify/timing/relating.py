@@ -274,14 +274,16 @@ class Relation:
                 yield terms
 
     def _slopes(self, live: set[int]) -> Iterator[Terms]:
-        """Where one more round took one from a bound, the sum of the two may be what is constant."""
+        """Where one more round moved a bound, the bound less a multiple of a counter may be constant."""
         first, second = self._sides
+        keys = [
+            key for key in (*first.keys(), *second.joint) if first.stated(key) != second.stated(key)
+        ]
+        keys += [((symbol, 1),) for symbol in self._meanings[0]]
         for symbol, (terms, start) in self._meanings[0].items():
             theirs, end = self._meanings[1][symbol]
-            for key in (
-                dict.fromkeys([*first.keys(), *second.joint]) if not terms and not theirs else ()
-            ):
-                if all(each in live for each, _ in key) and first.stated(key) != second.stated(key):
+            for key in dict.fromkeys(keys) if not terms and not theirs else ():
+                if all(each in live and each != symbol for each, _ in key):
                     for shift in {a - b for a, b in zip(*self._ranges(key), strict=True) if a != b}:
                         if abs(shift) < 1 << 16:
                             yield summed(scaled(key, end - start), ((symbol, int(shift)),))

@@ -16,6 +16,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from math import inf
 from typing import Any, NamedTuple
 
 from galactics.verify.timing.linear import Terms, serial
@@ -69,12 +70,14 @@ class Test:
 
 
 class Span(NamedTuple):
-    """The addresses from `low` to `high`, both included, in steps of `step`."""
+    """The addresses from `low` to `high`, both included, in steps of `step`. If there is no
+    bound, `anchor` is the address to which the unknown index was added, if that is known."""
 
     base: Base
     low: float
     high: float
     step: int = 1
+    anchor: float = inf
 
 
 @dataclass(frozen=True, slots=True)
