@@ -15,6 +15,8 @@ _WORDS = {"secret": {"public": False}, "public": {"public": True}, "size": {"siz
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is empty")
+    if "\0" in text:
+        raise ValueError("it has a null character")
     return text.strip()
 
 
@@ -82,11 +84,10 @@ class Argument(Model):
             raise ValueError("pointers, and ranges of public bytes, need a buffer")
         if self.wide and self.kinds not in ([], ["value"]):
             raise ValueError(f"wide does not go with {self.kinds[0]}")
-        if (
-            self.kinds not in ([], ["buffer"])
-            and "public" in self.model_fields_set
-            and not self.public
-        ):
+        if any(field.wide for field in self.pointers.values()):
+            raise ValueError("a field is one word, and cannot be wide")
+        is_called_secret = "public" in self.model_fields_set and not self.public
+        if is_called_secret and self.kinds not in ([], ["buffer"]):
             raise ValueError(f"an argument with {self.kinds[0]} is public")
         if self.range is not None and not 0 <= self.range[0] <= self.range[1]:
             raise ValueError("a range is [least, most], and neither is negative")
@@ -97,7 +98,7 @@ class Argument(Model):
         return self
 
     def check_fields(self, word: int) -> str | None:
-        """What is wrong with the offsets of its pointers, on a processor with this size of word."""
+        """What is wrong with the offsets of its pointers, if words have this size."""
         size = self.buffer if isinstance(self.buffer, int) else MAX_BUFFER
         for offset in self.pointers:
             if not 0 <= offset <= size - word:
@@ -109,8 +110,8 @@ class Argument(Model):
 
 
 class Declassification(Model):
-    """`call` names f(address, size). The rest name a function, and need a `reason`: its branches, its
-    result, or the `size` bytes at which its argument `number` points when it is called."""
+    """`call` names f(address, size). The rest name a function, and need a `reason`: its branches,
+    its result, or the `size` bytes at which its argument `number` points when it is called."""
 
     call: Name | None = None
     branches_in: Name | None = None

@@ -1,4 +1,4 @@
-"""Processors that run one instruction on given registers: this one, and three that are emulated.
+"""Processors that run one instruction on given registers: this one, and four that are emulated.
 
 A state maps p-code's name of each register to its bytes, and "memory" to those around DATA.
 """
@@ -6,26 +6,35 @@ A state maps p-code's name of each register to its bytes, and "memory" to those 
 import ctypes
 import re
 from itertools import product
+from pathlib import Path
 
 import unicorn
 from support import ROOT, compile_c
 from unicorn import arm64_const, arm_const, riscv_const
 
 DATA = 0x6B70_0000
+MEMORY = range(DATA - 128, DATA + 256)
+_CPU = Path("/proc/cpuinfo")
+_FEATURES = set(_CPU.read_text().split()) if _CPU.exists() else set()
+HAS_AVX2 = "avx2" in _FEATURES
+HAS_AVX512 = {"avx512f", "avx512vl", "avx512bw", "avx512dq"} <= _FEATURES
 
 
 class Native:
-    """Its encodings name only the first four registers of each kind, and memory only as [rsi]."""
+    """Its encodings name only the registers below, and memory only by rsi."""
 
-    machine, memory = ("EM_X86_64", 64), range(DATA, DATA + 64)
+    machine = ("EM_X86_64", 64)
     general = ("RAX", "RCX", "RDX", "RBX")
     vectors = ("YMM0", "YMM1", "YMM2", "YMM3")
+    if HAS_AVX512:
+        vectors = tuple(f"ZMM{k}" for k in (0, 1, 2, 3, 16, 17, 18, 19))
     flags = (("CF", 0), ("PF", 2), ("ZF", 6), ("SF", 7), ("OF", 11))
 
     def __init__(self, folder):
         source = ROOT / "tests/c/one_instruction.c"
-        self._code = ctypes.CDLL(str(compile_c(folder / "one.so", "-shared", "-fPIC", source)))
-        assert self._code.map_pages(ctypes.c_void_p(DATA)) == DATA
+        flags = ["-shared", "-fPIC", *["-mavx512f"] * HAS_AVX512]
+        self._code = ctypes.CDLL(str(compile_c(folder / "one.so", *flags, source)))
+        assert self._code.map_pages(ctypes.c_void_p(DATA))
 
     @staticmethod
     def encodings(draw):
@@ -37,6 +46,8 @@ class Native:
             modrm = draw.choice([0xC3, 0xC1, 0x06]) | draw.randrange(8) << 3
             rest = bytes([draw.getrandbits(8), modrm, draw.choice([0, 1, 2, 3, 7, 0x31, 0xAC])])
             code = draw.choice([vex, draw.choice(legacy)]) + rest + draw.randbytes(8)
+            if HAS_AVX512 and draw.random() < 0.3:
+                code = _evex(draw)
             if not re.match(
                 rb"[\x66\xf2\xf3]?\x48[\x40-\x4f\x66\xf2\xf3]", code
             ):  # REX must come last
@@ -45,7 +56,7 @@ class Native:
     def run(self, code, _, state):
         flags = sum(state[name][0] << bit for name, bit in self.flags).to_bytes(8, "little")
         parts = {
-            name: state.get(name, flags) for name in (*self.general, "", *self.vectors, "memory")
+            name: state.get(name, flags) for name in (*self.general, "", "memory", *self.vectors)
         }
         data = ctypes.create_string_buffer(b"".join(parts.values()))
         if not self._code.run(data, ctypes.c_void_p(DATA), code, ctypes.c_size_t(len(code))):
@@ -57,8 +68,19 @@ class Native:
         return parts | {name: bytes([flags >> bit & 1]) for name, bit in self.flags}
 
 
+def _evex(draw):
+    """It has no mask. A displacement of one byte is in units of the operand's size."""
+    modrm = draw.choice([0xC3, 0xC1, 0x06, 0x46]) | draw.randrange(4) << 3
+    high_result, high_source = draw.getrandbits(1), draw.getrandbits(1) * (modrm >= 0xC0)
+    first = (0xF0 ^ high_result << 4 ^ high_source << 6) + draw.randint(1, 3)
+    second = draw.getrandbits(8) & 0x83 | draw.choice([0x7C, 0x6C])
+    third = draw.randrange(3) << 5 | draw.choice([0, 0, 0x10]) | draw.choice([0, 8, 8])
+    constants = draw.choices([1, 2, 3, 0xFF], k=2)
+    return bytes([0x62, first, second, third, draw.getrandbits(8), modrm, *constants])
+
+
 class Emulated:
-    memory, vectors, flags, mode = range(DATA - 128, DATA + 256), (), (), 0
+    vectors, flags, mode = (), (), 0
 
     def __init__(self, _):
         self.cpu = self.start()
@@ -68,7 +90,7 @@ class Emulated:
     def run(self, code, address, state):
         cpu, names = self.cpu, {name: self.number(name) for name in self.general + self.vectors}
         cpu.mem_write(address, code)
-        cpu.mem_write(self.memory.start, state["memory"])
+        cpu.mem_write(MEMORY.start, state["memory"])
         for name, number in names.items():
             cpu.reg_write(number, int.from_bytes(state[name], "little"))
         if self.flags:
@@ -81,7 +103,7 @@ class Emulated:
             n: cpu.reg_read(k).to_bytes(16, "little")[: len(state[n])] for n, k in names.items()
         }
         after |= {name: bytes([cpu.reg_read(self.status) >> bit & 1]) for name, bit in self.flags}
-        return after | {"memory": bytes(cpu.mem_read(self.memory.start, len(self.memory)))}
+        return after | {"memory": bytes(cpu.mem_read(MEMORY.start, len(MEMORY)))}
 
 
 class AArch64(Emulated):
@@ -147,3 +169,10 @@ class RV32(Emulated):
     def encodings(draw):
         while True:
             yield (draw.getrandbits(32) & ~draw.choice([0, 0xBC << 24])).to_bytes(4, "little")
+
+
+class RV64(RV32):
+    machine = ("EM_RISCV", 64)
+
+    def start(self):
+        return unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV64)

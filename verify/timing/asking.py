@@ -1,8 +1,9 @@
 """From a claim, which speaks of names and of a prototype, to a question about addresses."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from galactics.core.claims.constant_time import Argument, Declassification, Operation
 from galactics.core.errors import BadInput
@@ -21,6 +22,8 @@ from galactics.verify.timing.prototypes import (
 from galactics.verify.timing.question import Buffer, Fill, Given, Hook, Place, Question, Word
 
 _FILL = "the callback fill"
+# gcc's copies of a function, whose parameters need not be those that it was declared with.
+_CLONE = re.compile(r"\.(isra|constprop|part)\b")
 
 
 @dataclass
@@ -65,30 +68,29 @@ class Asking:
             return
         for address in self._entries(name, "declassify"):
             self._check_is_alone(address, name)
-            if key == "call":
-                hook = Hook(
-                    "call", f"a call of {name}" + (f": {each.reason}" if each.reason else "")
-                )
-            elif key == "result_of":
-                hook = Hook("result", f"the result of {name}: {each.reason}")
-            else:
-                assert each.number and each.size
-                cause = f"{each.size} bytes at argument {each.number} of {name}: {each.reason}"
-                hook = Hook(
-                    "argument", cause, self._place_of(address, each.number, name), each.size
-                )
-            self._hooks[address] += (hook,)
+            self._hooks[address] += (self._hook(each, name, address),)
+
+    def _hook(self, each: Declassification, name: str, address: int) -> Hook:
+        reason = f": {each.reason}" if each.reason else ""
+        if each.call:
+            return Hook("call", f"a call of {name}{reason}")
+        if each.result_of:
+            return Hook("result", f"the result of {name}{reason}")
+        assert each.number
+        assert each.size
+        cause = f"{each.size} bytes at argument {each.number} of {name}{reason}"
+        return Hook("argument", cause, self._place_of(address, each.number, name), each.size)
 
     def _check_is_alone(self, address: int, name: str) -> None:
-        """A linker may fold functions with the same code into one, and an empty one is like many."""
+        """A linker may fold functions with the same code into one, as it does empty ones."""
         thumb = self.image.architecture.thumb
         for symbol in self.image.functions:
-            if symbol.value & ~thumb == address and symbol.kind == "STT_FUNC":
-                if not is_named([symbol.name], name) and name not in symbol.name:
-                    raise BadInput(
-                        f"declassify: {name} has the same address as {demangled(symbol.name)}, so "
-                        "calls of the two cannot be told apart"
-                    )
+            is_there = symbol.value & ~thumb == address and symbol.kind == "STT_FUNC"
+            if is_there and not is_named([symbol.name], name):
+                raise BadInput(
+                    f"declassify: {name} has the same address as {demangled(symbol.name)}, so "
+                    "calls of the two cannot be told apart"
+                )
 
     def _place_of(self, address: int, number: int, name: str) -> Place:
         machine = self.image.architecture
@@ -110,7 +112,7 @@ class Asking:
     def _prototype(self, address: int) -> Prototype | None:
         address &= ~self.image.architecture.thumb
         subprogram = None if address in self.image.outside else self.debugging.subprogram(address)
-        if subprogram is None:
+        if subprogram is None or _CLONE.search(self.image.place(address)[0]):
             return None
         with self.image.module_at(address)[0].reading():
             return read_prototype(subprogram, self.image.architecture.word)
@@ -126,19 +128,11 @@ class Asking:
         except Unsupported:
             if given:
                 raise
-        found = zip(
-            given,
-            prototype.parameters,
-            passings(machine, prototype, self.image.has_hard_float),
-            strict=False,
-        )
+        passed = passings(machine, prototype, self.image.has_hard_float)
+        found = zip(given, prototype.parameters, passed, strict=False)
         for k, (argument, kind, passing) in enumerate(found):
-            if (
-                k
-                and given[k - 1].buffer == "any"
-                and kind.name == "size_t"
-                and argument == Argument(public=True)
-            ):
+            follows_buffer = k > 0 and given[k - 1].buffer == "any"
+            if follows_buffer and kind.name == "size_t" and argument == Argument(public=True):
                 self.assumed.append(f"Argument {k + 1} is the size of the buffer before it.")
                 argument = Argument(size=True)
             yield from zip(passing.places, self._words(argument, kind, passing, k + 1), strict=True)
@@ -150,21 +144,20 @@ class Asking:
         if prototype is None:
             if any(not each.is_secret_number for each in given):
                 self.assumed.append(
-                    f"There is no debug information for {symbol}, so each argument is taken to fill "
-                    "one register for integers, or two if it is called wide."
+                    f"There is no debug information for {symbol}, so each argument is taken to "
+                    "fill one register for integers, or two if it is called wide."
                 )
             return assumed
         count = len(prototype.parameters)
         if len(given) > count and not prototype.is_variadic:
             raise BadInput(f"{symbol} takes {count} argument{'s' * (count != 1)}, not {len(given)}")
-        for number, (argument, kind) in enumerate(
-            zip(given, prototype.parameters, strict=False), 1
-        ):
+        pairs = zip(given, prototype.parameters, strict=False)
+        for number, (argument, kind) in enumerate(pairs, 1):
             if argument.wide and kind.kind != "other" and kind.size <= machine.word:
                 raise BadInput(
                     f"argument {number} of {symbol} is not wide: it has {kind.size} bytes"
                 )
-        return Prototype((*prototype.parameters, *assumed.parameters[count:]), prototype.result)
+        return replace(prototype, parameters=(*prototype.parameters, *assumed.parameters[count:]))
 
     def _words(self, argument: Argument, kind: Type, passing: Passing, number: int) -> list[Given]:
         word, count = self.image.architecture.word, len(passing.places)
@@ -188,7 +181,7 @@ class Asking:
         value, width = argument.value, 8 * kind.size
         if not -(1 << width - 1) <= value < 1 << width:
             raise BadInput(f"argument {number} has {kind.size} bytes, and {value} does not fit")
-        if self.image.architecture.name == "RV64" and kind.size == 4:  # which extends any such sign
+        if self.image.architecture.name == "RV64" and kind.size == 4:  # even an unsigned one
             value = (value + 2**31) % 2**32 - 2**31
         parts = (value >> 8 * word * k & 256**word - 1 for k in range(count))
         return [Word(True, part, part) for part in parts]
@@ -218,9 +211,6 @@ class Asking:
                     f"arguments: the range ends at {argument.range[1]}, which is past {limit - 1}"
                 )
             return Word(True, *argument.range)
-        # No object is larger than half of memory.
-        return (
-            Word(True, 0, (1 << 8 * word - 1) - 1)
-            if argument.size and size == word
-            else Word(argument.size or argument.public is True)
-        )
+        if argument.size and size == word:  # No object is larger than half of memory.
+            return Word(True, 0, (1 << 8 * word - 1) - 1)
+        return Word(argument.size or argument.public is True)

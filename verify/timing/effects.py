@@ -37,10 +37,10 @@ Registers = Mapping[str, Node]
 
 def marked(machine: str, text: str, registers: Registers) -> Step | None:
     found = re.fullmatch(_MARKS[machine], text)
-    names = (
-        [name if name in registers else name.upper() for name in found.groups()] if found else []
-    )
-    if not names or not all(name in registers for name in names):
+    if found is None:
+        return None
+    names = [name if name in registers else name.upper() for name in found.groups()]
+    if not all(name in registers for name in names):
         return None
     return Step("EFFECT", None, tuple(registers[name] for name in names), "mark")
 
@@ -65,9 +65,9 @@ def with_effects(found: Instruction, registers: Registers) -> Instruction:
         first.append(Step("EFFECT", None, found.addressing, "touch"))
     steps = [_checked(found, step) for step in found.steps]
     for step in steps[:-1]:
-        if step.op in JUMPS and not step.is_inner_jump:
-            if step.op not in JUMPS[:2] or step.inputs[0].offset != found.end:
-                raise not_modelled(found)
+        is_skip = step.op in JUMPS[:2] and step.inputs[0].offset == found.end
+        if step.op in JUMPS and not step.is_inner_jump and not is_skip:
+            raise not_modelled(found)
     return replace(found, steps=(*first, *steps))
 
 
@@ -92,7 +92,8 @@ def _checked(found: Instruction, step: Step) -> Step:
     if "Exclusive" in step.name:  # whether a reservation still holds does not depend on the data
         return Step("MIX", step.output, ())
     # Such a definition sometimes leaves out an operand that the instruction has.
-    return Step("MIX", step.output, (*step.inputs, *found.sources), kind)
+    operands = (node for node in (*step.inputs, *found.sources) if node.size)
+    return Step("MIX", step.output, tuple(operands), kind)
 
 
 def _repeated(kind: str, letter: str, registers: Registers) -> Iterator[Step]:
@@ -101,12 +102,8 @@ def _repeated(kind: str, letter: str, registers: Registers) -> Iterator[Step]:
     yield Step("INT_MULT", size, (count, Node("const", unit, 8)))
     if kind == "stos":
         value = registers["RAX"].part(0, unit)
-        yield Step(
-            "EFFECT",
-            None,
-            (registers["DF"], to, value, Node("const", unit, 8), size),
-            "repeat_store",
-        )
+        operands = registers["DF"], to, value, Node("const", unit, 8), size
+        yield Step("EFFECT", None, operands, "repeat_store")
     else:
         yield Step("EFFECT", None, (registers["DF"], to, source, size), "repeat_copy")
         yield Step("INT_ADD", source, (source, size))
@@ -119,11 +116,9 @@ def _without_loops(found: Instruction) -> Iterator[Step]:
     steps = found.steps
     first = next(k for k, step in enumerate(steps) if step.op in JUMPS)
     loads = [k for k, step in enumerate(steps) if step.op == "LOAD"]
-    if (
-        found.transfer
-        or any(step.op in ("STORE", "CALLOTHER") for step in steps[first:])
-        or loads[-1:] > [first]
-    ):
+    # A CALLOTHER with no name is from the errata, and only mixes its operands.
+    has_effects = any(s.op == "STORE" or (s.op == "CALLOTHER" and s.name) for s in steps[first:])
+    if found.transfer or has_effects or loads[-1:] > [first]:
         raise not_modelled(found)
     before = steps[: loads[-1] + 1] if loads else ()
     yield from before

@@ -9,12 +9,13 @@ from dataclasses import replace
 
 from galactics.verify.timing.effects import not_modelled
 from galactics.verify.timing.instruction import SPARE, Instruction, Node, Step
-from galactics.verify.timing.vectors import defined, gathered
+from galactics.verify.timing.vectors import defined, gathered, masked
 
 # Each pattern is matched against the start of an instruction's text.
 # The p-code of these lacks an operand or a result, or writes too much.
 _REFUSED = {
-    "x86-64": r"v?pcmp[ei]str|vtestp|vcvtps2ph|rd|vmread|(s[lgi]dt|str|smsw|lar|lsl|ver[rw]) ",
+    "x86-64": r"v?pcmp[ei]str|vtestp|vcvtps2ph|rd|vmread|(s[lgi]dt|str|smsw|lar|lsl|ver[rw]) "
+    r"|lahf|pushf",  # p-code does not compute the auxiliary carry, which these read.
     "AArch64": r"cas|swp|(ld|st)(add|clr|eor|set|[su]m)|stll?r[bh]|stl?x|rmif|fml[as]l2|fcvtz. h",
     # Most of these are NEON, which no Cortex-M has.
     "Thumb-2": r"stlex|f(ld|st)m|v(aba|padal|qdml|[su]+dot|tb[lx]|trn|uzp|zip|cmla|ld[234]|mvn)"
@@ -35,7 +36,9 @@ _SHIFTER_CARRIES = re.compile(r"((and|bic|eor|mov|mvn|or[nr])s|tst|teq)\S* .*(, 
 _EVEX = re.compile(rb"[\x26\x2e\x36\x3e\x64\x65\x67]*\x62..(.)", re.DOTALL)
 _AVX512 = re.compile(
     r"(vmov(dq[au](8|16|32|64)|[au]p[sd]|[dq])|vp(add|sub|xor|or|andn?|ro[lr]v?|s[lr]l|ternlog)[dq]"
-    r"|vpbroadcast[dq]|vp(ins|ext)r[dq]|vpunpck[lh]q?dq|v(extract|insert)i(32x[48]|64x[24])) "
+    r"|vpbroadcast[dq]|vpinsr[dq]|vpunpck[lh]q?dq) "
+    # With memory, p-code scales the displacement of these wrongly.
+    r"|(v(extract|insert)i(32x[48]|64x[24])|vpextr[dq]) (?!.* ptr )"
 )
 
 Registers = Mapping[str, Node]
@@ -56,10 +59,16 @@ def crashes_decoder(machine: str, code: bytes) -> bool:
 def corrected(machine: str, found: Instruction, registers: Registers, code: bytes) -> Instruction:
     evex = _EVEX.match(code) if machine == "x86-64" else None
     unusual = 0x87 if " ptr " in found.text else 0x97  # a mask, and with no memory a rounding mode
+    if machine == "x86-64" and "gather" in found.mnemonic and code[0] != 0xC4:
+        raise not_modelled(found)  # Its text does not show a prefix that changes the address.
     if evex and (evex[1][0] & unusual or not _AVX512.match(found.text)):
         raise not_modelled(found)
     if machine == "x86-64" and found.mnemonic.startswith("vpgather"):
         return gathered(found, registers)
+    if machine == "x86-64" and found.mnemonic.startswith("vpmaskmov"):
+        return masked(found, registers)
+    if machine.startswith("RV"):
+        return replace(found, steps=tuple(map(_discarding, found.steps)))
     if machine in _REFUSED and re.match(_REFUSED[machine], found.text):
         raise not_modelled(found)
     if machine in _MISCOMPUTED and re.match(_MISCOMPUTED[machine], found.text):
@@ -76,6 +85,13 @@ def corrected(machine: str, found: Instruction, registers: Registers, code: byte
     if machine == "Thumb-2" and _SHIFTER_CARRIES.match(found.text):
         return replace(found, steps=_with_shifter_carry(found, registers))
     return found
+
+
+def _discarding(step: Step) -> Step:
+    """p-code may give the constant 0 as the place for a result that goes to the register zero."""
+    if step.output and step.output.space == "const":
+        return step._replace(output=Node("unique", SPARE, step.output.size))
+    return step
 
 
 def _operands(found: Instruction, registers: Registers) -> list[Node]:
@@ -129,9 +145,8 @@ def _x86(found: Instruction, registers: Registers) -> Steps:
         # These build their result in a temporary that was never cleared.
         lanes = found.sources[0].size // {"b": 1, "s": 4, "d": 8}[mask[1][-1]]
         bits, result = Node("unique", SPARE, 8), _operands(found, registers)[0]._replace(size=8)
-        return Step("MIX", bits, found.sources), Step(
-            "INT_AND", result, (bits, Node("const", 2**lanes - 1, 8))
-        )
+        ones = Node("const", 2**lanes - 1, 8)
+        return Step("MIX", bits, found.sources), Step("INT_AND", result, (bits, ones))
     if scalar := re.match(r"v(?:add|sub|mul)s([sd]) ", found.text):
         # The other lanes are not cleared, but come from the first source.
         low, whole = 4 if scalar[1] == "s" else 8, (found.sources[0], steps[-1].output)
@@ -142,16 +157,19 @@ def _x86(found: Instruction, registers: Registers) -> Steps:
 
 
 def _x86_extensions(found: Instruction, registers: Registers) -> Iterator[Step]:
-    """A write to a 32-bit register, or by AVX to a 128-bit one, clears the rest of it."""
+    """A write to a 32-bit register, or by AVX to part of a vector, clears the rest of it."""
     written = {s.output for s in found.steps if s.output and s.output.space == "register"}
     general = range(registers["RAX"].offset, registers["R15"].offset + 1, 8)
-    vectors = range(registers["ZMM0"].offset, registers["ZMM15"].offset + 1, 64)
     for node in written:
-        narrow = node.size == 4 and node.offset in general
-        narrow |= node.size == 16 and node.offset in vectors and found.mnemonic.startswith("v")
-        above = node._replace(offset=node.offset + node.size)
-        if narrow and not any(_overlap(above, each) for each in written):
-            yield Step("INT_ZEXT", node._replace(size=2 * node.size), (node,))
+        above = node._replace(offset=node.offset + 4)
+        is_narrow = node.size == 4 and node.offset in general
+        if is_narrow and not any(_overlap(above, each) for each in written):
+            yield Step("INT_ZEXT", node._replace(size=8), (node,))
+    if named := re.match(r"v\S+ ([xy]mm\d+)", found.text):
+        result = registers[named[1].upper()]
+        whole = result._replace(size=64)
+        if whole not in written and any(_overlap(result, each) for each in written):
+            yield Step("INT_ZEXT", whole, (result,))
 
 
 def _aarch64_extensions(found: Instruction, registers: Registers) -> Iterator[Step]:

@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from galactics.core.errors import BadInput, Undecided
 from galactics.core.storage.files import read_bytes
@@ -12,6 +12,9 @@ from galactics.verify.timing.modules import MAX_FILE_BYTES, Archive, Module
 
 _LINK_SECONDS = 60
 
+Position = tuple[int, int]
+"""A file's number in the list, and the offset of a member in it."""
+
 
 def chosen_objects(files: Sequence[Module | Archive], root: str | None) -> list[Module]:
     """Every object that was named, and the members that `root` and those objects need.
@@ -19,47 +22,71 @@ def chosen_objects(files: Sequence[Module | Archive], root: str | None) -> list[
     A symbol that no object defines comes from the first archive or shared library that has it. A
     weak reference draws no member in.
     """
-    objects = [each for each in files if isinstance(each, Module) and each.kind == "ET_REL"]
-    providers = [(each, _offered(each)) for each in files if each not in objects]
+    objects: list[Module] = []
     defined: set[str] = set()
-    wanted = [root] if root else []
+    wanted: list[tuple[str, Position]] = [(root, (-1, 0))] if root else []
+    offers: dict[str, list[Position]] = {}
 
-    def note(module: Module) -> None:
-        for symbol in module.symbols:
-            if symbol.exported and symbol.is_defined:
-                defined.add(symbol.name)
-            elif symbol.binding == "STB_GLOBAL":
-                wanted.append(symbol.name)
+    def take(module: Module, position: Position) -> None:
+        wanted.extend((name, position) for name in _needed(module))
+        if module.kind == "ET_REL":
+            objects.append(module)
+            defined.update(_exported(module))
 
-    for module in objects:
-        note(module)
-    for library, _ in providers:
-        if isinstance(library, Module):
-            needs = (s for s in library.symbols if s.binding == "STB_GLOBAL" and not s.is_defined)
-            wanted += [symbol.name for symbol in needs]
-    if root and root not in defined and not any(root in names for _, names in providers):
-        for member in _with_static(files, root):
-            objects.append(member)
-            note(member)
-    for name in wanted:  # which grows
-        provider = next((each for each, names in providers if name in names), None)
-        if name not in defined and isinstance(provider, Archive):
-            member = provider.member(provider.index[name])
-            if member not in objects:
-                objects.append(member)
-                note(member)
+    for number, file in enumerate(files):
+        if isinstance(file, Archive):
+            for name, offsets in file.index.items():
+                offers.setdefault(name, []).extend((number, offset) for offset in offsets)
+            continue
+        take(file, (number, 0))
+        for name in () if file.kind == "ET_REL" else _exported(file):
+            offers.setdefault(name, []).append((number, 0))
+    if root and root not in defined and root not in offers:
+        for position in _with_static(files, root):
+            take(_at(files, position), position)
+    for name, user in wanted:  # which grows
+        if name in offers and name not in defined:
+            first = offers[name][0]
+            provider = _at(files, first)
+            if isinstance(files[first[0]], Archive) and provider not in objects:
+                _check_is_agreed(name, provider, _at(files, _next_offer(offers[name], user)))
+                take(provider, first)
     return objects
 
 
-def _offered(library: Module | Archive) -> set[str]:
-    if isinstance(library, Archive):
-        return set(library.index)
-    return {symbol.name for symbol in library.symbols if symbol.exported and symbol.is_defined}
+def _exported(module: Module) -> list[str]:
+    return [symbol.name for symbol in module.symbols if symbol.exported and symbol.is_defined]
 
 
-def _with_static(files: Sequence[Module | Archive], name: str) -> list[Module]:
-    members = (m for each in files if isinstance(each, Archive) for m in each.mentioning(name))
-    return [m for m in members if any(s.name == name and s.is_defined for s in m.symbols)]
+def _needed(module: Module) -> list[str]:
+    return [s.name for s in module.symbols if s.binding == "STB_GLOBAL" and not s.is_defined]
+
+
+def _at(files: Sequence[Module | Archive], position: Position) -> Module:
+    file = files[position[0]]
+    return file.member(position[1]) if isinstance(file, Archive) else file
+
+
+def _next_offer(offers: Sequence[Position], user: Position) -> Position:
+    """lld takes the first. GNU ld goes on from the user, round its archive, and then further."""
+    later = [each for each in offers if each[0] >= user[0]]
+    return min(later, key=lambda each: (each[0], each < user, each[1]), default=offers[0])
+
+
+def _check_is_agreed(name: str, first: Module, second: Module) -> None:
+    is_inline = any(symbol.name == name and symbol.inline for symbol in first.symbols)
+    if first.content != second.content and not is_inline:
+        raise BadInput(
+            f"both {first.title} and {second.title} define {name}, and linkers differ on which "
+            "they take. Name the object that is meant, or the linked library or program."
+        )
+
+
+def _with_static(files: Sequence[Module | Archive], name: str) -> Iterator[Position]:
+    for number, file in enumerate(files):
+        for offset in file.mentioning(name) if isinstance(file, Archive) else ():
+            if any(s.name == name and s.is_defined for s in _at(files, (number, offset)).symbols):
+                yield number, offset
 
 
 def link(objects: Sequence[Module], addresses: Mapping[str, int], base: int) -> Module:

@@ -131,11 +131,11 @@ def _no_machine_code(title: str) -> str:
 
 
 class Archive:
-    """`index` gives, for each symbol, the offset of the first member that defines it."""
+    """`index` gives, for each symbol, the offsets of the members that define it."""
 
     def __init__(self, title: str, content: bytes) -> None:
         self.title, self._content, self._opened = title, content, dict[int, Module]()
-        self.offsets, self.index, self._names = list[int](), dict[str, int](), b""
+        self.offsets, self.index, self._names = list[int](), dict[str, list[int]](), b""
         try:
             self._scan()
         except (ValueError, struct.error):
@@ -144,7 +144,7 @@ class Archive:
             for offset in self.offsets:
                 for symbol in self.member(offset).symbols:
                     if symbol.exported and symbol.is_defined:
-                        self.index.setdefault(symbol.name, offset)
+                        self.index.setdefault(symbol.name, []).append(offset)
 
     def member(self, offset: int) -> Module:
         if offset not in self._opened:
@@ -155,12 +155,12 @@ class Archive:
             self._opened[offset] = Module(f"{self.title}({shown})", data)
         return self._opened[offset]
 
-    def mentioning(self, name: str) -> Iterator[Module]:
-        """The members that may have a symbol of this name."""
+    def mentioning(self, name: str) -> Iterator[int]:
+        """The offsets of the members that may have a symbol of this name."""
         for offset in self.offsets:
             data = self._at(offset)[1]
             if data.startswith(b"\x7fELF") and name.encode(errors="replace") + b"\0" in data:
-                yield self.member(offset)
+                yield offset
 
     def _at(self, offset: int) -> tuple[bytes, bytes]:
         header, start = self._content[offset : offset + _MEMBER_HEADER], offset + _MEMBER_HEADER
@@ -177,13 +177,13 @@ class Archive:
                 (count,) = struct.unpack_from(">I", data)
                 places = struct.unpack_from(f">{count}I", data, 4)
                 for symbol, place in zip(data[4 + 4 * count :].split(b"\0"), places, strict=False):
-                    self.index.setdefault(symbol.decode(errors="replace"), place)
+                    self.index.setdefault(symbol.decode(errors="replace"), []).append(place)
             elif name == b"//":
                 self._names = data
             elif name != b"/SYM64/":
                 self.offsets.append(offset)
             offset += _MEMBER_HEADER + len(data) + len(data) % 2
-        if not set(self.index.values()) <= set(self.offsets):
+        if not set[int]().union(*self.index.values()) <= set(self.offsets):
             raise ValueError
 
 

@@ -124,7 +124,8 @@ def passings(machine: Architecture, prototype: Prototype, hard_float: bool) -> I
     """For each parameter in turn, up to one whose rule is not known."""
     word, hidden = machine.word, result_place(machine, prototype)
     free = [name for name in machine.arguments if name != hidden]
-    floating = list(machine.floating) if hard_float else None
+    is_soft = not hard_float or (machine.thumb and prototype.is_variadic)
+    floating = None if is_soft else list(machine.floating)
     offset = start = word if machine.link is None else 0
     for number, kind in enumerate(prototype.parameters, 1):
         if kind.kind == "other":

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from galactics.verify.reading.refusals import Unsupported
+from galactics.verify.timing.effects import not_modelled
 from galactics.verify.timing.instruction import SPARE, Instruction, Node, Step
 
 _SIZES = {"b": 1, "w": 2, "d": 4, "q": 8}
@@ -18,6 +18,7 @@ _GATHER = re.compile(
 )
 _ON_WORDS = {"vpaddq": "INT_ADD", "vpsubq": "INT_SUB", "vpand": "INT_AND"}
 _RESULT = SPARE + 4096
+_ADDRESS, _BIT = Node("unique", SPARE, 8), Node("unique", SPARE + 8, 1)
 
 
 def _constant(value: int, size: int) -> Node:
@@ -88,34 +89,67 @@ def gathered(found: Instruction, registers: Mapping[str, Node]) -> Instruction:
     """Each lane is loaded where the top bit of its mask is set. The mask is then cleared."""
     parsed = _GATHER.fullmatch(found.text)
     if parsed is None or (parsed[4] or "r")[0] != "r":
-        raise Unsupported(f"an instruction whose effect is not modelled, {found.text}")
+        raise not_modelled(found)
     wide, unit = _SIZES[parsed[1]], _SIZES[parsed[2]]
     result, index, mask = (registers[parsed[k].upper()] for k in (3, 5, 8))
     base = registers[parsed[4].upper()] if parsed[4] else _constant(0, 8)
     count = min(result.size // unit, index.size // wide)
-    address, bit, loaded = (
-        Node("unique", SPARE, 8),
-        Node("unique", SPARE + 8, 1),
-        Node("unique", SPARE + 16, unit),
-    )
-    steps = []
+    address, steps = _ADDRESS, []
     for k in range(count):
         steps += [
             Step("INT_SEXT" if wide < 8 else "COPY", address, (index.part(k * wide, wide),)),
             Step("INT_MULT", address, (address, _constant(int(parsed[6] or 1), 8))),
             Step("INT_ADD", address, (address, base)),
             Step("INT_ADD", address, (address, _constant(int(parsed[7] or "0", 16), 8))),
-            Step("INT_SLESS", bit, (mask.part(k * unit, unit), _constant(0, unit))),
-            Step("EFFECT", None, (bit,), "touch"),
-            Step("LOAD", loaded, (address,)),
-            Step(
-                "SELECT",
-                Node("unique", _RESULT + k * unit, unit),
-                (bit, loaded, result.part(k * unit, unit)),
-            ),
+            *_tested(mask.part(k * unit, unit)),
+            *_loaded(k, result.part(k * unit, unit)),
         ]
-    steps.append(
-        Step("INT_ZEXT", result._replace(size=64), (Node("unique", _RESULT, count * unit),))
-    )
+    steps.append(_collected(result, count * unit))
     steps.append(Step("INT_ZEXT", mask._replace(size=64), (_constant(0, 8),)))
     return replace(found, steps=tuple(steps))
+
+
+def masked(found: Instruction, registers: Mapping[str, Node]) -> Instruction:
+    """vpmaskmovd and vpmaskmovq. A lane that is not loaded is cleared."""
+    names = re.findall(r"[xy]mm\d+", found.text)
+    access = next((step for step in found.steps if step.op in ("LOAD", "STORE")), None)
+    fixed = [n for s in found.steps for n in (*s.inputs, s.output) if n and n.space == "ram"]
+    if len(names) != 2 or not (access or fixed):
+        raise not_modelled(found)
+    first, second = (registers[name.upper()] for name in names)
+    start = access.inputs[0] if access else _constant(fixed[0].offset, 8)
+    before = found.steps[: found.steps.index(access)] if access else ()
+    steps = [step for step in before if step.op != "CALLOTHER"]
+    unit, is_store = _SIZES[found.mnemonic[-1]], "], " in found.text
+    for k, at in enumerate(range(0, first.size, unit)):
+        steps.append(Step("INT_ADD", _ADDRESS, (start, _constant(at, 8))))
+        steps += _tested((first if is_store else second).part(at, unit))
+        if is_store:
+            steps += _loaded(k, second.part(at, unit), is_inverse=True)
+            steps.append(Step("STORE", None, (_ADDRESS, _lane(k, unit))))
+        else:
+            steps += _loaded(k, _constant(0, unit))
+    if not is_store:
+        steps.append(_collected(first, first.size))
+    return replace(found, steps=tuple(steps))
+
+
+def _tested(mask: Node) -> list[Step]:
+    """Whether a lane's memory is touched can be seen, so the top bit of its mask must be public."""
+    top = mask.part(mask.size - 1, 1)
+    return [Step("INT_SLESS", _BIT, (top, _constant(0, 1))), Step("EFFECT", None, (_BIT,), "touch")]
+
+
+def _loaded(number: int, other: Node, is_inverse: bool = False) -> list[Step]:
+    """The lane gets what is in memory if the bit is set, and otherwise `other`, or the reverse."""
+    lane = _lane(number, other.size)
+    choices = (other, lane) if is_inverse else (lane, other)
+    return [Step("LOAD", lane, (_ADDRESS,)), Step("SELECT", lane, (_BIT, *choices))]
+
+
+def _lane(number: int, size: int) -> Node:
+    return Node("unique", _RESULT + number * size, size)
+
+
+def _collected(result: Node, size: int) -> Step:
+    return Step("INT_ZEXT", result._replace(size=64), (Node("unique", _RESULT, size),))

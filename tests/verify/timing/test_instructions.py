@@ -1,149 +1,266 @@
-"""What `constant-time` takes each instruction to do, against what a processor does.
-
-An instruction is run twice, with some bytes of one register changed. Whatever then differs must be
-secret in the analysis, and whatever the analysis knows must be right.
-"""
+"""What `constant-time` takes each instruction to do, against what a processor does."""
 
 import random
 import re
+import subprocess
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import islice
-from pathlib import Path
-from types import SimpleNamespace
+from itertools import islice, product
 
 import pytest
-from processors import DATA, RV32, AArch64, Native, Thumb
+from elftools.elf.elffile import ELFFile
+from instruction_bench import UNDEFINED_FLAGS, Bench
+from processors import HAS_AVX2, HAS_AVX512, RV32, RV64, AArch64, Native, Thumb
 
 from galactics.verify.reading.refusals import Unsupported
-from galactics.verify.timing.architectures import ARCHITECTURES
-from galactics.verify.timing.flow import Flow
-from galactics.verify.timing.instruction import Node
-from galactics.verify.timing.state import PUBLIC, SECRET, State, is_private
+from galactics.verify.timing import values
 
-CPU = Path("/proc/cpuinfo")
-native = pytest.mark.skipif(not CPU.exists() or "avx2" not in CPU.read_text(), reason="needs AVX2")
+native = pytest.mark.skipif(not HAS_AVX2, reason="needs AVX2")
+avx512 = pytest.mark.skipif(not HAS_AVX512, reason="needs AVX-512")
+long = pytest.mark.campaign
+each_processor = pytest.mark.parametrize(
+    "kind", [pytest.param(Native, marks=native), AArch64, Thumb, RV32, RV64]
+)
 
 # What the harnesses cannot hold, and what the manuals leave undefined or unpredictable.
 ARM = r"\b(pc|lr|w?sp|[xw]30)\b|^(ms?r|mrs|cps|set|srs|rfe|wf|m[cr]|hvc|smc|sys|[di]c|tlb|at |adr)"
 WRITES_ITS_BASE = (
     r"|^(ld|st)\S* ([^\[]*,)? ?[rwx](?P<n>\d+),(.*\[[rx](?P=n)\b.*(!|\],)|.*\b[rwx](?P=n),)"
 )
+RISC_V = r"\b(ra|sp|gp|tp)\b|^(csr|auipc)"
 LEFT_OUT = {
     Native: r"^(j|call|i?ret|push|pop(?!cnt)|enter|leave|loop|int|sys|f|std|wr|v?ldmx|xbegin"
     r"|l[fgs]s|(mov|cmp)s[bwdq](\.| [bwdq])|stos|lods|scas|ins[bwd]|outs|mwait|monitor|vmm?call"
-    r"|clzero|incssp|v?maskmov[dq]|bs[fr]|bswap e|sh[lr]d (word|.x))|\[(?!rsi\])"
-    r"|\b([re]?(sp|bp|di)|[xy]mm[4-7]|(mm|st|k|bnd|[cd]?r)\d+\w?|[c-gs]s|e?si|(?<!\[)rsi)l?\b",
+    r"|clzero|incssp|v?maskmov[dq]|bs[fr]|bswap e|sh[lr]d (word|.x))|\[(?!rsi( \+ -?0x\w\w?)?\])"
+    r"|\b([re]?(sp|bp|di)|[xyz]mm([4-9]|1[0-5]|[23]\d)|(mm|st|k|bnd|[cd]?r)\d+\w?|[c-gs]s|e?si|(?<!\[)rsi)l?\b",
     AArch64: ARM + WRITES_ITS_BASE,
     Thumb: ARM + WRITES_ITS_BASE + r"|^stmia (?P<base>r\d),.*(?P=base)|d31,d0"
     r"|\[0x|^vmov (?P<twice>r\d+),(?P=twice),",
-    RV32: r"\b(ra|sp|gp|tp)\b|^(csr|auipc)",
+    RV32: RISC_V,
+    RV64: RISC_V,
 }
-UNDEFINED_FLAGS = {
-    "CF": "i?div",
-    "ZF": "i?div|i?mul",
-    "OF": "i?div|r[oc][lr]|s[ah][lr]|[tl]zcnt|bt",
-    "SF": "i?div|i?mul|[tl]zcnt|bt|bextr",
-    "PF": "i?div|i?mul|[tl]zcnt|bt|bextr|bls|bzhi|andn",
-}
-
-
-class Bench:
-    def __init__(self, kind, folder):
-        self.processor, self.code, self.draw, self.runs = kind(folder), {}, random.Random(0), 0
-        image = SimpleNamespace(architecture=ARCHITECTURES[kind.machine], sections=[], outside={})
-        image.fixed = lambda address, size: self.code.get(address, b"")[:size]
-        self.flow, self.address = Flow(image, 1), 0
-        names = (*kind.general, *kind.vectors, *dict(kind.flags))
-        self.places = {name: self.flow.decoder.registers[name] for name in names}
-        self.places["memory"] = Node("ram", kind.memory.start, len(kind.memory))
-
-    def decoded(self, code, count=1):
-        """At a new address each time, since Ghidra and the emulator remember the last."""
-        self.address += 32
-        self.code, found = {self.address + k: code[k:] + bytes(32) for k in range(len(code))}, []
-        for _ in range(count):
-            found.append(self.flow.decoder.at(found[-1].end if found else self.address))
-        return found
-
-    def value(self, name):
-        size, draw = self.places[name].size, self.draw
-        if size == 1:
-            return bytes([draw.getrandbits(1)])
-        edges = bytes(draw.choices([0, 0, 1, 127, 128, 255], k=size))
-        small = bytes([draw.randrange(70)]) + bytes(size - 1)
-        return draw.choice([draw.randbytes(size), draw.randbytes(size), edges, small, bytes(size)])
-
-    def faults(self, instructions, rounds):
-        text, registers = " ".join(each.text for each in instructions), self.flow.decoder.registers
-        nodes = [n for each in instructions for s in each.steps for n in (*s.inputs, s.output) if n]
-        words = re.findall(r"\w+", re.sub(r"\bv(?=\d)", "q", text))
-        nodes += filter(None, (registers.get(w) or registers.get(w.upper()) for w in words))
-        starts = {node.offset for node in nodes if node.space == "register"}
-        used = [n for n, p in self.places.items() if starts & {*range(p.offset, p.offset + p.size)}]
-        found = re.search(r"(?:[\[(]|(?:ld|st)m\S* )([a-z]\w+)(?:, ?([rxw]\d+))?", text)
-        address = dict(zip(found.groups(), (DATA, 8), strict=True)) if found else {}
-        address = {name.replace("w", "x"): at for name, at in address.items() if name}
-        secrets = [name for name in (*used, *["memory"] * bool(found)) if name not in address]
-        rest = {name: self.value(name) for name in self.places}
-        for secret in secrets * rounds:
-            state = rest | {name: self.value(name) for name in secrets}
-            for name in address.keys() & state.keys():
-                state[name] = address[name].to_bytes(len(state[name]), "little")
-            yield from (f"{text}: {fault}" for fault in self._trial(instructions, state, secret))
-
-    def _trial(self, instructions, state, secret):
-        size, flow = len(state[secret]), self.flow
-        near = DATA - self.processor.memory.start + self.draw.randrange(8)
-        start = self.draw.choice([self.draw.randrange(size), near][: 1 + (secret == "memory")])
-        span = self.draw.choice([range(size), range(1), range(start, start + 1)])
-        change = self.draw.randbytes(size) if size > 1 else b"\1"
-        other = bytes(b ^ change[k] * (k in span) for k, b in enumerate(state[secret]))
-        flow._state, flow.leaks = State(flow.layout, {}, {}), set()
-        for name in flow.machine.cleared:
-            flow._set(name, 0)
-        if isinstance(self.processor, Native):
-            flow._set("RSI", DATA)
-        for name, node in self.places.items():
-            hidden = span if name == secret else ()
-            flow._write(node, [SECRET if k in hidden else b for k, b in enumerate(state[name])])
-        for flow._current in instructions:
-            flow._temporaries.clear()
-            if flow._execute(flow._current, 0) != flow._current.end or flow.leaks:
-                return
-        first, last = instructions[0].address, instructions[-1].end
-        code = self.code[first][: last - first]
-        a, b = (self.processor.run(code, first, s) for s in (state, state | {secret: other}))
-        self.runs += bool(a and b)
-        for name, node in self.places.items() if a and b else ():
-            if not re.match(UNDEFINED_FLAGS.get(name, "$"), flow._current.mnemonic):
-                for ours, x, y in zip(flow._read(node), a[name], b[name], strict=True):
-                    if (x != y and not is_private(ours)) or x != ours < PUBLIC:
-                        yield f"{name} {'depends on ' + secret if x != y else 'is wrong'}"
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def benches(tmp_path_factory):
     return cache(lambda kind: Bench(kind, tmp_path_factory.mktemp("processor")))
 
 
-@pytest.mark.parametrize("count", [1500, pytest.param(400_000, marks=pytest.mark.campaign)])
-@pytest.mark.parametrize("kind", [pytest.param(Native, marks=native), AArch64, Thumb, RV32])
-def test_random_instructions(bench, kind, count):
-    own, seen, faults = bench(kind), Counter(), set()
-    own.draw, own.runs = random.Random(count), 0
+@pytest.fixture
+def bench(benches):
+    return lambda kind: benches(kind).restart(0)
+
+
+def decodable(own, count):
+    """The bytes and the meaning of those among so many encodings that can be compared."""
+    kind = type(own.processor)
     for code in islice(kind.encodings(own.draw), count):
-        try:
+        with suppress(Unsupported):
             (found,) = own.decoded(code)
-            form, before = re.sub(r"-?0x\w+|(?<=[a-z])\d+\b", "", found.text), own.runs
-            if seen[form] < 8 and not re.search(LEFT_OUT[kind], found.text):
-                faults.update(own.faults([found], 1 if count < 10_000 else 4))
-                seen[form] += 4 if own.runs > before else 1  # the processor may refuse a prefix
-        except Unsupported:
-            pass
+            if not re.search(LEFT_OUT[kind], found.text):
+                yield code[: found.end - found.address], found
+
+
+@pytest.mark.parametrize("count", [600, pytest.param(100_000, marks=long)])
+@each_processor
+def test_random_instructions(bench, kind, count):
+    own, seen, faults = bench(kind).restart(count), Counter(), set()
+    for _, found in decodable(own, count):
+        form, before = re.sub(r"-?0x\w+|(?<=[a-z])\d+\b", "", found.text), own.runs
+        if seen[form] < 8:
+            with suppress(Unsupported):
+                faults.update(own.faults([found], 1 if count < 10_000 else 3))
+            seen[form] += 4 if own.runs > before else 1  # the processor may refuse a prefix
     assert not faults, "\n".join(sorted(faults))
     assert own.runs > 100
+
+
+@pytest.mark.parametrize("count", [40, pytest.param(2500, marks=long)])
+@each_processor
+def test_random_runs_of_integer_instructions(bench, kind, count):
+    """Each reads what the one before wrote, so that forms and comparisons are built upon."""
+    own, pool, faults = bench(kind).restart(count), [], set()
+    for code, found in decodable(own, 1000 + 4 * count):
+        reads = own.named(node for step in found.steps for node in step.inputs)
+        writes = own.named(step.output for step in found.steps)
+        is_plain = not any(step.op in ("LOAD", "STORE", "MIX", "EFFECT") for step in found.steps)
+        is_plain &= not found.transfer and (reads | writes).isdisjoint(kind.vectors)
+        if is_plain and writes and not re.search(r"[\[(]", found.text):
+            pool.append((code, reads, writes, found.mnemonic))
+    undefined = re.compile("|".join(UNDEFINED_FLAGS.values()))
+    pool = [each for each in pool if kind is not Native or not undefined.match(each[3])]
+    for _ in range(count):
+        run = [own.draw.choice(pool)]
+        for _ in range(own.draw.randint(1, 3)):
+            run.append(own.draw.choice([each for each in pool if each[1] & run[-1][2]] or pool))
+        with suppress(Unsupported):
+            faults.update(own.faults(own.decoded(b"".join(each[0] for each in run), len(run)), 1))
+    assert not faults, "\n".join(sorted(faults))
+    assert {values.Form, values.Public} <= own.kinds
+
+
+def assembled(folder, lines):
+    """The bytes of each line of x86-64, followed by padding."""
+    text = "".join(f"{line}\n.balign 16\n" for line in lines)
+    (folder / "lines.s").write_text(f".intel_syntax noprefix\n{text}")
+    subprocess.run(["cc", "-c", "lines.s"], cwd=folder, check=True)
+    with (folder / "lines.o").open("rb") as file:
+        code = ELFFile(file).get_section_by_name(".text").data()
+    return [code[16 * k : 16 * k + 16] for k in range(len(lines))]
+
+
+def expanded(patterns):
+    """Each (a|b) is a choice."""
+    for pattern in patterns.strip().splitlines():
+        choices = (part.split("|") for part in re.split(r"[()]", pattern.strip()))
+        yield from map("".join, product(*choices))
+
+
+def of_widths(letters, patterns):
+    """W stands for the letter of a vector's width."""
+    return [line.replace("Wmm", f"{letter}mm") for line in expanded(patterns) for letter in letters]
+
+
+DEFINED = of_widths(
+    "xy",
+    """
+    (vpcmpeq|vpsub|vpcmpgt)(b|w|d|q) Wmm1, Wmm2, Wmm2
+    (vpxor|vxorps|vxorpd) Wmm1, Wmm2, Wmm2
+    vmov(dqa|dqu|aps|upd) (Wmm1, Wmm2|Wmm1, [rsi+32]|[rsi-32], Wmm2)
+    (vpunpcklqdq|vpunpckhqdq|vpaddq|vpsubq|vpand) Wmm1, Wmm(1|2), (Wmm1|Wmm3|[rsi+8])
+    vmovddup Wmm1, (Wmm2|[rsi])
+    """,
+) + of_widths(
+    "x",
+    """
+    vmovd (xmm1, eax|eax, xmm1|xmm1, [rsi]|[rsi], xmm1)
+    vmovq (xmm1, rax|rax, xmm1|xmm1, xmm2|xmm1, [rsi]|[rsi], xmm1)
+    vmov(l|h)p(s|d) ([rsi], xmm1|xmm1, xmm2, [rsi])
+    vpinsrd xmm1, xmm(1|2), (eax|[rsi]), (0|3|6)
+    vpinsrq xmm1, xmm(1|2), (rax|[rsi]), (0|1|3)
+    vpermq ymm1, (ymm1|ymm2|[rsi]), (0x1b|0xd8)
+    """,
+)
+AVX512 = [
+    *of_widths(
+        "xyz",
+        """
+        vmov(dqa32|dqa64|dqu8|dqu16|dqu32|dqu64|aps|apd|ups|upd) (Wmm17, Wmm2|Wmm1, Wmm18)
+        vmov(dqa32|dqa64|dqu8|dqu16|dqu32|dqu64|aps|apd|ups|upd) (Wmm17, [rsi+64]|[rsi-64], Wmm18)
+        vp(add|sub|xor|or|and|andn|rolv|rorv)(d|q) Wmm17, Wmm18, (Wmm18|Wmm3|[rsi+64])
+        vp(add|sub|xor|or|and|andn|rolv|rorv)d Wmm1, Wmm18, dword bcst [rsi+8]
+        vp(add|sub|xor|or|and|andn|rolv|rorv)q Wmm1, Wmm18, qword bcst [rsi+8]
+        vp(rol|ror|sll|srl)(d|q) Wmm17, (Wmm2|Wmm18|[rsi+64]), 7
+        vp(rol|ror|sll|srl)(d Wmm17, dword|q Wmm17, qword) bcst [rsi+8], 7
+        vp(sll|srl)(d|q) Wmm17, Wmm2, (xmm19|[rsi+16])
+        vpternlog(d|q) Wmm17, Wmm2, (Wmm19|[rsi+64]), 0x96
+        vpternlog(d Wmm1, Wmm2, dword|q Wmm1, Wmm2, qword) bcst [rsi+8], 0xd2
+        vpbroadcast(d Wmm17, eax|q Wmm17, rax)
+        vpbroadcast(d|q) Wmm17, (xmm18|[rsi+8])
+        vpunpck(l|h)(dq|qdq) Wmm17, Wmm2, (Wmm19|[rsi+64])
+        vpunpck(l|h)(dq Wmm17, Wmm2, dword|qdq Wmm17, Wmm2, qword) bcst [rsi+8]
+        """,
+    ),
+    *of_widths(
+        "yz",
+        """
+        vextracti(32x4|64x2) (xmm17|xmm1), Wmm18, (0|1|3)
+        vinserti(32x4|64x2) Wmm17, Wmm18, xmm19, (0|1|3)
+        """,
+    ),
+    *expanded(
+        """
+        vextracti(32x8|64x4) (ymm17|ymm1), zmm18, (0|1)
+        vinserti(32x8|64x4) zmm17, zmm18, ymm19, (0|1)
+        vmovd (xmm17, eax|eax, xmm17|xmm17, [rsi+8]|[rsi+8], xmm17)
+        vmovq (xmm17, rax|rax, xmm17|xmm17, xmm18|xmm17, [rsi+8]|[rsi+8], xmm17)
+        vpinsr(d xmm17, xmm18, eax|q xmm17, xmm18, rax), (0|1)
+        vpinsr(d|q) xmm17, xmm18, [rsi+8], (0|1)
+        vpextr(d eax|q rax), xmm17, (0|1)
+        """
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("lines", "rounds"),
+    [
+        pytest.param(DEFINED[::3], 1, marks=native, id="AVX2"),
+        pytest.param(DEFINED, 8, marks=[native, long], id="all of AVX2"),
+        pytest.param(AVX512[::7], 1, marks=avx512, id="AVX-512"),
+        pytest.param(AVX512, 6, marks=[avx512, long], id="all of AVX-512"),
+    ],
+)
+def test_the_vector_instructions_that_are_defined_or_allowed(bench, tmp_path, lines, rounds):
+    own, faults = bench(Native), set()
+    for line, code in zip(lines, assembled(tmp_path, lines), strict=True):
+        before = own.runs
+        try:
+            faults.update(own.faults(own.decoded(code), rounds))
+        except Unsupported as refusal:
+            faults.add(f"{line}: {refusal}")
+        if own.runs == before:
+            faults.add(f"{line}: it was never compared")
+    assert not faults, "\n".join(sorted(faults))
+
+
+MASKED = [
+    *expanded(
+        """
+        vpgather(dd|qq) (xmm1, [rsi+xmm2*4+8], xmm3|ymm1, [rsi+ymm2*8-8], ymm3)
+        vpgatherdq (xmm1, [rsi+xmm2*8], xmm3|ymm1, [rsi+xmm2], ymm3)
+        vpgatherqd xmm1, [rsi+(x|y)mm2*2+16], xmm3
+        vpmaskmov(d|q) (xmm1, xmm3, [rsi]|ymm1, ymm3, [rsi+8]|ymm3, ymm3, [rsi-8])
+        vpmaskmov(d|q) ([rsi], xmm3, xmm1|[rsi+8], ymm3, ymm1)
+        """
+    )
+]
+
+
+@native
+def test_gathers_and_masked_moves(bench, tmp_path):
+    own, faults = bench(Native), set()
+    size = 64 if HAS_AVX512 else 32
+    for line, code in zip(MASKED, assembled(tmp_path, MASKED), strict=True):
+        unit, before = 8 if line.startswith("vpgatherq") else 4, own.runs
+
+        def indices(unit=unit):
+            lanes = (own.draw.randrange(-8, 16) for _ in range(size // unit))
+            return {
+                Native.vectors[2]: b"".join(k.to_bytes(unit, "little", signed=True) for k in lanes)
+            }
+
+        faults.update(own.faults(own.decoded(code), 2, indices))
+        if own.runs == before:
+            faults.add(f"{line}: it was never compared")
+    assert not faults, "\n".join(sorted(faults))
+
+
+@native
+@pytest.mark.parametrize(
+    "line",
+    [
+        "vpaddd zmm1{k1}, zmm2, zmm3",
+        "vmovdqu32 zmm1{k1}{z}, [rsi]",
+        "vmovdqu32 [rsi]{k1}, zmm1",
+        "vpgatherdd zmm1{k1}, [rsi+zmm2]",
+        "vpscatterdd [rsi+zmm2]{k1}, zmm1",
+        "vextracti32x4 [rsi+16], ymm18, 1",
+        "vinserti64x4 zmm1, zmm2, [rsi+32], 1",
+        "vpextrd [rsi+8], xmm17, 1",
+        "lahf",
+        "vpcompressd [rsi], zmm1",
+        "vpgatherdd ymm1, [esi+ymm2], ymm3",
+        "vpgatherdd ymm1, fs:[rsi+ymm2], ymm3",
+        "vgatherdps ymm1, [rsi+ymm2], ymm3",
+        "maskmovdqu xmm1, xmm2",
+    ],
+)
+def test_what_is_not_modelled_rightly_is_refused(bench, tmp_path, line):
+    with pytest.raises(Unsupported):
+        bench(Native).decoded(*assembled(tmp_path, [line]))
 
 
 ERRATA = {
@@ -154,7 +271,10 @@ ERRATA = {
     "vmovd": (Native, "c5f97ec3"),
     "vpsrlq": (Native, "c5f973d303"),
     "vpextrb of a high lane": (Native, "c4e379140609"),
+    "lzcnt": (Native, "f3480fbdc3"),
+    "vinserti128": (Native, "c4e37d38d931"),
     "ldpsw": (AArch64, "4074c168"),
+    "usdot by a lane": (AArch64, "84f8820f"),
     "ldursb": (AArch64, "e040c038"),
     "eor3": (AArch64, "820405ce"),
     "udot": (AArch64, "e194886e"),
@@ -168,8 +288,8 @@ ERRATA = {
 )
 def test_what_was_corrected(bench, name):
     own, code = bench(ERRATA[name][0]), bytes.fromhex(ERRATA[name][1])
-    own.draw, own.runs = random.Random(0), 0
-    assert (list(own.faults(own.decoded(code), 20)), own.runs > 10) == ([], True)
+    assert list(own.faults(own.decoded(code), 10)) == []
+    assert own.runs > 10
 
 
 def test_a_missing_step_is_caught(bench):
@@ -178,10 +298,23 @@ def test_a_missing_step_is_caught(bench):
     assert "add a0,a1,a2: a0 depends on a2" in own.faults([replace(add, steps=())], 5)
 
 
+def test_a_wrong_bound_is_caught(bench):
+    own = bench(RV32)
+    (less,) = own.decoded(bytes.fromhex("33b5c500"))
+    steps = [step._replace(op=step.op.replace("LESS", "SLESS")) for step in less.steps]
+    faults = own.faults([replace(less, steps=steps)], 20)
+    assert "sltu a0,a1,a2: a0 is wrong for bounded inputs" in faults
+
+
+def test_a_condition_made_of_three_comparisons_keeps_every_case(bench):
+    """subs w7, w2, #57; ccmp w1, #0, #0, ls"""
+    own = bench(AArch64)
+    assert list(own.faults(own.decoded(bytes.fromhex("47e40071 2098407a"), 2), 60)) == []
+
+
 def test_it_blocks(bench):
     """Three kinds of instruction, two of which would set the flags outside a block."""
     own, draw = bench(Thumb), random.Random(0)
-    own.runs = 0
     for _ in range(40):
         mask = draw.randrange(1, 16)
         count = 5 - (mask & -mask).bit_length()

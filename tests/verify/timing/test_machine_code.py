@@ -1,4 +1,4 @@
-"""`galactics constant-time`, on what gcc and clang make for four processors."""
+"""`galactics constant-time`, on what gcc and clang make for five processors."""
 
 import shutil
 import subprocess
@@ -20,6 +20,7 @@ COMPILERS = {
     "gcc AArch64": ["aarch64-linux-gnu-gcc"],
     "gcc Thumb-2": ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb"],
     "gcc RV32": ["riscv64-unknown-elf-gcc", "-march=rv32imc", "-mabi=ilp32"],
+    "clang RV64": [*CLANG, "riscv64-freestanding", "-mcpu=generic_rv64+m+c", "-mcmodel=medany"],
 }
 LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os"]
 LEAKS = ROOT / "tests/c/leaks.c"
@@ -41,7 +42,7 @@ def is_narrow(compiler):
 
 def kinds(path, symbol, **options):
     found = galactics.constant_time(path, symbol, **options)
-    return found.verdict, {finding.kind for finding in found.findings}
+    return found.verdict, {finding.kind for finding in (*found.findings, *found.not_followed)}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,8 @@ def test_exp_and_cosh_hold(generated, tmp_path, compiler, target, level):
     path = build(tmp_path, compiler, generated(target=target) / "g.c", level)
     for symbol in ("g_exp", "g_cosh"):
         found = galactics.constant_time(path, symbol, public=[2], wide=[1] * is_narrow(compiler))
-        assert (found.verdict, found.findings) == ("holds", ())
+        assert found.verdict == "holds"
+        assert (*found.findings, *found.not_followed, *found.declassified) == ()
         if target == "avx2":
             assert kinds(path, f"{symbol}_batch", public=[1, 2, 3, 4]) == ("holds", set())
 
@@ -133,6 +135,9 @@ def test_a_branch_that_only_the_compiler_brings_in_is_named(tmp_path):
             "vpmovmskb %ymm0, %eax; mov (%rsi,%rax), %al",
             ("fails", {"address"}),
         ),
+        ("vmovq %rdi, %xmm1; vpmaskmovd (%rsi), %ymm1, %ymm0", ("fails", {"address"})),
+        ("vmovq %rdi, %xmm1; vpmaskmovq %ymm0, %ymm1, (%rsi)", ("fails", {"address"})),
+        ("vpcmpeqd %ymm1, %ymm1, %ymm1; vpmaskmovd %ymm0, %ymm1, (%rsi)", ("holds", set())),
         ("prefetcht0 (%rsi,%rdi)", ("fails", {"address"})),
         (
             "vmovd %edi, %xmm0; movl $0, -8(%rsp); vpextrw $1, %xmm0, -8(%rsp);"
