@@ -211,21 +211,21 @@ static inline void chacha_init(chacha *generator, const uint8_t key[CHACHA_KEY_B
 static inline void chacha_fill(void *context, uint8_t *out, size_t size)
 {
     chacha *generator = (chacha *)context;
-    while (size > 0) {
-        size_t taken = size & ~(size_t)(CHACHA_BATCH - 1);
-        if (generator->used == CHACHA_BATCH && size >= CHACHA_BATCH) {
-            chacha_batches(out, taken >> CHACHA_BATCH_BITS, generator->state);
-        } else {
-            if (generator->used == CHACHA_BATCH) {
-                chacha_batches(generator->buffer, 1, generator->state);
-                generator->used = 0;
-            }
-            taken = CHACHA_BATCH - generator->used < size ? CHACHA_BATCH - generator->used : size;
-            memcpy(out, generator->buffer + generator->used, taken);
-            generator->used += taken;
-        }
-        out += taken;
-        size -= taken;
+    const size_t left = CHACHA_BATCH - generator->used;
+    if (size <= left) {
+        memcpy(out, generator->buffer + generator->used, size);
+        generator->used += size;
+        return;
+    }
+    const size_t batches = (size - left) >> CHACHA_BATCH_BITS;
+    const size_t rest = (size - left) & (CHACHA_BATCH - 1);
+    memcpy(out, generator->buffer + generator->used, left);
+    chacha_batches(out + left, batches, generator->state);
+    generator->used = CHACHA_BATCH;
+    if (rest > 0) {
+        chacha_batches(generator->buffer, 1, generator->state);
+        memcpy(out + size - rest, generator->buffer, rest);
+        generator->used = rest;
     }
 }
 

@@ -84,6 +84,15 @@ typedef struct {
 #endif
 } generators;
 
+#ifdef GALACTICS_HAS_AVX2
+/* Its context is at the same address as ChaCha20's, so that a checker of the machine code need not
+ * know which of the two is in use. */
+AES_NI void fill_faster(void *own, uint8_t *out, size_t size)
+{
+    aes_fill(&((generators *)own)->faster, out, size);
+}
+#endif
+
 /* Goes on with AES where the processor has it, keyed from ChaCha20. The masks then differ between
  * processors, so this is only for those that no output depends on. */
 INLINE void use_fastest_masks(masker *m, generators *own)
@@ -93,7 +102,7 @@ INLINE void use_fastest_masks(masker *m, generators *own)
         uint8_t key[AES_KEY_BYTES];
         chacha_fill(&own->first, key, sizeof key);
         aes_init(&own->faster, key);
-        use_masks(m, aes_fill, &own->faster);
+        use_masks(m, fill_faster, own);
         wipe(key, sizeof key);
     }
 #else

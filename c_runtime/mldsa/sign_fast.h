@@ -25,7 +25,7 @@ typedef struct {
 /* Where term k of c times s begins. c is public. */
 INLINE const short_word *rotation(const rotations *s, const challenge *c, size_t k)
 {
-    return s->at + N * (size_t)(1 + c->negative[k]) - c->position[k];
+    return s->at + N * (size_t)(1 + (c->negative[k] & 1)) - c->position[k];
 }
 
 /* c s, as a sum of rotations. As |c s| <= BETA, the sums fit a `short_word`, and a vector holds so

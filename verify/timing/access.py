@@ -68,6 +68,7 @@ class Access(Arithmetic):
     def __init__(self, layout: Layout, reporter: Reporter) -> None:
         super().__init__(layout)
         self.reporter, self.frames, self.guesses = reporter, list[Frame](), 0
+        self._tables: dict[tuple[Reach, int, bool], Value] = {}
         self.touched: set[int] = set()
         self.spans: set[tuple[int, int]] = set()
         self.enter(State(Memory(layout)))
@@ -137,8 +138,16 @@ class Access(Arithmetic):
         reaches = self.reaches(pointer, size, at)
         if not reaches:
             return DOUBT
-        values = [self._load_within(each, size, pointer, listed) for each in reaches]
+        values = [self._load_from(each, size, pointer, listed) for each in reaches]
         return values[0] if len(values) == 1 else self.either(values, 8 * size, listed)
+
+    def _load_from(self, reach: Reach, size: int, pointer: Value, listed: bool) -> Value:
+        if reach.base is None or not self._is_constant(reach.base) or len(reach.starts) == 1:
+            return self._load_within(reach, size, pointer, listed)
+        key = reach, size, listed
+        if key not in self._tables:
+            self._tables[key] = self._load_within(reach, size, pointer, listed)
+        return self._tables[key]
 
     def _load_within(self, reach: Reach, size: int, pointer: Value, listed: bool) -> Value:
         starts = reach.starts
@@ -254,7 +263,7 @@ class Access(Arithmetic):
         for reach in reaches:
             if (
                 reach.sure
-                and len(reach.starts) <= _FEW
+                and len(reach.starts) <= (_FEW if size == 1 else 4 * _FEW)
                 and reach.starts.step >= size
                 and self.level(value) <= LOST.level
             ):
@@ -301,6 +310,9 @@ class Access(Arithmetic):
                 )
             return
         before = self.memory.read(start, stop)
+        if before.count(SECRET) == len(before):
+            self.spans.add((start, stop))
+            return
         cells = before.copy()
         if starts.step <= size:
             cells = raised(before, level, self)

@@ -232,7 +232,8 @@ class Arithmetic(Conditions):
         if kind is Test:
             return a if mask & 1 else 0
         if kind is Parts:
-            return self._by_halves(self.both, a, mask, width)
+            found = self._by_halves(self.both, a, mask, width)
+            return PUBLIC[top] if top <= _INDEX_BITS and self.level(found) == LOST.level else found
         if self._lists_numbers(a):
             return self._each(a, lambda each: each & mask)
         is_run = mask == (1 << top) - (1 << low)

@@ -25,6 +25,7 @@ Condition = tuple[str, "Linear | Condition | None", "Condition | None"]
 _UNKNOWN: Condition = ("unknown", None, None)
 _UNORDERED = (Opaque, Parts, Choice)
 _MOST_NESTED = 4
+_NEAR = 1 << 24
 _METHODS = {"==": "equal", "<": "less", "s<": "signed_less", "overflow": "overflows"}
 
 
@@ -190,6 +191,10 @@ class Conditions(Numbers):
             # The last value on either side of the boundary between the two outcomes.
             edge = -form[1] // factor
             self.landmarks.setdefault(key, set()).add(edge)
+            for k, (symbol, each) in enumerate(key) if len(key) > 1 else ():
+                ends = [end for end in self.facts.rough(key[:k] + key[k + 1 :]) if abs(end) < _NEAR]
+                marks = self.landmarks.setdefault(((symbol, 1),), set())
+                marks.update([max((edge - int(end)) // each for end in ends)] if ends else ())
         return op, form, None
 
     def _assume(self, condition: Value, outcome: bool, facts: Facts) -> Facts | None:

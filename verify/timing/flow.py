@@ -22,7 +22,7 @@ from galactics.verify.timing.question import Answer, Hook, Question
 from galactics.verify.timing.relating import Widening
 from galactics.verify.timing.reporting import Reporter
 from galactics.verify.timing.state import State
-from galactics.verify.timing.summaries import Returns, Summaries
+from galactics.verify.timing.summaries import Call, Returns, Summaries
 from galactics.verify.timing.values import PUBLIC, SECRET
 
 MAX_WORK = 200_000_000
@@ -188,7 +188,7 @@ class Flow:
         if not self.effort.summarises or self._costs[entry] < _WORTH_A_SUMMARY:
             return run(state)
         self.is_approximate = True
-        return self._summaries.call(entry, self.program.inputs(entry), state, top, back, run)
+        return self._summaries.call(Call(entry, top, back, run), self.program.inputs(entry), state)
 
     def _interpreted(self, entry: int, state: State, at: int) -> Returns:
         frames = self.machine.frames

@@ -46,6 +46,11 @@ class _Place:
     forms: tuple[Linear, Linear] = (_ZERO, _ZERO)
 
 
+def is_long(value: Value) -> bool:
+    """Such a form is given one symbol at the next join, even if it is the same in both states."""
+    return type(value) is Form and len(split(value.terms)[1]) > 2
+
+
 class Join:
     """Makes `first` allow `second` as well. `changed` is false if it already did."""
 
@@ -164,7 +169,7 @@ class Join:
             self._fixed.update(symbols_of(first))
             return
         a, b = (self._plain(value, k, width) for k, value in enumerate(place.values))
-        if a == b:
+        if a == b and not is_long(a):
             if type(a) is Form:
                 self._fixed.update(symbol for symbol, _ in a.terms)
                 self._same[split(a.terms)[1]] = None
@@ -181,6 +186,8 @@ class Join:
 
     def _plain(self, value: Value, side: int, width: int) -> Value:
         """Symbols are kept only in forms that stand by themselves."""
+        if type(value) is Form and self._widening is None:
+            return self._on(side).exact(value, width)
         if type(value) is Parts:
             return Parts(tuple((self._on(side).coarse(v, 8 * n), n) for v, n in value.pieces))
         return self._on(side).coarse(value, width) if type(value) is Test else value

@@ -21,6 +21,7 @@ Range = tuple[float, float]
 
 EVERYTHING: Range = (-inf, inf)
 serial = count(1)
+_MOST_LINKED = 9
 
 
 class Argument(int):
@@ -159,6 +160,12 @@ class Facts:
             low, high = low + least, high + most
         return low, high
 
+    def can_link(self, terms: Terms, more: int = 0) -> bool:
+        """Whether a bound on these and `more` new symbols would leave their group small enough."""
+        links = self._links or self._link()
+        groups = [links.get(symbol) or frozenset([symbol]) for symbol, _ in terms]
+        return len(groups[0].union(*groups)) + more <= max(_MOST_LINKED, *map(len, groups))
+
     def _link(self) -> dict[int, frozenset[int]]:
         links = self._links = {}
         for key in self.joint:
@@ -186,6 +193,11 @@ class Facts:
         low, high = max(low, before[0]), min(high, before[1])
         if low > high:
             return False
+        if len(key) > 1 and not self.can_link(key):
+            self.joint[key] = low, high
+            is_possible = self.propagate({symbol for symbol, _ in key})
+            del self.joint[key]
+            return is_possible
         self.state(key, (low, high))
         if (low, high) == before:
             return True

@@ -7,7 +7,7 @@ from galactics.verify.timing.blocks import Blocks
 from galactics.verify.timing.layout import Layout
 from galactics.verify.timing.reporting import Reporter
 from galactics.verify.timing.state import State
-from galactics.verify.timing.values import DOUBT, LOST, SECRET, Value
+from galactics.verify.timing.values import DOUBT, LOST, SECRET, Form, Value
 
 # The codes of memcheck's requests.
 _UNDEFINED, _DEFINED, _DEFINED_IF_ADDRESSABLE = 0x4D43_0001, 0x4D43_0002, 0x4D43_000B
@@ -36,6 +36,13 @@ class Machine(Blocks):
             self.forks.append((target, self.state.copy(then)))
         self.state.facts = self.facts = otherwise or then or self.facts
         return otherwise is None
+
+    def simplify(self, state: State) -> None:
+        """After a branch. Compilers reuse a register that a test has shown to be zero."""
+        self.enter(state)
+        for slot, value in state.registers.items():
+            if type(value) is Form:
+                state.registers[slot] = self.exact(value, 8 * self.layout.register_sizes[slot])
 
     def check_branch(self, value: Value, kind: str, at: int) -> None:
         """An instruction that is skipped or not is a branch too, as far as an excuse goes."""

@@ -109,6 +109,15 @@ class Numbers:
             return value
         return BY_LEVEL[self.level(value)] or PUBLIC[self.bits(value, width)]
 
+    def exact(self, form: Form, width: int) -> Value:
+        """As a number, if its symbols vary and yet it does not. A single symbol is kept even if its
+        value is known, since it ties places together when paths with other values are joined."""
+        bases, rest = split(form.terms)
+        low, high = self.facts.quick(rest) if len(rest) > 1 else (0, 1)
+        if low != high or len(set(self.facts.rough(rest))) == 1:
+            return form
+        return self.value((bases, form.constant + int(low)), width)
+
     def name(self, value: Value, width: int) -> Value:
         """Give a public number a symbol, so that what a comparison shows of it is remembered. So too
         for a form that may wrap around, unless the `width` is 0: a comparison would only tell of its
@@ -189,6 +198,10 @@ class Numbers:
             return None
         return split(form[0])[1], form[1]
 
+    def _is_unlinked(self, terms: Terms) -> bool:
+        """Whether what is computed from the form is to get a range alone, and no tie to it."""
+        return all(type(s) is Datum for s, _ in terms) or not self.facts.can_link(terms, 1)
+
     def quotient(self, form: Linear, divisor: int) -> Linear:
         """Rounded down. The same form gets the same symbol, while its definition is among the facts."""
         terms, constant = form
@@ -196,8 +209,9 @@ class Numbers:
             low, high = (end + constant for end in estimate(terms))
             if high - low < divisor and low // divisor == high // divisor:
                 return (), int(low // divisor)
-        if all(type(symbol) is Datum for symbol, _ in terms) and stride(terms) % divisor:
-            return ((self.facts.fresh(_floor(low, divisor), _floor(high, divisor), Datum), 1),), 0
+        if stride(terms) % divisor and self._is_unlinked(terms):
+            low, high = _floor(low, divisor), _floor(high, divisor)
+            return ((self.facts.fresh(low, high, Datum), 1),), 0
         whole = tuple((symbol, each // divisor) for symbol, each in terms if each % divisor == 0)
         rest = tuple(term for term in terms if term[1] % divisor), constant % divisor
         if not rest[0]:
@@ -221,11 +235,9 @@ class Numbers:
         shift = 1 << width - 1 if is_signed else 0
         if not terms:
             return (), (constant + shift & (1 << width) - 1) - shift
-        if all(type(symbol) is Datum for symbol, _ in terms):
-            low, high = self.facts.rough(terms)
-            if (low + constant + shift) // (1 << width) != (high + constant + shift) // (
-                1 << width
-            ):
+        if self._is_unlinked(terms):
+            low, high = self.facts.range((terms, constant + shift))
+            if high - low >= 1 << width or int(low) >> width != int(high) >> width:
                 return ((self.facts.fresh(-shift, (1 << width) - 1 - shift, Datum), 1),), 0
         wraps, offset = self.quotient((terms, constant + shift), 1 << width)
         return summed(terms, wraps, -(1 << width)), constant - (offset << width)

@@ -8,6 +8,7 @@ from typing import Protocol
 from galactics.verify.timing.access import Frame
 from galactics.verify.timing.cases import MOST_FLAGS, case_of, flags_of, split
 from galactics.verify.timing.graph import Block, Graph, Loop
+from galactics.verify.timing.joining import is_long
 from galactics.verify.timing.linear import EVERYTHING, Range
 from galactics.verify.timing.machine import Machine
 from galactics.verify.timing.program import Program
@@ -127,15 +128,22 @@ class Procedure:
             gaps = {at: self._gaps.pop(at) for at in loop.ends if at in self._gaps}
             is_near_end = progress.is_near_end(state.facts.single, gaps)
             doubtful += self._left(loop) > left and not is_near_end
-            is_long = rounds >= effort.rounds or (
+            has_run_long = rounds >= effort.rounds or (
                 rounds >= _LEAST_ROUNDS and spent > effort.instructions
             )
-            if is_long or doubtful > effort.patience or (doubtful and spent > effort.instructions):
+            if (
+                has_run_long
+                or doubtful > effort.patience
+                or (doubtful and spent > effort.instructions)
+            ):
                 self._settle(loop, state)
                 if self._left(loop) == left:
                     self._machine.reporter.lost(head.start, "a loop that seems to have no way out")
                 return
-            if len(state.facts.single) > known + _MOST_STALE:  # A join drops what is out of use.
+            is_stale = len(state.facts.single) > known + _MOST_STALE
+            if is_stale or (
+                state.facts.single and any(map(is_long, state.registers.values()))
+            ):  # A join tidies up.
                 self._prune(state, head)
                 flow.join(state, state.copy())
                 known = len(state.facts.single)
@@ -195,7 +203,9 @@ class Procedure:
             self._gaps[block.start] = abs(machine.gap)
         if machine.forks:
             forks, machine.forks = machine.forks, []
+            machine.simplify(state)
             for target, other in forks:
+                machine.simplify(other)
                 self._arrive(target, other, at)
         if type(result) is int:
             self._arrive(result, state, at)

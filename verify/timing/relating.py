@@ -216,7 +216,7 @@ class Relation:
 
     def _has_room(self, result: Facts, key: Terms) -> bool:
         is_new = key not in result.joint and key not in self._sides[0].joint
-        return is_new and len(result.joint) < _MOST_FACTS
+        return is_new and len(result.joint) < _MOST_FACTS and result.can_link(key)
 
     def _bound(self, result: Facts, key: Terms, stated: Range | None) -> None:
         """A bound that the others imply is left out, except in a loop: they may yet be widened."""
@@ -241,7 +241,7 @@ class Relation:
         low, high = hull(*self._ranges(key))
         margin = int(min(high - low, 1 << 16)) // 8 + 1
         least, most = result.range((key, 0))
-        if least + margin < low or high < most - margin:
+        if least + margin < low or high < most - margin or (low == high and least < most):
             result.state(key, (low, high))
 
     def _pairs(self, others: Sequence[Terms]) -> Iterator[Terms]:
@@ -256,7 +256,17 @@ class Relation:
                     yield terms
 
     def _candidates(self, live: set[int]) -> Iterator[Terms]:
-        found = list(self._templates)
+        found, gone = list(self._templates), dict[int, Linear]()
+        shared = [key for key in self._sides[0].joint if key in self._sides[1].joint]
+        # A symbol that is in no place any more may be a sum of those that are.
+        for symbol in {s for key in shared for s, _ in key if s not in self._fixed}:
+            itself: Linear = ((symbol, 1),), 0
+            combination = self._reduce(vector := self._movement((itself, itself)))
+            if not vector and (form := self._derived(itself, combination)):
+                gone[symbol] = form
+        found += (
+            substituted(key, gone)[0] for key in shared if not gone.keys().isdisjoint(dict(key))
+        )
         for facts, meanings in zip(self._sides, self._meanings, strict=True):
             found += (each for key in facts.joint for each in _rewritten(key, meanings, live))
             for (one, (ours, _)), (other, (theirs, _)) in combinations(meanings.items(), 2):

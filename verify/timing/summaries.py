@@ -4,127 +4,263 @@ Keccak runs on public states and on secret ones, so a summary is of a function i
 arguments, its stack pointer, and the cells of memory that it touched. The other registers are
 hidden from it behind tokens, so that it cannot depend on them. A token that is still in its place
 at the return shows that the register was left alone.
+
+Two things may be left open. A pointer with an unknown offset is replaced by one to a stand-in, an
+object full of secrets. A number in memory that differs from call to call, such as a stream cipher's
+counter, is replaced by a blank, which is any public number. Such a summary is made on trial, and is
+dropped if the function turns out to need more than that.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import combinations
 
+from galactics.verify.timing.access import Reach
 from galactics.verify.timing.blocks import Blocks
-from galactics.verify.timing.layout import STACK
+from galactics.verify.timing.cells import level_of
+from galactics.verify.timing.layout import ROOM, STACK
 from galactics.verify.timing.memory import Below
+from galactics.verify.timing.numbers import moving
+from galactics.verify.timing.question import Answer
 from galactics.verify.timing.registers import Slots
 from galactics.verify.timing.state import State
-from galactics.verify.timing.values import DOUBT, SECRET, Base, Opaque, Value, symbols_of
+from galactics.verify.timing.values import (
+    DOUBT,
+    PUBLIC,
+    SECRET,
+    Base,
+    Form,
+    Opaque,
+    Public,
+    Value,
+    symbols_of,
+)
 
 Returns = dict[int, State]
 """The states in which a call ends, by the address to which it returns."""
+Word = tuple[int, int]
+"""An address and a size."""
+
 _MOST_KEPT = 4  # for the same arguments
+_MOST_BLANKS = 4
+
+
+@dataclass(frozen=True)
+class Call:
+    entry: int
+    top: int
+    back: int
+    run: Callable[[State], Returns]
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`footprint` has each run of cells, before and after. `results` has the registers that were
-    changed."""
+    """`footprint` has each run of cells, before and after, with the `blanks` among them. `results`
+    has the registers that were changed. `reached` has the offsets that were touched in the stand-in
+    for each register."""
 
     footprint: list[tuple[int, list[Value], list[Value]]]
     results: dict[int, Value]
     heap: frozenset[Base]
+    blanks: frozenset[Word]
+    reached: dict[int, range]
 
 
 class Summaries:
     def __init__(self, machine: Blocks, slots: Slots) -> None:
-        self._machine, self._slots = machine, slots
+        self._machine, self._slots, self._layout = machine, slots, machine.layout
         self._known: dict[object, list[Summary]] = {}
+        self._last: dict[object, list[tuple[int, list[Value]]]] = {}
+        self._stand_ins: dict[int, Base] = {}
+        self._exacting: set[int] = set()  # the functions whose trial has failed
 
-    def call(
-        self,
-        entry: int,
-        inputs: Iterable[int],
-        state: State,
-        top: int,
-        back: int,
-        run: Callable[[State], Returns],
-    ) -> Returns:
+    def call(self, call: Call, inputs: Iterable[int], state: State) -> Returns:
         """`inputs` are the slots that the function is shown."""
         shown = {slot: state.registers.get(slot, SECRET) for slot in inputs}
-        if state.spoiled or any(map(symbols_of, shown.values())):
-            return run(state)
-        link = self._machine.layout.machine.link
-        key = (
-            entry,
-            state.heap,
-            *(v for k, v in shown.items() if not link or k != self._slots.of(link)),
-        )
+        open_ = [slot for slot, value in shown.items() if symbols_of(value)]
+        can_try = call.entry not in self._exacting
+        if state.spoiled or (open_ and not (can_try and all(_is_pointer(shown[k]) for k in open_))):
+            return call.run(state)
+        shown |= {slot: self._stand_in(slot) for slot in open_}
+        link = self._layout.machine.link and self._slots.of(self._layout.machine.link)
+        key = call.entry, state.heap, *(value for slot, value in shown.items() if slot != link)
         for summary in self._known.get(key, ()):
-            if all(state.memory.read(at, at + len(old)) == old for at, old, _ in summary.footprint):
-                return {back: self._replayed(summary, state)}
-        return self._recorded(key, shown, state, top, back, run)
+            if self._fits(summary, state):
+                return self._replayed(summary, call, state)
+        blanks = self._varying(key, state) if can_try else frozenset()
+        if not open_ and not blanks:
+            return self._recorded(key, call, shown, state, blanks)[0]
+        found = self._tried(key, call, shown, state, blanks)
+        return self._replayed(found, call, state) if found else call.run(state)
 
-    def _replayed(self, summary: Summary, state: State) -> State:
-        for address, before, after in summary.footprint:
-            self._machine.spans.add((address, address + len(before)))
+    def _stand_in(self, slot: int) -> Value:
+        if slot not in self._stand_ins:
+            self._stand_ins[slot] = self._layout.allocate("buffer", None, SECRET)
+            self._stand_ins[slot].low -= ROOM // 2
+        return self._stand_ins[slot], self._stand_ins[slot].origin
+
+    def _varying(self, key: object, state: State) -> frozenset[Word]:
+        """The words of the last footprint that are public numbers, and other ones now."""
+        words = set()
+        for start, before in self._last.get(key, ()):
+            for old, new in zip(before, state.memory.read(start, start + len(before)), strict=True):
+                if type(new) is tuple and (old != new or symbols_of(new[0])):
+                    words.add(new[1:])
+        plain = [w for w in words if not level_of(state.memory.read(w[0], sum(w)), self._machine)]
+        return frozenset(plain if len(words) <= _MOST_BLANKS else ())
+
+    def _fits(self, summary: Summary, state: State) -> bool:
+        for start, before, _ in summary.footprint:
+            cells = state.memory.read(start, start + len(before))
+            for k in _offsets(summary.blanks, start, len(cells)):
+                cells[k] = cells[k] if level_of(cells[k : k + 1], self._machine) else before[k]
+            if cells != before:
+                return False
+        return True
+
+    def _replayed(self, summary: Summary, call: Call, state: State) -> Returns:
+        machine = self._machine
+        machine.enter(state)
+        pointers = {self._stand_ins[slot]: state.registers[slot] for slot in summary.reached}
+        reaches = [
+            self._reach(state.registers[k], span) for k, span in summary.reached.items() if span
+        ]
+        spans = [reach.starts for reach in reaches if reach]
+        others = [range(start, start + len(cells)) for start, cells, _ in summary.footprint]
+        # The stand-ins overlapped nothing, and so the real objects must not.
+        pairs = [*combinations(spans, 2), *((a, b) for a in spans for b in others)]
+        if None in reaches or any(a.start < b.stop and b.start < a.stop for a, b in pairs):
+            return call.run(state)
+        for reach in filter(None, reaches):
+            machine.smear(reach, 1, SECRET.level)
+        for start, before, after in summary.footprint:
+            machine.spans.add((start, start + len(before)))
             if after is not before:
-                state.memory.write(address, after)
-        state.registers.update(summary.results)
+                cells, kept = after.copy(), state.memory.read(start, start + len(after))
+                for k in _offsets(summary.blanks, start, len(cells)):
+                    cells[k] = kept[k]
+                state.memory.write(start, cells)
+        for slot, value in summary.results.items():
+            if type(value) is tuple and value[0] in pointers:
+                offset = (value[1] - value[0].origin) % (1 << self._layout.width)
+                value = machine.add(pointers[value[0]], offset, self._layout.width)
+            state.registers[slot] = value
         state.heap = summary.heap
-        return state
+        return {call.back: state}
+
+    def _reach(self, pointer: Value, offsets: range) -> Reach | None:
+        """All that the real pointer may have reached, if it is in its object and none of it is public."""
+        machine = self._machine
+        (span,) = machine.options(pointer) or [0]
+        if isinstance(span, int) or span.high - span.low > 1 << 16:
+            return None
+        start, stop = int(span.low) + offsets.start, int(span.high) + offsets.stop
+        low, high = machine.edges(span.base, start)
+        if (
+            start < low
+            or high < stop
+            or not set(machine.memory.read(start, stop)) <= {SECRET, DOUBT}
+        ):
+            return None
+        return Reach(span.base, range(start, stop), True)
+
+    def _tried(
+        self,
+        key: object,
+        call: Call,
+        shown: dict[int, Value],
+        state: State,
+        blanks: frozenset[Word],
+    ) -> Summary | None:
+        reporter, trial = self._machine.reporter, state.copy()
+        for address, size in blanks:
+            trial.memory.write(address, [(PUBLIC[8 * size], address, size)] * size)
+        answer, reporter.answer = reporter.answer, Answer()
+        try:
+            summary = self._recorded(key, call, shown, trial, blanks)[1]
+        finally:
+            answer.instructions += reporter.answer.instructions
+            said, reporter.answer = reporter.answer, answer
+        if summary and not (said.findings or said.not_followed or said.declassified):
+            return summary if self._fits(summary, state) else None
+        if summary:
+            self._known[key].remove(summary)
+        # The first call has no blanks yet, and so it may have failed for want of one.
+        if blanks or not self._varying(key, state):
+            self._exacting.add(call.entry)
+        return None
 
     def _recorded(
         self,
         key: object,
+        call: Call,
         shown: dict[int, Value],
         state: State,
-        top: int,
-        back: int,
-        run: Callable[[State], Returns],
-    ) -> Returns:
-        machine, before, hidden = self._machine, state.memory.copy(), state.registers
+        blanks: frozenset[Word],
+    ) -> tuple[Returns, Summary | None]:
+        machine, hidden, pinned = self._machine, state.registers, state.pinned
         tokens = {slot: Opaque(DOUBT.level) for slot in self._slots.used if slot not in shown}
-        pinned = state.pinned
         state.pinned = pinned.union(*map(symbols_of, hidden.values()))
-        state.memory.forget_stack_below(top)
-        outer, guesses = (machine.touched, machine.spans), machine.guesses
+        state.memory.forget_stack_below(call.top)
+        before, outer, guesses = (
+            state.memory.copy(),
+            (machine.touched, machine.spans),
+            machine.guesses,
+        )
         machine.touched, machine.spans = set(), set()
         state.registers = tokens | shown
         try:
-            returns = run(state)
+            returns = call.run(state)
         finally:
-            spans = self._spans(top)
+            spans = self._spans(call.top)
             machine.touched, machine.spans = outer
-            machine.spans.update(spans)
+        stand_ins = {
+            k: base for k, base in self._stand_ins.items() if shown.get(k) == (base, base.origin)
+        }
+        reached = {slot: _within(spans, base) for slot, base in stand_ins.items()}
+        spans = [s for s in spans if not any(b.low <= s[0] < b.high for b in stand_ins.values())]
+        machine.spans.update(spans)
+        self._last[key] = [(start, before.read(start, stop)) for start, stop in spans]
         results = {}
         for after in returns.values():
-            results = {
-                k: after.registers.get(k, SECRET)
-                for k in self._slots.used
-                if k not in tokens or after.registers.get(k) is not tokens[k]
-            }
+            results = {k: after.registers.get(k, SECRET) for k in self._slots.used}
+            results = {k: value for k, value in results.items() if value is not tokens.get(k)}
             after.registers, after.pinned = hidden | results, pinned
-        if list(returns) == [back] and guesses == machine.guesses:
-            memory = returns[back].memory
-            footprint = [
-                (start, before.read(start, stop), memory.read(start, stop)) for start, stop in spans
-            ]
-            cells = {cell for _, old, new in footprint for cell in (*old, *new)}
-            if not any(type(c) is Below or (type(c) is tuple and symbols_of(c[0])) for c in cells):
-                if not any(map(symbols_of, results.values())):
-                    footprint = [
-                        (at, old, old if new == old else new) for at, old, new in footprint
-                    ]
-                    kept = self._known.setdefault(key, [])
-                    kept[:] = [
-                        Summary(footprint, results, returns[back].heap),
-                        *kept[: _MOST_KEPT - 1],
-                    ]
-        return returns
+        if list(returns) != [call.back] or guesses != machine.guesses:
+            return returns, None
+        after = returns[call.back]
+        footprint = [(at, old, after.memory.read(at, at + len(old))) for at, old in self._last[key]]
+        footprint = [(at, old, old if new == old else new) for at, old, new in footprint]
+        summary = Summary(footprint, results, after.heap, blanks, reached)
+        if not self._is_general(summary):
+            return returns, None
+        self._known[key] = [summary, *self._known.get(key, [])[: _MOST_KEPT - 1]]
+        return returns, summary
+
+    def _is_general(self, summary: Summary) -> bool:
+        """Whether it means the same in another state. It must also leave its blanks as they were."""
+        stand_ins = [self._stand_ins[slot] for slot in summary.reached]
+        for start, before, after in summary.footprint:
+            if any(before[k] is not after[k] for k in _offsets(summary.blanks, start, len(before))):
+                return False
+            for cell in {*before, *after}:
+                if type(cell) is Below or (type(cell) is tuple and symbols_of(cell[0])):
+                    return False
+                is_plain = type(cell) is not tuple or type(cell[0]) in (int, Public, Opaque)
+                if (
+                    stand_ins
+                    and not is_plain
+                    and (type(cell[0]) is not tuple or cell[0][0] in stand_ins)
+                ):
+                    return False
+        plain = (int, tuple, Public, Opaque)
+        values = summary.results.values()
+        return not any(symbols_of(v) or (stand_ins and type(v) not in plain) for v in values)
 
     def _spans(self, top: int) -> list[tuple[int, int]]:
         """What the call touched, outside its own frames and the constants."""
-        machine = self._machine
-        own = range(
-            STACK.start,
-            top + (machine.layout.machine.word if machine.layout.machine.link is None else 0),
-        )
+        machine, processor = self._machine, self._layout.machine
+        own = range(STACK.start, top + (processor.word if processor.link is None else 0))
         spans = [
             (each >> 4, (each >> 4) + (each & 15))
             for each in machine.touched
@@ -133,13 +269,25 @@ class Summaries:
         spans += [(own.stop if start in own else start, stop) for start, stop in machine.spans]
         merged: list[tuple[int, int]] = []
         for start, stop in sorted(spans):
-            if start >= stop or (
-                start < 1 << 64
-                and len(machine.layout.image.fixed(start, stop - start)) == stop - start
-            ):
+            if start >= stop or len(self._layout.image.fixed(start, stop - start)) == stop - start:
                 continue
             if merged and start <= merged[-1][1]:
                 merged[-1] = merged[-1][0], max(merged[-1][1], stop)
             else:
                 merged.append((start, stop))
         return merged
+
+
+def _is_pointer(value: Value) -> bool:
+    return type(value) is Form and [each for _, each in moving(value.terms)] == [1]
+
+
+def _offsets(blanks: Iterable[Word], start: int, length: int) -> list[int]:
+    return [
+        k for at, size in blanks for k in range(at - start, at - start + size) if 0 <= k < length
+    ]
+
+
+def _within(spans: list[tuple[int, int]], base: Base) -> range:
+    own = [span for span in spans if base.low <= span[0] < base.high]
+    return range(own[0][0] - base.origin, own[-1][1] - base.origin) if own else range(0)
