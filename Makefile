@@ -109,12 +109,12 @@ lint: build/tools $(addprefix build/signers/,bliss1.written mldsa44.written qtes
 	$(Q)$(BIN)/clang-format --dry-run --Werror $(WRITTEN_C)
 	$(BIN)/python tests/helpers/lint_c.py
 
-# Needs valgrind and clang. It uses gcc for other processors too, where that is installed.
+# Needs valgrind, clang, cargo, and gcc with a C library for AArch64 and for the Cortex-M4.
 ct-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest tests/emit/test_constant_time.py tests/c_runtime/test_bliss_constant_time.py \
 		tests/c_runtime/masking/test_masking_bliss.py tests/emit/masking/test_masking_evaluation.py tests/c_runtime/test_signers.py \
-		tests/verify/timing/test_machine_code.py tests/emit/test_table_sampler.py tests/emit/test_samplers.py \
-		-n auto -k 'constant_time or valgrind or machine_code'
+		tests/verify/timing tests/emit/test_table_sampler.py tests/emit/test_samplers.py \
+		-n auto -k 'constant_time or valgrind or (timing and not instructions)'
 
 mask-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest -s $(shell find tests -name 'test_masking*.py' | sort)
@@ -140,6 +140,7 @@ bench: build/tools all
 	$(BIN)/python bench/rust.py
 	$(BIN)/python bench/table.py
 	$(BIN)/python bench/exhaustion.py
+	$(BIN)/python bench/constant_time.py
 	$(BIN)/python bench/sollya.py
 
 # Needs Gappa and Sollya.

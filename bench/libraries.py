@@ -32,7 +32,8 @@ _KEY = "{ buffer = 2560, public = [[0, 32], [64, 128]] }"
 
 @dataclass(frozen=True)
 class Library:
-    """`sources` and `includes` are patterns within the crate. `claim` lacks its files and symbol."""
+    """`sources` and `includes` are patterns within the crate. `claim` lacks its files and
+    symbol."""
 
     crate: str
     sources: tuple[str, ...]
@@ -41,9 +42,11 @@ class Library:
     claim: str
     flags: tuple[str, ...] = ()
 
-    @property
-    def is_portable(self) -> bool:
-        return self.flags != _AVX2
+    def suits(self, machine: str) -> bool:
+        """valgrind has no requests on a processor with no operating system."""
+        if self.flags == _AVX2 or self.symbol == "mldsa_signature":
+            return machine.startswith("x86-64") or (machine == "AArch64" and self.flags != _AVX2)
+        return True
 
 
 def _pqclean(crate: str, folder: str, symbol: str, claim: str) -> Library:
@@ -69,7 +72,8 @@ def _pqclean_signing(form: str, rejections: Sequence[str], hints: Sequence[str])
     """FIPS 204 lets out the commitment hash, whether an attempt is rejected, and the signature."""
     prefix = f"PQCLEAN_MLDSA44_{form.upper()}_"
     lines = [
-        f'argument_of = "{prefix}poly_challenge", number = 2, size = 32, reason = "the commitment hash"',
+        f'argument_of = "{prefix}poly_challenge", number = 2, size = 32, '
+        'reason = "the commitment hash"',
         *(
             f'{each.replace("@", prefix)}, reason = "whether the attempt is rejected"'
             for each in rejections

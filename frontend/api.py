@@ -283,7 +283,7 @@ def constant_time(
     shown, doubled = (
         {whole(str(n), "an argument's number") for n in each} for each in (public, wide)
     )
-    files = file if isinstance(file, list | tuple) else [file]
+    files = [file] if isinstance(file, str | os.PathLike) else file
     return check_function(list(map(Path, files)), symbol, shown, doubled, public_globals)
 
 

@@ -41,6 +41,9 @@ def certificate_table(certificate: Mapping[str, Any]) -> Table:
             if hidden := entry.get("acceptance", {}).get("proved_bits"):
                 needed = str(entry["acceptance"].get("required_bits", "-"))
                 rows.append(("constant rate of rejection", needed, bits(hidden), "proved", ""))
+    if verdicts := certificate.get("constant_time", {}).get("functions"):
+        worst = next((each for each in ("fails", "undecided") if each in verdicts.values()), None)
+        rows.append(("constant time, as built", "-", "-", worst or "proved", ""))
     for label, run in certificate.get("rust", {}).get("same_results_as_the_c", {}).items():
         rows.append((f"{label}, Rust", "-", "as the C", run["method"], ""))
     return Table(("", "bits needed", "bits", "how", "worst input"), rows)

@@ -74,8 +74,8 @@ class _Comparison:
                 yield inner, stored.get(key, "missing"), ours.get(key, "nothing")
 
     def _timing(self, stored: Any, ours: Any) -> Iterator[tuple[str, Any, Any]]:
-        """This is about one machine's build, and a certificate may lack it. Here it was checked anew,
-        and so what counts is that a stored `holds` has not become `undecided`."""
+        """This is about one machine's build, and a certificate may lack it. Here it was checked
+        anew, and so what counts is that a stored `holds` has not become `undecided`."""
         if stored is None or not self.evidence.complete:
             return
         if ours is None or (

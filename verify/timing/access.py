@@ -39,15 +39,16 @@ _OFFSET = PAGE - 1
 
 @dataclass
 class Frame:
-    """A call in progress. `top` is the stack pointer at its first instruction, and `back` its return
-    address. `unsaved` has the preserved registers as they came, until each is stored: `saved` then
-    has the place. No array of a correct program includes such a place."""
+    """A call in progress. `top` is the stack pointer at its first instruction, and `back` its
+    return address. `unsaved` has the preserved registers as they came, until each is stored:
+    `saved` then has the cells, by their address. No array of a correct program includes such a
+    place."""
 
     entry: int
     top: int
     back: int
     unsaved: dict[int, Value]
-    saved: list[range] = field(default_factory=list)
+    saved: dict[int, list[Value]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -188,8 +189,8 @@ class Access(Arithmetic):
         )
 
     def level_within(self, reach: Reach, size: int, pointer: Value = None) -> int:
-        """Of the bytes that an access of that size may read. If its reach is a guess, a secret counts
-        as certain only where that begins."""
+        """Of the bytes that an access of that size may read. If its reach is a guess, a secret
+        counts as certain only where that begins."""
         start, stop, step = reach.starts[0], reach.starts[-1] + size, reach.starts.step
         if reach.base is self.layout.caller:
             return SECRET.level
@@ -244,10 +245,10 @@ class Access(Arithmetic):
     def save(self, pointer: Value, size: int, at: int, value: Value, register: int) -> None:
         """A store of a preserved register. The first in a function is what preserves it."""
         frame = self.frames[-1]
-        if register in frame.unsaved and type(pointer) is tuple and pointer[0].origin == frame.top:
-            if frame.unsaved.pop(register) == value and pointer[1] < frame.top:
-                frame.saved.append(range(pointer[1], pointer[1] + size))
         self.store(pointer, size, at, value)
+        is_own = type(pointer) is tuple and pointer[0].origin == frame.top > pointer[1]
+        if is_own and register in frame.unsaved and frame.unsaved.pop(register) == value:
+            frame.saved[pointer[1]] = self.memory.read(pointer[1], pointer[1] + size)
 
     def store_if(self, bit: Value, pointer: Value, size: int, at: int, value: Value) -> None:
         """Part of an atomic instruction, whose access to memory does not depend on the bit."""
@@ -326,8 +327,12 @@ class Access(Arithmetic):
         self.put(start, cells)
 
     def _saved_in(self, start: int, stop: int) -> list[range]:
+        """Another path of the function may use the same place for something else."""
         spans = [
-            s for frame in self.frames for s in frame.saved if s.start < stop and start < s.stop
+            range(at, at + len(cells))
+            for frame in self.frames
+            for at, cells in frame.saved.items()
+            if start - len(cells) < at < stop and self.memory.read(at, at + len(cells)) == cells
         ]
         self.guesses += bool(spans)
         return spans
@@ -367,10 +372,11 @@ class Access(Arithmetic):
         return found
 
     def _note_pointer(self, pointer: Value) -> None:
-        """An argument that is followed is an address, and so it is not near either end of memory."""
-        if type(pointer) is Form and len(pointer.terms) == 1 and 0 <= pointer.constant < NULL_PAGE:
-            if type(pointer.terms[0][0]) is Argument:
-                self.facts.restrict((pointer.terms, 0), 1, (1 << self.layout.width) - WIDEST)
+        """An argument that is followed is an address, and so it is not near either end of
+        memory."""
+        is_near = type(pointer) is Form and 0 <= pointer.constant < NULL_PAGE
+        if is_near and [(type(symbol), each) for symbol, each in pointer.terms] == [(Argument, 1)]:
+            self.facts.restrict((pointer.terms, 0), 1, (1 << self.layout.width) - WIDEST)
 
     def edges(self, base: Base, anchor: float) -> tuple[int, int]:
         """Of the object. A frame ends where the next begins, unless the pointer began among the

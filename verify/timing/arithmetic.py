@@ -476,9 +476,9 @@ class Arithmetic(Conditions):
             return a if bit else b
         if self.level(bit) > LOST.level:
             return self.mix(width, bit, a, b)
-        if width == 8 and type(bit) is Test and {type(a), type(b)} <= {int, Test}:
-            if max(self.bits(a, 8), self.bits(b, 8)) <= 1:
-                return self.any_of(self.both(bit, a, 8), self.both(self.negated(bit), b, 8), 8)
+        are_flags = width == 8 and type(bit) is Test and {type(a), type(b)} <= {int, Test}
+        if are_flags and max(self.bits(a, 8), self.bits(b, 8)) <= 1:
+            return self.any_of(self.both(bit, a, 8), self.both(self.negated(bit), b, 8), 8)
         otherwise, then = self.outcomes(bit)
         if then is None or otherwise is None:
             return b if then is None else a

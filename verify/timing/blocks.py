@@ -11,7 +11,8 @@ class Blocks(Access):
     def _extents(
         self, pointer: Value, size: Value, at: int, writes: bool
     ) -> list[tuple[Reach, int]]:
-        """For each object, the bytes that may be reached, and how many of the first are sure to be."""
+        """For each object, the bytes that may be reached, and how many of the first are sure to
+        be."""
         width = self.layout.width
         least, most = self.bounds(size, width)
         if most == 0:
@@ -82,7 +83,7 @@ class Blocks(Access):
         """A word's cells name its address, so each word is made anew."""
         self.spans.add((source, source + size))
         cells = self.memory.read(source, source + size)
-        moved = {}
+        moved: dict[Value, Value] = {}
         for cell in set(cells):
             if type(cell) is tuple:
                 moved[cell] = cells_of(cell[0], cell[1] - source + target, cell[2], self.memory)[0]

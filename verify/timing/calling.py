@@ -44,7 +44,8 @@ class Convention:
         return state
 
     def _thread(self) -> Value:
-        """A thread's variables are secret, like any others. They lie on both sides of its pointer."""
+        """A thread's variables are secret, like any others. They lie on both sides of its
+        pointer."""
         block = self._layout.allocate("buffer", None, SECRET, 16)
         block.low -= 1 << 30
         pointer, memory = (block, block.origin), self._machine.memory
@@ -104,8 +105,9 @@ class Convention:
             else []
         )
 
-    def return_slot(self, top: int) -> list[range]:
-        return [] if self._processor.link else [range(top, top + self._processor.word)]
+    def return_slot(self, top: int) -> dict[int, list[Value]]:
+        processor, memory = self._processor, self._machine.memory
+        return {} if processor.link else {top: memory.read(top, top + processor.word)}
 
     def begin_frame(self, top: int) -> None:
         """From here on, a pointer that is made from the stack pointer is into the new frame."""
@@ -121,7 +123,8 @@ class Convention:
             self._write(self._processor.link, DOUBT)
 
     def returning(self, state: State, back: int, results: list[Value]) -> Returns:
-        """From a function that is not followed. It may have used any register that is not preserved."""
+        """From a function that is not followed. It may have used any register that is not
+        preserved."""
         processor, registers = self._processor, state.registers
         for slot in self._slots.used.keys() - self._kept:
             registers[slot] = DOUBT

@@ -1,5 +1,6 @@
 """Settling a claim of constant time, with each entry at its place in the source."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
@@ -18,6 +19,7 @@ from galactics.verify.timing.question import NOT_FOLLOWED, Answer, Entry
 if TYPE_CHECKING:
     from galactics.verify.timing.flow import Flow
 
+_ADDRESS = re.compile(r"0x[0-9a-f]{8}\b")
 ASSUMED = (
     "The code stays within its buffers, its blocks of the heap and its frames of the stack.",
     "The buffers do not overlap each other or the files' variables, and no other thread or "
@@ -71,8 +73,8 @@ class Checker:
             )
         if verdict != "holds" and (names := image.variables_at(answer.globals_)):
             notes.append(
-                f"The code uses writable globals, which count as secret: {', '.join(names)}. If one holds "
-                "no secret, name it in public_globals, or with --public-global."
+                f"The code uses writable globals, which count as secret: {', '.join(names)}. "
+                "If one holds no secret, name it in public_globals, or with --public-global."
             )
         return ConstantTime(
             verdict,
@@ -84,6 +86,17 @@ class Checker:
             declassified,
             (*asking.assumed, *ASSUMED),
         )
+
+
+def _named(number: str, image: Image) -> str:
+    """The addresses at which the files were laid out here would mean nothing to the user."""
+    address = int(number, 16)
+    if address in image.outside:
+        return demangled(image.outside[address])
+    if not image.is_code(address):
+        return number
+    symbol, offset = image.place(address)
+    return demangled(symbol) + (f"+{offset:#x}" if offset else "")
 
 
 def _placed(entries: Iterable[Entry], image: Image, debugging: Debugging) -> tuple[Finding, ...]:
@@ -98,7 +111,7 @@ def _placed(entries: Iterable[Entry], image: Image, debugging: Debugging) -> tup
                 same[0].kind,
                 demangled(symbol),
                 offset,
-                same[0].instruction,
+                _ADDRESS.sub(lambda found: _named(found[0], image), same[0].instruction),
                 "; ".join(each.cause for each in same),
                 source.file,
                 source.line,

@@ -75,10 +75,10 @@ class Conditions(Numbers):
     def _test(self, op: str, a: Value, b: Value, width: int) -> Value:
         if a is SECRET or b is SECRET:
             return NARROW_SECRETS[1]
-        if type(a) is tuple and type(b) is tuple and a[0] is b[0] and op in ("==", "<"):
-            if min(a[1], b[1]) >= a[0].low:  # The commonest case of `_of_pointers`.
-                self.gap = a[1] - b[1]
-                return int(self.gap < 0 if op == "<" else self.gap == 0)
+        is_one_object = type(a) is tuple and type(b) is tuple and a[0] is b[0]
+        if is_one_object and op in ("==", "<") and min(a[1], b[1]) >= a[0].low:
+            self.gap = a[1] - b[1]  # This is the commonest case of `_of_pointers`.
+            return int(self.gap < 0 if op == "<" else self.gap == 0)
         if type(a) in _UNORDERED or type(b) in _UNORDERED:
             level = max(self.level(a), self.level(b))
             return BY_LEVEL[level] if level > LOST.level else PUBLIC[1]
@@ -113,12 +113,12 @@ class Conditions(Numbers):
     def differ(self, a: Test, b: Test) -> Value:
         """Processors find a signed order as the sign of a difference, unless that overflowed."""
         sign, overflow = (a, b) if b.op == "overflow" else (b, a)
-        if overflow.op == "overflow" and sign.op == "s<" and sign.b == 0:
-            width = overflow.width
-            forms = [self.linear(each, width) for each in (overflow.a, overflow.b)]
-            if sign.width == width and forms[0] and forms[1]:
-                if self.value(minus(forms[0], forms[1]), width) == sign.a:
-                    return Test("s<", overflow.a, overflow.b, width)
+        width = overflow.width
+        if (overflow.op, sign.op, sign.b, sign.width) != ("overflow", "s<", 0, width):
+            return PUBLIC[1]
+        first, second = self.linear(overflow.a, width), self.linear(overflow.b, width)
+        if first and second and self.value(minus(first, second), width) == sign.a:
+            return Test("s<", overflow.a, overflow.b, width)
         return PUBLIC[1]
 
     def outcomes(self, bit: Value) -> tuple[Facts | None, Facts | None]:
@@ -155,7 +155,9 @@ class Conditions(Numbers):
             if -(1 << test.width) < low and high < 1 << test.width:
                 return self._atom("==", difference)
         is_signed = test.op in ("s<", "overflow")
-        difference = minus(*(self.window(each, test.width, is_signed) for each in (a, b)))
+        difference = minus(
+            self.window(a, test.width, is_signed), self.window(b, test.width, is_signed)
+        )
         if test.op == "overflow":
             low, high = self.facts.range(difference)
             fits = -(1 << test.width - 1) <= low and high < 1 << test.width - 1
@@ -170,14 +172,15 @@ class Conditions(Numbers):
         offsets = [(split(terms)[1], constant) for terms, constant in (a, b)]
         ranges = [self.facts.range(each) for each in offsets]
         if ours == theirs:
-            low, high = self.facts.range(minus(*offsets))
+            distance = minus(offsets[0], offsets[1])
+            low, high = self.facts.range(distance)
             limit = 1 << test.width
             if test.op == "==" and -limit < low and high < limit:
-                return self._atom("==", minus(*offsets))
+                return self._atom("==", distance)
             if test.op == "<" and all(
-                -NULL_PAGE <= low and high <= limit // 2 for low, high in ranges
+                low >= -NULL_PAGE and high <= limit // 2 for low, high in ranges
             ):
-                return self._atom("<", minus(*offsets))
+                return self._atom("<", distance)
         elif test.op == "==" and not (ours and theirs):
             ((base, _),), (pointer, other) = ours + theirs, ranges if ours else ranges[::-1]
             within = base.low - base.origin <= pointer[0] and pointer[1] <= base.high - base.origin

@@ -50,8 +50,8 @@ class Flow:
         self._library = Library(self.machine)
 
     def analyse(self, question: Question) -> Answer:
-        """Both efforts are sound. The second loses less, and is tried for a while if the first finds
-        anything, since that may be its own fault."""
+        """Both efforts are sound. The second loses less, and is tried for a while if the first
+        finds anything, since that may be its own fault."""
         first, is_complete = self.run(question, QUICK, MAX_WORK)
         if not is_complete or not self.is_approximate or not (first.findings or first.not_followed):
             return first
@@ -142,8 +142,8 @@ class Flow:
             machine.declassify(self._convention.read(hook.argument), hook.size, at, hook.cause)
 
     def skip(self, state: State, back: int) -> Returns:
-        """Past a call that is not followed. The verdict cannot be `holds` now, but the code after it
-        may have findings of its own."""
+        """Past a call that is not followed. The verdict cannot be `holds` now, but the code after
+        it may have findings of its own."""
         self.machine.enter(state)
         return self._convention.returning(state, back, [])
 
@@ -178,6 +178,7 @@ class Flow:
 
         def run(state: State) -> Returns:
             start = self.work
+            machine.enter(state)
             unsaved = {slot: state.registers.get(slot, SECRET) for slot in self.program.saved}
             frames.append(Frame(entry, top, back, unsaved, self._convention.return_slot(top)))
             returns = self._interpreted(entry, state, at)

@@ -20,9 +20,9 @@ _KINDS = {"CALL": "call", "CALLIND": "call", "RETURN": "leave", "BRANCHIND": "le
 
 @dataclass(eq=False)
 class Block:
-    """`kind` says how it ends: plain, with a call, with a trap, or by "leave" for an address that is
-    computed. A "function" block stands for a jump to another function, and one that is "refused" for
-    an instruction that is not understood. `live` and `live_out` are masks of slots, and
+    """`kind` says how it ends: plain, with a call, with a trap, or by "leave" for an address that
+    is computed. A "function" block stands for a jump to another function, and one that is "refused"
+    for an instruction that is not understood. `live` and `live_out` are masks of slots, and
     `needed` has those of `live` that this function itself may read."""
 
     start: int
@@ -139,7 +139,8 @@ class Graph:
             block.needed = needed
 
     def reads(self, of_callee: Callable[[Block], int]) -> int:
-        """The slots that the function may read before it writes them, given those of its callees."""
+        """The slots that the function may read before it writes them, given those of its
+        callees."""
         blocks = sorted(self.blocks.values(), key=lambda block: -block.start)
         needs = {block: of_callee(block) for block in blocks}
         return self._solve(blocks, needs.__getitem__)[self.blocks[self.entry]][0]
@@ -196,7 +197,8 @@ class _Ordering:
         """Adds to `found` in reverse order, and gives the least number that can be reached."""
         self._stack.append(start)
         self._count += 1
-        lowest = self._numbers[start] = self._count
+        self._numbers[start] = self._count
+        lowest = self._numbers[start]
         is_loop = False
         for each in self._blocks[start].successors:
             reached = self._numbers[each] or self._visit(each, found)

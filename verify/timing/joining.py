@@ -114,7 +114,8 @@ class Join:
                 self._fixed.update(symbol for symbol, _ in form.terms)
 
     def _forget_arrays(self) -> None:
-        """Many forms side by side are an array of data. Their symbols would only slow every join."""
+        """Many forms side by side are an array of data. Their symbols would only slow every
+        join."""
         memory, run = self._states[0].memory, list[tuple[Form, int, int]]()
         words = sorted(
             (w for w in memory.live_forms() if not self._numbers.level(w[0])), key=lambda w: w[1]

@@ -163,7 +163,8 @@ class Library:
         return [PUBLIC[self._width]]
 
     def _operands(self, values: tuple[Value, ...]) -> list[Value]:
-        """The names of the compiler's routines give their operands' sizes, as si, di, ti, sf or df."""
+        """The names of the compiler's routines give their operands' sizes, as si, di, ti, sf or
+        df."""
         name, word = self._name, self._width // 8
         if name.startswith("__aeabi_"):
             wide = re.match(r"__aeabi_(u?l|c?d)", name)
@@ -187,7 +188,8 @@ class Library:
         if self._name in ("__aeabi_uidiv", "__aeabi_uidivmod") and self._machine.require(
             "division", at, *operands
         ):
-            return [self._machine.divide(*operands, 32), self._machine.remainder(*operands, 32)]
+            a, b = operands
+            return [self._machine.divide(a, b, 32), self._machine.remainder(a, b, 32)]
         return self._slow("division", at, operands)
 
     def _soft_float(self, at: int, *values: Value) -> list[Value]:
@@ -241,7 +243,8 @@ _MODELS = {
     r"sched_yield|u?sleep": "_wait",
     r"__aeabi_u?[il]div(mod)?|__u?(div|mod)[sdt]i3": "_divide",
     r"__aeabi_([df](add|r?sub|mul|div|neg|cmp\w\w|2\w+)|u?[il]2[df])": "_soft_float",
-    r"__((add|sub|mul|div|neg|eq|ne|[lg][te]|unord)[sd]f\d|(extend|trunc)[sd]f[sd]f2)": "_soft_float",
+    r"__((add|sub|mul|div|neg|eq|ne|[lg][te]|unord)[sd]f\d)": "_soft_float",
+    r"__(extend|trunc)[sd]f[sd]f2": "_soft_float",
     r"__(fix(uns)?[sd]f[sdt]i|float(un)?[sdt]i[sd]f)": "_soft_float",
     f"({_MATHS})f?": "_maths",
     r"__(popcount|c[lt]z|parity|ffs)[sd]i2": "_count_bits",

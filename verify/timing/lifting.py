@@ -163,7 +163,8 @@ class Lifter:
             self._paths = self._with(bit, not skips)
 
     def _condition(self, instruction: Instruction, bit: Operand) -> tuple[Operand, bool]:
-        """The instructions of an IT block share one bit, so that a then and an else are seen as such."""
+        """The instructions of an IT block share one bit, so that a then and an else are seen as
+        such."""
         suffix = _SUFFIX.search(instruction.mnemonic)
         if suffix is None or self._paths != _ALWAYS or "ISAModeSwitch" not in self._slots.named:
             return bit, True
@@ -173,7 +174,8 @@ class Lifter:
         return first, was_second == is_second
 
     def _known(self, cells: list[Cell], agrees: bool = True) -> list[Cell]:
-        """A selection by the bit under which this step runs, as it is if the step runs or if not."""
+        """A selection by the bit under which this step runs, as it is if the step runs or if
+        not."""
         first = cells[0]
         if len(self._paths) == 1 and isinstance(first, tuple) and first[0].op == "select":
             (path,), (bit, a, b, _) = self._paths, first[0].operands
@@ -322,7 +324,7 @@ class Lifter:
         if all(isinstance(each, int) for each in operands):
             found = getattr(self._numbers, op)(*operands)
             if isinstance(found, int):
-                return found % 256**size
+                return found & (1 << 8 * size) - 1
         return Expression(op, operands, size)
 
     def _effect(self, op: str, operands: Sequence[Operand], size: int = 0) -> Expression:
@@ -395,15 +397,11 @@ class Lifter:
             return inputs[1] + inputs[0]
         if op == "SELECT":
             return self._selected(self._value(inputs[0]), inputs[1], inputs[2], is_data)
-        if len(step.inputs) == 2 and step.inputs[0] == step.inputs[1] and op != "MIX":
-            if op in (*_CANCELLING, "INT_AND", "INT_OR", "INT_EQUAL"):
-                return (
-                    zeros
-                    if op in _CANCELLING
-                    else [1, *zeros[1:]]
-                    if op == "INT_EQUAL"
-                    else inputs[0]
-                )
+        is_twice = len(step.inputs) == 2 and step.inputs[0] == step.inputs[1]
+        if is_twice and op in (*_CANCELLING, "INT_EQUAL"):
+            return [int(op == "INT_EQUAL"), *zeros[1:]]
+        if is_twice and op in ("INT_AND", "INT_OR"):
+            return inputs[0]
         if (simple := _simplified(op, inputs, size, is_data or size > 16)) is not None:
             return simple
         are_known = all(isinstance(cell, int) for each in inputs for cell in each)
@@ -487,10 +485,9 @@ def _simplified(op: str, inputs: list[list[Cell]], size: int, is_vector: bool) -
         and op in ("INT_LEFT", "INT_RIGHT")
         and isinstance(count, int)
         and not any(inputs[1][1:])
-    ):
-        if count % 8 == 0:
-            gap = zeros[: count // 8]
-            return (gap + inputs[0])[:size] if op == "INT_LEFT" else (inputs[0] + gap)[-size:]
+    ) and count % 8 == 0:
+        gap = zeros[: count // 8]
+        return (gap + inputs[0])[:size] if op == "INT_LEFT" else (inputs[0] + gap)[-size:]
     return None
 
 

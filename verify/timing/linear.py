@@ -29,8 +29,8 @@ class Argument(int):
 
 
 class Datum(int):
-    """The symbol of a public number that no comparison has looked at. It serves for an index, and is
-    given up where keeping it would cost more."""
+    """The symbol of a public number that no comparison has looked at. It serves for an index, and
+    is given up where keeping it would cost more."""
 
 
 class Quotient(int):
@@ -177,7 +177,9 @@ class Facts:
 
     def _polyhedron(self, group: frozenset[int]) -> Polyhedron:
         if group not in self._polyhedra:
-            system = [(((each, 1),), self.single.get(each, EVERYTHING)) for each in group]
+            system: list[tuple[Terms, Range]] = [
+                (((each, 1),), self.single.get(each, EVERYTHING)) for each in group
+            ]
             system += [fact for fact in self.joint.items() if fact[0][0][0] in group]
             self._polyhedra[group] = polyhedron(frozenset(system))
         return self._polyhedra[group]
@@ -254,7 +256,7 @@ class Facts:
 
     def widen_to(self, other: "Facts") -> None:
         """Keep only what also holds in `other`, which is about the same symbols."""
-        differing = [((s, 1),) for s, _ in self.single.items() ^ other.single.items()]
+        differing: list[Terms] = [((s, 1),) for s, _ in self.single.items() ^ other.single.items()]
         differing += [key for key, _ in self.joint.items() ^ other.joint.items()]
         found = {key: hull(self.range((key, 0)), other.range((key, 0))) for key in differing}
         for key, bounds in found.items():

@@ -119,9 +119,9 @@ class Numbers:
         return self.value((bases, form.constant + int(low)), width)
 
     def name(self, value: Value, width: int) -> Value:
-        """Give a public number a symbol, so that what a comparison shows of it is remembered. So too
-        for a form that may wrap around, unless the `width` is 0: a comparison would only tell of its
-        low bits."""
+        """Give a public number a symbol, so that what a comparison shows of it is remembered. So
+        too for a form that may wrap around, unless the `width` is 0: a comparison would only tell
+        of its low bits."""
         if type(value) is Public:
             return Form(((self.facts.fresh(0, (1 << value.bits) - 1), 1),), 0)
         if type(value) is Form and not any(isinstance(s, Base | Argument) for s, _ in value.terms):
@@ -153,7 +153,8 @@ class Numbers:
         return ((self.facts.fresh(0, (1 << self.bits(value, width)) - 1, Datum), 1),), 0
 
     def value(self, form: Linear, width: int, is_final: bool = False) -> Value:
-        """The inverse of `linear`. A long form is given a symbol of its own, unless it `is_final`."""
+        """The inverse of `linear`. A long form is given a symbol of its own, unless it
+        `is_final`."""
         terms, constant = form
         half = 1 << width - 1
         for _, factor in terms:
@@ -203,7 +204,8 @@ class Numbers:
         return all(type(s) is Datum for s, _ in terms) or not self.facts.can_link(terms, 1)
 
     def quotient(self, form: Linear, divisor: int) -> Linear:
-        """Rounded down. The same form gets the same symbol, while its definition is among the facts."""
+        """Rounded down. The same form gets the same symbol, while its definition is among the
+        facts."""
         terms, constant = form
         for estimate in (self.facts.quick, lambda terms: self.facts.range((terms, 0))):
             low, high = (end + constant for end in estimate(terms))

@@ -1,6 +1,7 @@
 """Machine code as p-code, by Ghidra's descriptions of the processors."""
 
 import re
+import weakref
 from dataclasses import replace
 
 import pypcode
@@ -31,8 +32,10 @@ class Decoder:
         self._known: dict[int, Instruction] = {}
         self._modelled: dict[int, Instruction] = {}
         self._texts: dict[int, str] = {}
-        self._context = _context(image.architecture)
-        self.registers = {name: _node(each) for name, each in self._context.registers.items()}
+        # pypcode complains of a context that is still alive when Python exits.
+        self._contexts = [_context(image.architecture)]
+        weakref.finalize(self, self._contexts.clear)
+        self.registers = {name: _node(each) for name, each in self._contexts[0].registers.items()}
 
     def at(self, address: int) -> Instruction:
         """With its p-code corrected."""
@@ -74,8 +77,8 @@ class Decoder:
         if crashes_decoder(self._machine.name, code):
             raise unknown
         try:
-            (text,) = self._context.disassemble(code, address, max_instructions=1).instructions
-            ops = self._context.translate(code, address, max_instructions=1).ops
+            (text,) = self._contexts[0].disassemble(code, address, max_instructions=1).instructions
+            ops = self._contexts[0].translate(code, address, max_instructions=1).ops
         except _UNDECODED:
             raise unknown from None
         mnemonic = "prefetch" if text.mnem == "NOP" and _PREFETCH.match(code) else text.mnem.lower()
@@ -91,7 +94,7 @@ class Decoder:
         sources = self._named(re.sub(r"\[.*?\]", "", text.body.partition(",")[2]))
         addressing = self._named(" ".join(re.findall(r"\[.*?\]", text.body)))
         if re.match(r"blx\S* 0x", shown):  # Ghidra now takes all past its target for ARM code
-            self._context = _context(self._machine)
+            self._contexts[0] = _context(self._machine)
         end = address + text.length
         found = Instruction(address, end, mnemonic, shown, tuple(steps), sources, addressing)
         return corrected(self._machine.name, found, self.registers, code)

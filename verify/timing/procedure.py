@@ -1,4 +1,5 @@
-"""One call of one function: its blocks in order, and each loop walked or brought to a fixed point."""
+"""One call of one function: its blocks in order, and each loop walked or brought to a fixed
+point."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,8 +27,8 @@ _MOST_STALE = 40  # symbols
 @dataclass(frozen=True)
 class Effort:
     """A loop whose count is known is walked, which keeps every store exact. Its states are joined
-    instead after `rounds` rounds, or once it has taken `instructions` and 80 rounds. A loop that may
-    have ended already is walked for `patience` rounds more, if those are cheap."""
+    instead after `rounds` rounds, or once it has taken `instructions` and 80 rounds. A loop that
+    may have ended already is walked for `patience` rounds more, if those are cheap."""
 
     rounds: int
     instructions: int
@@ -56,7 +57,8 @@ class _Progress:
     rounds: int = 0
 
     def is_near_end(self, symbols: Mapping[int, Range], gaps: Mapping[int, int]) -> bool:
-        """From the bounds on the symbols, and the distance of a counter from its limit at each exit."""
+        """From the bounds on the symbols, and the distance of a counter from its limit at each
+        exit."""
         old_symbols, old_gaps = self.symbols, self.gaps
         self.symbols, self.gaps, self.rounds = dict(symbols), gaps, self.rounds + 1
         for symbol, (low, high) in symbols.items():
@@ -242,13 +244,9 @@ class Procedure:
     def _targets(self, block: Block, target: Value, mode: Value) -> list[int] | None:
         machine, last = self._machine, block.instructions[-1]
         thumb = machine.layout.machine.thumb
-        options = (
-            [target]
-            if type(target) is int
-            else list(target.options)
-            if type(target) is Choice
-            else None
-        )
+        options: list[Value] | None = None
+        if type(target) in (int, Choice):
+            options = [target] if type(target) is int else list(target.options)
         if options is None and not machine.level(target) > LOST.level:
             options = machine.listed(target)
         if options is None or not all(type(each) is int for each in options):
@@ -294,9 +292,13 @@ class Procedure:
             state.memory.forget_stack_below(pointer[1])
 
     def _leave(self, block: Block, state: State, targets: list[int]) -> None:
-        """For addresses that were computed: a return, a tail call, or a jump within the function."""
+        """For addresses that were computed: a return, a tail call, or a jump within the
+        function."""
         last, program = block.instructions[-1], self._flow.program
         backs = {frame.back for frame in self._machine.frames}
+        pointer = state.registers.get(self._slots.of(self._machine.layout.machine.stack))
+        if type(pointer) is tuple and pointer[1] < self._frame.top and block.kind == "leave":
+            backs.clear()  # Its frame is still in use, so this is no return.
         resumes = last.end if block.kind == "call" else None
         inner = [
             t for t in targets if t == resumes or not (t in backs or program.begins_function(t))

@@ -75,7 +75,8 @@ class Program:
         return self._lifted[key]
 
     def _returns(self, call: Instruction) -> bool:
-        """What follows a call that cannot return may be data. If it does return, that is found then."""
+        """What follows a call that cannot return may be data. If it does return, that is found
+        then."""
         assert call.transfer
         name = self.image.outside.get(call.transfer.inputs[0].offset, "")
         is_last = self.image.holder(call.address) != self.image.holder(call.end)

@@ -6,7 +6,8 @@ from typing import Literal
 
 NOT_FOLLOWED = "not followed"
 Place = str | int
-"""The name of a register, or an offset from the stack pointer at the function's first instruction."""
+"""The name of a register, or an offset from the stack pointer at the function's first
+instruction."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,10 @@ class Entry:
 
 @dataclass
 class Answer:
-    """The `kind` of a finding is branch, address, division or floating point. In `not_followed` it is "not followed", or else one of those
-    that is possible only because something was lost track of. In `declassified` it is
-    "declassified". `globals_` has addresses in the files that were read or written. `instructions` counts those that were interpreted."""
+    """The `kind` of a finding is branch, address, division or floating point. In `not_followed` it
+    is "not followed", or else one of those that is possible only because something was lost track
+    of. In `declassified` it is "declassified". `globals_` has addresses in the files that were read
+    or written. `instructions` counts those that were interpreted."""
 
     findings: set[Entry] = field(default_factory=set)
     not_followed: set[Entry] = field(default_factory=set)

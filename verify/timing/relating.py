@@ -89,7 +89,8 @@ class Relation:
         return tuple([term for term in terms if term[0] > 0 and term[0] not in self._fixed])
 
     def rank(self, pair: Pair) -> tuple[float, ...]:
-        """Places are to be taken in this order: those that can keep their symbols, then the narrow."""
+        """Places are to be taken in this order: those that can keep their symbols, then the
+        narrow."""
         own = self._own(pair[0][0])
         if len(own) == 1:
             return 0, abs(own[0][1])
@@ -101,7 +102,7 @@ class Relation:
 
     def form(self, pair: Pair) -> Linear | None:
         """None if it would need a new symbol, and the loop has had too many rounds for that."""
-        first, second = pair
+        first, _second = pair
         vector = self._movement(pair)
         combination = self._reduce(vector)
         found = None if vector else self._derived(first, combination)
@@ -131,7 +132,8 @@ class Relation:
         return vector | {None: constant} if constant else vector
 
     def _reduce(self, vector: Vector) -> Vector:
-        """Gaussian elimination, in place. Gives the multiples of the symbols that were taken out."""
+        """Gaussian elimination, in place. Gives the multiples of the symbols that were taken
+        out."""
         combination: Vector = {}
         for lead, row, symbols in self._rows:
             if lead in vector:
@@ -175,8 +177,8 @@ class Relation:
         return symbol, (summed(common, ((symbol, step),)), first[1])
 
     def facts(self, others: Sequence[Terms]) -> Facts:
-        """For the fixed symbols and those that `form` has made. `others` are the values of some places
-        that did not differ."""
+        """For the fixed symbols and those that `form` has made. `others` are the values of some
+        places that did not differ."""
         first, second = self._sides
         made = self._meanings[0].keys()
         live = {symbol for symbol in self._fixed if symbol > 0} | made
@@ -226,18 +228,21 @@ class Relation:
             theirs = self._sides[1].range(substituted(key, self._meanings[1]))
             bounds = self._widening.widened(key, stated, hull(stated, theirs))
             self.changed |= bounds != stated
-        if len(key) > 1 and self._widening is None:
-            if (
+        if (
+            len(key) > 1
+            and self._widening is None
+            and (
                 hull(bounds, result.quick(key)) == bounds
                 or hull(bounds, result.range((key, 0))) == bounds
-            ):
-                return
+            )
+        ):
+            return
         if len(key) == 1 or bounds != EVERYTHING:
             result.state(key, bounds)
 
     def _bound_pair(self, result: Facts, key: Terms) -> None:
-        """Only if it cuts off a good part of the range. Each bound that links two symbols makes every
-        later question about either of them dearer."""
+        """Only if it cuts off a good part of the range. Each bound that links two symbols makes
+        every later question about either of them dearer."""
         low, high = hull(*self._ranges(key))
         margin = int(min(high - low, 1 << 16)) // 8 + 1
         least, most = result.range((key, 0))
@@ -270,10 +275,10 @@ class Relation:
         for facts, meanings in zip(self._sides, self._meanings, strict=True):
             found += (each for key in facts.joint for each in _rewritten(key, meanings, live))
             for (one, (ours, _)), (other, (theirs, _)) in combinations(meanings.items(), 2):
-                shared = next((s for s, _ in ours if s in dict(theirs)), None)
-                if shared is not None:
+                both = next((s for s, _ in ours if s in dict(theirs)), None)
+                if both is not None:
                     found.append(
-                        summed(((one, dict(theirs)[shared]),), ((other, -dict(ours)[shared]),))
+                        summed(((one, dict(theirs)[both]),), ((other, -dict(ours)[both]),))
                     )
         if self._widening is not None:
             found += self._slopes(live)
@@ -284,7 +289,8 @@ class Relation:
                 yield terms
 
     def _slopes(self, live: set[int]) -> Iterator[Terms]:
-        """Where one more round moved a bound, the bound less a multiple of a counter may be constant."""
+        """Where one more round moved a bound, the bound less a multiple of a counter may be
+        constant."""
         first, second = self._sides
         keys = [
             key for key in (*first.keys(), *second.joint) if first.stated(key) != second.stated(key)

@@ -31,7 +31,7 @@ class Reporter:
                 Entry(at, kind, self._text(at), f"{subject} depends on a secret")
             )
         else:
-            cause = f"{subject} may depend on a secret: it uses a value that was lost track of, or never set"
+            cause = f"{subject} may depend on a secret: a value was lost track of, or never set"
             self.answer.not_followed.add(Entry(at, kind, self._text(at), cause))
 
     def lost(self, at: int, cause: str) -> None:

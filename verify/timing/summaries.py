@@ -149,7 +149,8 @@ class Summaries:
         return {call.back: state}
 
     def _reach(self, pointer: Value, offsets: range) -> Reach | None:
-        """All that the real pointer may have reached, if it is in its object and none of it is public."""
+        """All that the real pointer may have reached, if it is in its object and none of it is
+        public."""
         machine = self._machine
         (span,) = machine.options(pointer) or [0]
         if isinstance(span, int) or span.high - span.low > 1 << 16:
@@ -238,7 +239,8 @@ class Summaries:
         return returns, summary
 
     def _is_general(self, summary: Summary) -> bool:
-        """Whether it means the same in another state. It must also leave its blanks as they were."""
+        """Whether it means the same in another state. It must also leave its blanks as they
+        were."""
         stand_ins = [self._stand_ins[slot] for slot in summary.reached]
         for start, before, after in summary.footprint:
             if any(before[k] is not after[k] for k in _offsets(summary.blanks, start, len(before))):

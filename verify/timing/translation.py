@@ -32,7 +32,7 @@ def _below(
     return found
 
 
-def translate(lifted: Lifted, is_live: Callable[[int], bool], methods: Mapping[str, Any]) -> Code:
+def translate(lifted: Lifted, is_live: Callable[[int], bool], methods: dict[str, Any]) -> Code:
     def kept(outputs: Mapping[int, Operand]) -> dict[int, Operand]:
         return {slot: value for slot, value in outputs.items() if is_live(slot)}
 
@@ -43,7 +43,8 @@ def translate(lifted: Lifted, is_live: Callable[[int], bool], methods: Mapping[s
     needed = _below(roots)
     compared = (x for each in needed if each.op in _COMPARISONS for x in each.operands)
     named, tables = _below(compared, _LINEAR), _below([lifted.target])
-    lines, stored = [], dict[int, Operand]()
+    lines: list[str] = []
+    stored: dict[int, Operand] = {}
 
     def flush(values: Mapping[int, Operand]) -> None:
         lines.extend(f"r[{k}] = {_text(v)}" for k, v in values.items() if stored.get(k) != v)
@@ -56,10 +57,8 @@ def translate(lifted: Lifted, is_live: Callable[[int], bool], methods: Mapping[s
             lines.append(_statement(step, step in named, step in tables))
             continue
         flush(kept(step.outputs))
-        bit = _text(step.bit)
-        lines.append(
-            f"if {bit} if type({bit}) is int else fork({bit}, {step.kind!r}, {step.at}, {step.target}):"
-        )
+        bit, rest = _text(step.bit), f"{step.kind!r}, {step.at}, {step.target}"
+        lines.append(f"if {bit} if type({bit}) is int else fork({bit}, {rest}):")
         lines.append(f" return {step.target}")
     flush(outputs)
     if lifted.target is not None:

@@ -105,8 +105,8 @@ class Public:
 
 
 class Opaque:
-    """Whatever is computed from it has at least its level. Nothing else is known of it, unless it has
-    only so many `bits`. That matters once it is declassified."""
+    """Whatever is computed from it has at least its level. Nothing else is known of it, unless it
+    has only so many `bits`. That matters once it is declassified."""
 
     __slots__ = ("bits", "level")
 
