@@ -15,7 +15,7 @@ import galactics
 
 ZIG = [sys.executable, "-m", "ziglang"]
 _HEADERS = Path(ziglang.__file__).parent / "lib/include"
-_CLANG = [*ZIG, "clang", "-isystem", _HEADERS, "-target"]
+_CLANG = [*ZIG, "clang", "-Qunused-arguments", "-isystem", _HEADERS, "-target"]
 COMPILERS = {
     "gcc": ["x86_64-linux-gnu-gcc"],
     "g++": ["x86_64-linux-gnu-g++"],

@@ -43,6 +43,7 @@ class Asking:
             for address in self._entries(name, "random"):
                 if address == entry & ~self.image.architecture.thumb:
                     raise BadInput(f"random: {name} is the function that is to be checked")
+                self._check_takes_bytes(address, f"random: {name}")
                 self._hooks[address] += (Hook("random"),)
         for each in self.operation.declassify:
             self._declassify(each)
@@ -59,8 +60,10 @@ class Asking:
     def _declassify(self, each: Declassification) -> None:
         ((key, name),) = each.subjects.items()
         if key == "branches_in":
-            has_symbol = any(is_named([symbol.name], name) for symbol in self.image.functions)
-            if not has_symbol and not self.debugging.has_function(name):
+            symbols = [symbol for symbol in self.image.functions if is_named([symbol.name], name)]
+            for symbol in symbols:
+                self._check_is_alone(symbol.value & ~self.image.architecture.thumb, name)
+            if not symbols and not self.debugging.has_function(name):
                 raise BadInput(
                     f"declassify: the files have no code of a function {name}. If it was inlined, "
                     "compile with -g."
@@ -73,6 +76,7 @@ class Asking:
     def _hook(self, each: Declassification, name: str, address: int) -> Hook:
         reason = f": {each.reason}" if each.reason else ""
         if each.call:
+            self._check_takes_bytes(address, f"declassify: {name}")
             return Hook("call", f"a call of {name}{reason}")
         if each.result_of:
             return Hook("result", f"the result of {name}{reason}")
@@ -80,6 +84,13 @@ class Asking:
         assert each.size
         cause = f"{each.size} bytes at argument {each.number} of {name}{reason}"
         return Hook("argument", cause, self._place_of(address, each.number, name), each.size)
+
+    def _check_takes_bytes(self, address: int, subject: str) -> None:
+        """Otherwise whatever lay in the registers would be taken for an address and a size."""
+        prototype = self._prototype(address)
+        kinds = [each.kind for each in prototype.parameters[:2]] if prototype else None
+        if kinds is not None and (len(kinds) < 2 or kinds[1] not in ("integer", "other")):
+            raise BadInput(f"{subject} must take an address and a size, in that order")
 
     def _check_is_alone(self, address: int, name: str) -> None:
         """A linker may fold functions with the same code into one, as it does empty ones."""
@@ -103,9 +114,11 @@ class Asking:
     def _excuse(self, address: int) -> str | None:
         """With debug information, a branch is of the function in whose text it stands."""
         wanted = [each for each in self.operation.declassify if each.branches_in]
-        names = wanted and (self.debugging.source(address).names or [self.image.place(address)[0]])
+        if not wanted:
+            return None
+        names = self.debugging.source(address).names or (self.image.place(address)[0],)
         for each in wanted:
-            if each.branches_in and is_named([str(name) for name in names], each.branches_in):
+            if each.branches_in and is_named(names, each.branches_in):
                 return f"a branch in {each.branches_in}: {each.reason}"
         return None
 

@@ -160,6 +160,8 @@ KEYS = [
     ({"public_globals": ["nothing"]}, "no variable named nothing"),
     ({"random": ["nothing"]}, "neither define nor call"),
     ({"random": ["byte_at"]}, "is the function that is to be checked"),
+    ({"random": ["by_size"]}, "must take an address and a size"),
+    ({"declassify": [{"call": "filled"}]}, "must take an address and a size"),
     ({"declassify": [{}]}, "just one of"),
     ({"declassify": [{"call": "draw", "branches_in": "draw"}]}, "just one of"),
     ({"declassify": [{"call": "nothing"}]}, "neither define nor call"),

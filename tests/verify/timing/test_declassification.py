@@ -188,6 +188,12 @@ def excusing(name):
     return {"declassify": [{"branches_in": name, "reason": "a rejection shows nothing"}]}
 
 
+def test_an_excuse_for_a_function_that_was_folded_with_another_is_refused(tmp_path):
+    text = 'void reject(u32 x) { BRANCH(x); } void leak(u32) __attribute__((alias("reject")));'
+    with pytest.raises(BadInput, match="cannot be told apart"):
+        audit(build(tmp_path, "a.c", text), "leak", **excusing("reject"))
+
+
 def test_an_excused_branch_is_listed_with_its_reason(built):
     found = audit(built(), "with_reject", **excusing("reject"))
     assert found.verdict == "holds"

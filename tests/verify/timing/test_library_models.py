@@ -93,9 +93,9 @@ NARROW_CASES = {
     "real = (long long)((u64)x << 32);": FLOATING,
     "sink = *(float *)s;": FLOATING,
     "sink = *(double *)p < *(double *)s;": FLOATING,
-    "real = pow(2, *(double *)s);": FLOATING,
-    "real = fma(2, 3, *(double *)s);": FLOATING,
-    "real = ldexp(2, x);": FLOATING,
+    "real = pow(5, *(double *)s);": FLOATING,
+    "real = fma(2, 5, *(double *)s);": FLOATING,
+    "real = ldexp(5, x);": FLOATING,
     "__builtin_memset(b, x, n); HIDE(n); BRANCH(b[15]);": BRANCH,
     "__builtin_memset(b, x, n); HIDE(n); BRANCH(b[16]);": HOLDS,
     "__builtin_memcpy(b, s, n); HIDE(n); BRANCH(b[15]);": BRANCH,
@@ -141,11 +141,16 @@ def sampled(compilers, cases, quick):
     ]
 
 
+def is_quick(build, case):
+    """All of those that must not hold, and some of the others."""
+    return build == 0 and (list(CASES.values())[case] != HOLDS or case % 3 == 0)
+
+
 @pytest.mark.parametrize(
     ("compiler", "body"),
     [
-        *sampled(["gcc", "AArch64", "Thumb-2", "RV32", "RV64"], CASES, lambda j, _: j == 0),
-        *sampled(["Thumb-2", "RV32", "Thumb-2 hard"], NARROW_CASES, lambda j, k: j == k % 2),
+        *sampled(["gcc", "AArch64", "Thumb-2", "RV32", "RV64"], CASES, is_quick),
+        *sampled(["Thumb-2", "RV32", "Thumb-2 hard"], NARROW_CASES, lambda j, k: j == 0 and k % 2),
     ],
 )
 def test_a_model_passes_on_just_the_secrets_that_its_function_does(built, compiler, body):

@@ -1,8 +1,10 @@
 """Loops are joined and calls are summarised, and no secret is lost on the way."""
 
+import subprocess
+
 import pytest
-from objects import BRANCH, HOLDS, audit, builder, public, secret, settle
-from support import only_quick
+from objects import BRANCH, HOLDS, audit, builder, public, secret, settle, write_claim
+from support import command, only_quick
 
 SOURCE = r"""
 #define TEN(x) x x x x x x x x x x
@@ -125,8 +127,11 @@ def built(tmp_path_factory):
     return builder(tmp_path_factory, SOURCE, "-ffreestanding")
 
 
-def test_a_billion_instructions_of_nested_calls_hold(built):
-    assert settle(built(), "billion", "public") == HOLDS
+@pytest.mark.parametrize("argument", only_quick([0], [0, "public"]))
+def test_a_billion_instructions_of_nested_calls_hold_within_seconds(built, argument):
+    """The argument stays in its register throughout, and no callee reads it."""
+    claim = write_claim(built(), "billion", argument)
+    assert subprocess.run(command("audit", claim), timeout=60).returncode == 0
 
 
 @pytest.mark.campaign

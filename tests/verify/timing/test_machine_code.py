@@ -23,6 +23,7 @@ COMPILERS = {
     "clang RV64": [*CLANG, "riscv64-freestanding", "-mcpu=generic_rv64+m+c", "-mcmodel=medany"],
 }
 LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os"]
+QUICK = ["gcc Thumb-2", "clang RV64"]
 LEAKS = ROOT / "tests/c/leaks.c"
 
 
@@ -52,10 +53,10 @@ def kinds(path, symbol, **options):
             compiler,
             target,
             level,
-            marks=[] if (k + j) % 4 == 0 and level == LEVELS[k % 5] else long,
+            marks=[] if (compiler, target, level) == ("gcc Thumb-2", "portable", "-O2") else long,
         )
-        for k, compiler in enumerate(COMPILERS)
-        for j, target in enumerate(TARGETS)
+        for compiler in COMPILERS
+        for target in TARGETS
         for level in LEVELS
         if not (target == "int128" and is_narrow(compiler))
     ],
@@ -77,7 +78,7 @@ def test_exp_and_cosh_hold(generated, tmp_path, compiler, target, level):
             pytest.param(
                 compiler,
                 [level],
-                marks=[] if level == "-O2" and compiler != "clang x86-64" else long,
+                marks=[] if level == "-O2" and compiler in QUICK else long,
             )
             for compiler in COMPILERS
             for level in LEVELS

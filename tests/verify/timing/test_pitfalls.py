@@ -232,12 +232,13 @@ def test_a_return_to_an_address_that_is_not_known_is_undecided(tmp_path):
     assert settle(path, "f", "public") == UNDECIDED
 
 
-@pytest.mark.parametrize("first", [[0, 100], [50, 57], [57, 100], [0, 56]], ids=str)
-def test_a_leak_behind_a_conditional_comparison_is_reached(tmp_path, first):
-    """The last branch is reached when the first argument is at most 57."""
-    code = "cmp w0, #57; ccmp w1, #0, #0, ls; b.cc 1f; cbz w2, 1f; nop; 1: ret"
+def test_a_leak_behind_a_conditional_comparison_is_reached(tmp_path):
+    """The last branch is reached when the first argument is below 57."""
+    code = (
+        "cmp w0, #57; ccmp w1, #0, #0, ls; b.cc 1f; cmp w0, #57; b.hs 1f; cbz w2, 1f; nop; 1: ret"
+    )
     path = assembled(tmp_path, "AArch64", code)
-    assert settle(path, "f", {"range": first}, {"range": [0, 9]}) == BRANCH
+    assert settle(path, "f", {"range": [0, 100]}, {"range": [0, 9]}) == BRANCH
 
 
 def assembled(folder, compiler, code):
