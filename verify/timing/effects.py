@@ -92,8 +92,7 @@ def _checked(found: Instruction, step: Step) -> Step:
     if "Exclusive" in step.name:  # whether a reservation still holds does not depend on the data
         return Step("MIX", step.output, ())
     # Such a definition sometimes leaves out an operand that the instruction has.
-    operands = (node for node in (*step.inputs, *found.sources) if node.size)
-    return Step("MIX", step.output, tuple(operands), kind)
+    return Step("MIX", step.output, (*step.inputs, *found.sources), kind)
 
 
 def _repeated(kind: str, letter: str, registers: Registers) -> Iterator[Step]:

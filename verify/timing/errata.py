@@ -46,7 +46,10 @@ Steps = tuple[Step, ...]
 
 
 def crashes_decoder(machine: str, code: bytes) -> bool:
-    """Thumb's VLDM and VSTM, with a list that is empty, long, or runs past the last register."""
+    """AArch64's USDOT by a lane and its kin, whose p-code uses an operand that was never set. And
+    Thumb's VLDM and VSTM, with a list that is empty, long, or runs past the last register."""
+    if machine == "AArch64":
+        return int.from_bytes(code[:4], "little") & 0xBF00_F400 == 0x0F00_F000
     first, second = (int.from_bytes(code[k : k + 2], "little") for k in (0, 2))
     multiple = first & 0xFE00 == 0xEC00 and (first & 0x180 == 0x080 or first & 0x120 == 0x120)
     if machine != "Thumb-2" or not multiple or second & 0x0E00 != 0x0A00:

@@ -57,7 +57,7 @@ for name, (parameters, leaked) in SIGNATURES.items():
 
 BUILDS = [*PROCESSORS, "Thumb-2 hard", "gcc", "gcc Thumb-2"]
 CASES = [
-    pytest.param(compiler, symbol, marks=[pytest.mark.campaign] * ((j + k) % 16 != 0))
+    pytest.param(compiler, symbol, marks=[pytest.mark.campaign] * ((j + k) % 21 != 0))
     for j, compiler in enumerate(BUILDS)
     for k, symbol in enumerate(SIGNATURES)
 ]

@@ -274,7 +274,6 @@ ERRATA = {
     "lzcnt": (Native, "f3480fbdc3"),
     "vinserti128": (Native, "c4e37d38d931"),
     "ldpsw": (AArch64, "4074c168"),
-    "usdot by a lane": (AArch64, "84f8820f"),
     "ldursb": (AArch64, "e040c038"),
     "eor3": (AArch64, "820405ce"),
     "udot": (AArch64, "e194886e"),
@@ -333,7 +332,9 @@ def test_a_call_of_arm_code_leaves_the_rest_thumb(bench):
     assert own.decoded(bytes.fromhex("11f01007"))[0].mnemonic == "ands"
 
 
-@pytest.mark.parametrize("code", ["aeecf6da", "80ec1e1a"])
-def test_a_list_of_registers_that_would_crash_the_decoder_is_refused(bench, code):
+@pytest.mark.parametrize(
+    ("kind", "code"), [(Thumb, "aeecf6da"), (Thumb, "80ec1e1a"), (AArch64, "84f8820f")]
+)
+def test_what_would_crash_the_decoder_is_refused(bench, kind, code):
     with pytest.raises(Unsupported, match="not known"):
-        bench(Thumb).decoded(bytes.fromhex(code))
+        bench(kind).decoded(bytes.fromhex(code))

@@ -182,7 +182,9 @@ def test_an_earlier_file_replaces_a_function_within_a_shared_library(files, is_s
     assert settle([first, files.linked("both")], "top") == DIVISION
 
 
-@pytest.mark.parametrize("flags", [["-pie"], ["-no-pie"], ["-pie", "-s", "-rdynamic"]], ids=str)
+@pytest.mark.parametrize(
+    "flags", only_quick([1], [["-pie"], ["-no-pie"], ["-pie", "-s", "-rdynamic"]]), ids=str
+)
 def test_a_program_is_read(files, flags):
     assert settle(files.linked("main", "caller", "leaky", flags=flags), "top") == DIVISION
 
@@ -192,7 +194,7 @@ def test_a_program_cannot_be_linked_with_objects(files):
         audit([files.linked("main", flags=["-no-pie"]), files["leaky"]], "step")
 
 
-@pytest.mark.parametrize("compiler", ["AArch64", "Thumb-2", "RV64"])
+@pytest.mark.parametrize("compiler", only_quick([1], ["AArch64", "Thumb-2", "RV64"]))
 def test_a_call_is_followed_through_the_linkage_table(tmp_path, compiler):
     for name in ("caller", "leaky"):
         build(tmp_path, f"{name}.c", SOURCES[name], "-fPIC", compiler=compiler)

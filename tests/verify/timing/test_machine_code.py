@@ -46,15 +46,11 @@ def kinds(path, symbol, **options):
     return found.verdict, {finding.kind for finding in (*found.findings, *found.not_followed)}
 
 
+@long
 @pytest.mark.parametrize(
     ("compiler", "target", "level"),
     [
-        pytest.param(
-            compiler,
-            target,
-            level,
-            marks=[] if (compiler, target, level) == ("gcc Thumb-2", "portable", "-O2") else long,
-        )
+        (compiler, target, level)
         for compiler in COMPILERS
         for target in TARGETS
         for level in LEVELS

@@ -14,7 +14,7 @@ from objects import (
     secret,
     settle,
 )
-from support import cli_json
+from support import cli_json, only_quick
 
 import galactics
 
@@ -296,13 +296,14 @@ def decapsulation(path, seed=((12, 16),), declassify=REVEAL):
     return audit(path, "decapsulate", *arguments, declassify=declassify)
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "gcc Thumb-2", "AArch64", "RV64"])
+@pytest.mark.parametrize("compiler", only_quick([0, 1], ["gcc", "gcc Thumb-2", "AArch64", "RV64"]))
 def test_a_whole_decapsulation_holds_with_one_declassification(kem, compiler):
     found = decapsulation(kem(compiler))
     assert found.verdict == "holds"
     assert len(found.declassified) == 1
 
 
+@pytest.mark.campaign
 def test_it_fails_without_the_declassification(kem):
     assert outcome(decapsulation(kem(), declassify=[])) == BRANCH
 
