@@ -208,7 +208,7 @@ static inline void chacha_init(chacha *generator, const uint8_t key[CHACHA_KEY_B
 }
 
 /* Has the type of the generated code's `fill`. */
-static inline void chacha_fill(void *context, uint8_t *out, size_t size)
+APART void chacha_fill(void *context, uint8_t *out, size_t size)
 {
     chacha *generator = (chacha *)context;
     const size_t left = CHACHA_BATCH - generator->used;

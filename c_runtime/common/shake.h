@@ -89,7 +89,7 @@ LOCAL void shake_absorb(shake *sponge, const uint8_t *in, size_t size)
             sponge->lanes[at >> 3] ^= placed(in[i++], at);
             at++;
         }
-        if (at == SHAKE_RATE) {
+        if (at >= SHAKE_RATE) {
             keccak(sponge->lanes);
             at = 0;
         }
@@ -108,7 +108,7 @@ LOCAL void shake_squeeze(shake *sponge, uint8_t *out, size_t size)
 {
     size_t at = sponge->position;
     for (size_t i = 0; i < size;) {
-        if (at == SHAKE_RATE) {
+        if (at >= SHAKE_RATE) {
             keccak(sponge->lanes);
             at = 0;
         }

@@ -67,11 +67,11 @@ INLINE uint32_t coeff_from_three_bytes(const uint8_t *b)
     return (b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16) & ((1U << Q_BITS) - 1);
 }
 
-/* RejNTTPoly, algorithm 30, for one entry of ExpandA, a block of SHAKE128 at a time. `a` holds
- * `count` coefficients, from number `first` on. */
+/* RejNTTPoly, algorithm 30, for one entry of ExpandA, a block of SHAKE128 at a time. `a` holds the
+ * coefficients from number `first` to before `end`. */
 typedef struct {
     uint64_t lanes[25];
-    size_t first, count;
+    size_t first, end;
     uint32_t a[SHAKE128_RATE / 3];
 } entry_stream;
 
@@ -89,9 +89,9 @@ INLINE void start_entry(entry_stream *entry, const uint8_t rho[SEED_BYTES], size
 /* Draws the next coefficients. Returns 0 once there are no more. */
 LOCAL int advance_entry(entry_stream *entry)
 {
-    const size_t first = entry->first + entry->count;
+    const size_t first = entry->end;
     size_t count = 0;
-    if (first == N) {
+    if (first >= N) {
         return 0;
     }
     keccak(entry->lanes);
@@ -103,12 +103,13 @@ LOCAL int advance_entry(entry_stream *entry)
         }
         UNROLL
         for (size_t at = 0; at < sizeof bytes; at += 3) {
-            entry->a[count] = coeff_from_three_bytes(bytes + at);
-            count += entry->a[count] < Q;
+            const uint32_t candidate = coeff_from_three_bytes(bytes + at);
+            entry->a[count] = candidate;
+            count += candidate < Q;
         }
     }
     entry->first = first;
-    entry->count = count < N - first ? count : N - first;
+    entry->end = first + count < N ? first + count : N;
     return 1;
 }
 
@@ -117,7 +118,7 @@ LOCAL int advance_entry(entry_stream *entry)
 INLINE void add_entry_terms(poly *restrict w_hat, const entry_stream *restrict entry,
                             const poly *restrict v_hat)
 {
-    for (size_t k = 0, i = entry->first; k < entry->count; k++, i++) {
+    for (size_t k = 0, i = entry->first; i < entry->end; k++, i++) {
         const uint64_t before = signed_product(w_hat->at[i], MONTGOMERY_ONE);
         w_hat->at[i] = montgomery_reduce(before + signed_product(entry->a[k], v_hat->at[i]));
     }

@@ -12,8 +12,9 @@ typedef struct {
 static inline size_t rej_ntt_poly_portable(poly *a, size_t done, const uint8_t *bytes, size_t size)
 {
     for (size_t at = 0; at < size && done < N; at += 3) {
-        a->at[done] = coeff_from_three_bytes(bytes + at);
-        done += a->at[done] < Q;
+        const uint32_t candidate = coeff_from_three_bytes(bytes + at);
+        a->at[done] = candidate;
+        done += candidate < Q;
     }
     return done;
 }

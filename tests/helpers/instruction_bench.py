@@ -52,6 +52,7 @@ class Bench:
         image = SimpleNamespace(
             architecture=ARCHITECTURES[kind.machine],
             **dict.fromkeys(("sections", "outside", "optional", "public", "unsettled"), ()),
+            pieces=(),
             fixed=lambda address, size: self._code.get(address, b"")[:size],
             section_at=lambda _: None,
             is_code=lambda _: False,

@@ -49,7 +49,7 @@ from galactics.verify.running.subject import Subject
 EXHAUSTED_INPUTS = 2**32
 _BRIEF = 2**25  # inputs that are run before anyone would look for their progress
 _SPOT_CHECKS = 32
-# Stored samplers count their accepted candidates with this mask or without it. The two are equal.
+# Stored samplers count their accepted candidates with this mask, or in a plainer way that is equal.
 _MASKED_FLAG = re.compile(r"\+= \w+ \[ [^;]* \] & 1 ;")
 
 T = TypeVar("T")
@@ -105,7 +105,7 @@ class Judge(ExitStack):
 
     def expect(self, **values: object) -> None:
         """Set the installed text beside the source, and start on the other platforms and builds."""
-        values["unmasked_flags"] = not _MASKED_FLAG.search(" ".join(words(self.tokens)))
+        values["plain_flags"] = not _MASKED_FLAG.search(" ".join(words(self.tokens)))
         spec, folder, ours = self.spec, self.source.parent, self._outline(self.spec, **values)
         usual = check_outline(spec.name, self.sources, ours)
         self._installed = write(folder / "installed", ours)

@@ -10,10 +10,11 @@ from math import inf
 
 from galactics.verify.timing.arithmetic import Arithmetic
 from galactics.verify.timing.cells import BYTE, byte_of, cells_of, level_of, raised, value_of
-from galactics.verify.timing.layout import PAGE, PAGE_BITS, ROOM, SLACK, Layout
+from galactics.verify.timing.layout import PAGE, PAGE_BITS, ROOM, Layout
 from galactics.verify.timing.linear import Argument, minus, stride
 from galactics.verify.timing.memory import Below, Memory
 from galactics.verify.timing.numbers import is_data, split
+from galactics.verify.timing.placing import SLACK
 from galactics.verify.timing.reporting import Reporter
 from galactics.verify.timing.state import State
 from galactics.verify.timing.values import (
@@ -280,19 +281,27 @@ class Access(Arithmetic):
         self.memory.write(address, cells)
 
     def targets(self, pointer: Value, size: int, at: int, least: int | None = None) -> list[Reach]:
-        """Where a store may go. The caller's memory is left out, since it is secret in any case."""
+        """Where a store may go. Foreign memory is left out, since it is secret in any case."""
         if not self.require("address", at, pointer):
             return []
         reaches = self.reaches(pointer, size, at, least)
         if reaches is None:
             self.reporter.lost(at, "a store through a pointer whose object is not known")
-        kept = [each for each in reaches or () if each.base is not self.layout.caller]
+        kept = [each for each in reaches or () if not self._is_foreign(each)]
         for each in kept:
             if all(self.layout.image.fixed(each.starts[k], 1) for k in (0, -1)):
                 self.reporter.lost(at, "a store to code or to a constant")
         if len(kept) == 1 < len(reaches or ()):  # It may have gone to the caller's memory instead.
             kept *= 2
         return kept
+
+    def _is_foreign(self, reach: Reach) -> bool:
+        """The caller's memory, or a fixed address outside the files. That may be a device's
+        register, which need not hold what was stored in it."""
+        if reach.base is not None:
+            return reach.base is self.layout.caller
+        start, stop = reach.starts[0], reach.starts[-1]
+        return all(stop < a.low - SLACK or a.high + SLACK < start for a in self.layout.areas)
 
     def smear(self, reach: Reach, size: int, level: int) -> None:
         """Any of the bytes that the access may write now has at least that level."""
@@ -379,15 +388,26 @@ class Access(Arithmetic):
             self.facts.restrict((pointer.terms, 0), 1, (1 << self.layout.width) - WIDEST)
 
     def edges(self, base: Base, anchor: float) -> tuple[int, int]:
-        """Of the object. A frame ends where the next begins, unless the pointer began among the
-        arguments that lie above it."""
+        """Of the object. A frame ends where the next begins, unless a pointer may lead from it to
+        the arguments that lie above it."""
         if base.kind != "stack":
             return base.low, base.high
         tops = [frame.top for frame in self.frames]
         floor = (self.memory.floor << PAGE_BITS) - WIDEST // 16
         low = max((top for top in tops if top < base.origin), default=min(floor, base.origin))
         above = min((top for top in tops if top > base.origin), default=base.origin + WIDEST // 16)
-        return low, above if anchor >= base.origin - 2 * self.layout.machine.word else base.origin
+        is_open = anchor >= base.origin - 2 * self.layout.machine.word or self._is_open(base.origin)
+        return low, above if is_open else base.origin
+
+    def _is_open(self, top: int) -> bool:
+        """Arm and RISC-V pass the start of a struct or of a variable list in registers, and the
+        function stores those next to the rest. Then its first word is no register that it
+        preserves."""
+        machine = self.layout.machine
+        frame = next((each for each in reversed(self.frames) if each.top == top), None)
+        return top in self.passed or (
+            machine.splits and not (frame and top - machine.word in frame.saved)
+        )
 
     def _is_constant(self, base: Base) -> bool:
         return base.kind == "files" and bool(self.layout.image.fixed(base.low, 1))

@@ -16,7 +16,7 @@ from galactics.verify.timing.linear import (
     stride,
     summed,
 )
-from galactics.verify.timing.numbers import moving, signed, split
+from galactics.verify.timing.numbers import is_single, moving, signed, split
 from galactics.verify.timing.values import (
     BY_LEVEL,
     LOST,
@@ -63,10 +63,21 @@ class Arithmetic(Conditions):
             return SECRET
         if type(b) is int:
             if type(a) is int:
+                if b in self._movable and self._moves(b) and self._are_apart(a, b):
+                    return self._distance(a, b, width)
                 return a - b & _ONES[width]
             if type(a) is tuple:
                 return a[0], a[1] - signed(b, width)
         return self._sum(a, b, -1, width)
+
+    def _distance(self, a: int, b: int, width: int) -> Value:
+        """As an index it may lead from one variable to another, or from one constant to another.
+        An unbounded index is taken to do no more than that."""
+        return PUBLIC[width] if self.layout.area_of(a) is self.layout.area_of(b) else LOST
+
+    def _is_address(self, value: Value) -> bool:
+        """Whether it is a known number only because the files were put where they are."""
+        return type(value) is int and value in self._movable and self._moves(value)
 
     def _sum(self, a: Value, b: Value, sign: int, width: int) -> Value:
         if type(a) is Test or type(b) is Test:
@@ -124,7 +135,8 @@ class Arithmetic(Conditions):
     def multiply(self, a: Value, b: Value, width: int) -> Value:
         if type(a) is int:
             if type(b) is int:
-                return a * b & _ONES[width]
+                is_known = a * b in (0, a, b) or not (self._is_address(a) or self._is_address(b))
+                return a * b & _ONES[width] if is_known else LOST
             a, b = b, a
         if type(b) is int and b <= 1:
             return a if b else 0
@@ -156,7 +168,7 @@ class Arithmetic(Conditions):
         if type(count) is not int:
             return self.mix(self.bits(a, width) or 1, a, count)
         if type(a) is int:
-            return a >> min(count, width)
+            return LOST if count and self._is_address(a) else a >> min(count, width)
         if count >= width or not count:
             return 0 if count else a
         if a is SECRET:
@@ -172,7 +184,7 @@ class Arithmetic(Conditions):
     def signed_right(self, a: Value, count: Value, width: int) -> Value:
         if a is SECRET:
             return SECRET
-        if type(count) is int:
+        if type(count) is int and not self._is_address(a):
             if type(a) is int:
                 return signed(a, width) >> min(count, width) & _ONES[width]
             if type(a) is Form and not self.level(a):
@@ -184,7 +196,7 @@ class Arithmetic(Conditions):
 
     def divide(self, a: Value, b: Value, width: int) -> Value:
         """Processors differ on a division by zero, so that gives any number."""
-        if type(b) is int and b:
+        if type(b) is int and b and not self._is_address(a):
             if type(a) is int:
                 return a // b
             if type(a) is Form and not self.level(a):
@@ -199,7 +211,7 @@ class Arithmetic(Conditions):
         return self.subtract(a, self.multiply(self.divide(a, b, width), b, width), width)
 
     def signed_divide(self, a: Value, b: Value, width: int) -> Value:
-        if type(a) is int and type(b) is int and b:
+        if type(a) is int and type(b) is int and b and not self._is_address(a):
             a, b = signed(a, width), signed(b, width)
             return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) & _ONES[width]
         return self.mix(width, a, b)
@@ -210,9 +222,10 @@ class Arithmetic(Conditions):
     def both(self, a: Value, b: Value, width: int) -> Value:
         """Bitwise and."""
         if type(a) is int:
-            if type(b) is int:
+            if type(b) is int and not self._is_address(a) and not self._is_address(b):
                 return a & b
-            a, b = b, a
+            if not (type(b) is int and self._is_address(a)):
+                a, b = b, a
         if type(b) is int:
             if not b or b == _ONES[width]:
                 return a if b else 0
@@ -227,6 +240,11 @@ class Arithmetic(Conditions):
             return self._by_halves(self.both, a, b, width)
         return self.mix(min(self.bits(a, width), self.bits(b, width)), a, b)
 
+    def code_bits(self, a: Value, b: Value, width: int) -> Value:
+        """Bitwise and, by which a Thumb jump parts its target from the mode. These hold wherever
+        the function is put."""
+        return a & b if type(a) is int and type(b) is int else self.both(a, b, width)
+
     def _masked(self, a: Value, mask: int, width: int) -> Value:
         kind, top, low = type(a), mask.bit_length(), (mask & -mask).bit_length() - 1
         if kind is Test:
@@ -237,7 +255,7 @@ class Arithmetic(Conditions):
         if self._lists_numbers(a):
             return self._each(a, lambda each: each & mask)
         is_run = mask == (1 << top) - (1 << low)
-        if is_run and kind in (Form, tuple) and self.level(a):
+        if is_run and kind in (Form, tuple, int) and self.level(a):
             return self._aligned(a, low, top, width)
         if is_run and kind is Form:
             form = (
@@ -263,6 +281,10 @@ class Arithmetic(Conditions):
             return PUBLIC[top] if top <= _INDEX_BITS else LOST
         terms, constant = self.linear(pointer, width) or ((), 0)
         bases, rest = moving(terms), split(terms)[1]
+        if len(bases) + len(rest) < len(terms):  # It is in the files, which move by these steps.
+            step = self.layout.placing.alignment(constant) if is_single(split(terms)[0]) else 1
+            if step < size:
+                rest = summed(rest, ((self.facts.fresh(0, size // step - 1, Datum), step),))
         if all(base.alignment >= size for base, _ in bases):
             constant += sum(base.origin * each for base, each in bases)
             excess = self.value(self.window((rest, constant), size.bit_length() - 1), width)
@@ -277,7 +299,7 @@ class Arithmetic(Conditions):
         """Bitwise or."""
         if type(a) is int:
             if type(b) is int:
-                return a | b
+                return a | b if self._leaves_place(a, b) and self._leaves_place(b, a) else LOST
             a, b = b, a
         if type(b) is int and (b == _ONES[width] or (b == 1 and type(a) is Test)):
             return b
@@ -291,13 +313,20 @@ class Arithmetic(Conditions):
             return self._by_halves(self.any_of, a, b, width)
         return self._merged(a, b, width)
 
+    def _leaves_place(self, a: int, bits: int) -> bool:
+        """Whether changing these bits of `a` does the same wherever the files are put. Thumb builds
+        an address from two halves, of which the upper is no address yet."""
+        if a not in self._movable or (bits >> 16 == 0 == a & 0xFFFF and bits & bits + 1):
+            return True
+        return bits < self.layout.placing.alignment(a)
+
     def one_of(self, a: Value, b: Value, width: int) -> Value:
         """Bitwise exclusive or."""
         if a is SECRET or b is SECRET:
             return SECRET
         if type(a) is int:
             if type(b) is int:
-                return a ^ b
+                return a ^ b if self._leaves_place(a, b) and self._leaves_place(b, a) else LOST
             a, b = b, a
         if type(a) is Test and type(b) is Test:
             return self.differ(a, b)
@@ -353,7 +382,7 @@ class Arithmetic(Conditions):
         return self.mix(1, a, b) if max(self.level(a), self.level(b)) > LOST.level else PUBLIC[1]
 
     def ones(self, a: Value, width: int) -> Value:
-        if type(a) is int:
+        if type(a) is int and not self._is_address(a):
             return a.bit_count()
         if self.level(a):
             return self._count(a, width)
@@ -370,7 +399,8 @@ class Arithmetic(Conditions):
         )
 
     def leading_zeros(self, a: Value, width: int) -> Value:
-        return width - a.bit_length() if type(a) is int else self._count(a, width)
+        is_known = type(a) is int and not self._is_address(a)
+        return width - a.bit_length() if is_known else self._count(a, width)
 
     def _count(self, a: Value, width: int) -> Value:
         return self.mix(width, a) if self.level(a) > LOST.level else PUBLIC[width.bit_length()]
@@ -410,7 +440,9 @@ class Arithmetic(Conditions):
         """`size` bits, from bit `start` on. Both are multiples of 8."""
         kind = type(a)
         if kind is int:
-            return a >> start & _ONES[size]
+            if size >= 32 or not self._is_address(a):
+                return a >> start & _ONES[size]
+            return LOST if start else self._aligned(a, 0, size, width)
         if kind is Opaque:
             return (0 if start else a) if a.bits else BY_LEVEL[a.level]
         if size == width:

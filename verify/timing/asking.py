@@ -53,6 +53,10 @@ class Asking:
     def _entries(self, name: str, key: str) -> set[int]:
         if found := self.image.entries(name):
             return found
+        if copy := next((s.name for s in self.image.functions if is_named([s.name], name)), None):
+            raise BadInput(
+                f"{key}: {name} became {copy}, whose parameters may differ. Make it not static."
+            )
         if self.debugging.has_function(name):
             raise BadInput(f"{key}: every call of {name} was inlined, so none can be seen")
         raise BadInput(f"{key}: the files neither define nor call a function {name}")
@@ -87,10 +91,24 @@ class Asking:
 
     def _check_takes_bytes(self, address: int, subject: str) -> None:
         """Otherwise whatever lay in the registers would be taken for an address and a size."""
+        self._check_parameters(address)
         prototype = self._prototype(address)
         kinds = [each.kind for each in prototype.parameters[:2]] if prototype else None
         if kinds is not None and (len(kinds) < 2 or kinds[1] not in ("integer", "other")):
             raise BadInput(f"{subject} must take an address and a size, in that order")
+
+    def _check_parameters(self, address: int) -> None:
+        """LLVM drops and replaces the parameters of a static function, and leaves its name as it
+        was. gcc gives such a copy another name."""
+        address &= ~self.image.architecture.thumb
+        symbol = None if address in self.image.outside else self.image.holder(address)
+        if symbol is None or not symbol.is_local or not self.image.module_at(address)[0].is_llvms:
+            return
+        if not self.debugging.keeps_parameters(address):
+            raise Unsupported(
+                f"{demangled(symbol.name)} is static, so the compiler may have moved its arguments. "
+                "Export it, or compile with -g"
+            )
 
     def _check_is_alone(self, address: int, name: str) -> None:
         """A linker may fold functions with the same code into one, as it does empty ones."""
@@ -105,6 +123,7 @@ class Asking:
 
     def _place_of(self, address: int, number: int, name: str) -> Place:
         machine = self.image.architecture
+        self._check_parameters(address)
         prototype = self._prototype(address) or assumed_prototype(machine, [1] * number)
         if number > len(prototype.parameters):
             raise BadInput(f"declassify: {name} has no argument {number}")
@@ -135,6 +154,8 @@ class Asking:
         prototype = self._declared(entry, given)
         while given and given[-1].is_secret_number:
             given.pop()
+        if given:
+            self._check_parameters(entry)
         try:
             if (place := result_place(machine, prototype)) and prototype.result:
                 yield place, Buffer(prototype.result.size)

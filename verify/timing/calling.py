@@ -97,6 +97,10 @@ class Convention:
     def arguments(self) -> list[Value]:
         return [self.read(name) for name in self._processor.arguments]
 
+    def stacked(self, count: int) -> list[Value]:
+        word, first = self._processor.word, self._processor.link is None
+        return [self.read(word * (first + k)) for k in range(count)]
+
     def floats(self) -> list[Value]:
         """The registers for floating-point arguments, if the code passes any in them."""
         return (

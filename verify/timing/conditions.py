@@ -3,7 +3,7 @@
 from math import inf
 
 from galactics.verify.timing.linear import Facts, Linear, Terms, minus, primitive, stride
-from galactics.verify.timing.numbers import Numbers, moving, signed, split
+from galactics.verify.timing.numbers import Numbers, is_single, moving, signed, split
 from galactics.verify.timing.values import (
     BY_LEVEL,
     LOST,
@@ -53,14 +53,26 @@ class Conditions(Numbers):
     def less(self, a: Value, b: Value, width: int) -> Value:
         if type(a) is int and type(b) is int:
             optional, self.gap = self.layout.image.optional, a - b
-            return PUBLIC[1] if a in optional or b in optional else int(a < b)
+            is_known = a not in optional and b not in optional and self._are_ordered(a, b)
+            return int(a < b) if is_known else PUBLIC[1]
         return self._test("<", a, b, width)
+
+    def _are_ordered(self, a: int, b: int) -> bool:
+        """Whether their order is the same wherever the files are put."""
+        if a not in self._movable and b not in self._movable:
+            return True
+        return min(a, b) < NULL_PAGE or self.layout.placing.are_together(a, b)
 
     def signed_less(self, a: Value, b: Value, width: int) -> Value:
         if type(a) is int and type(b) is int:
             self.gap = signed(a, width) - signed(b, width)
-            return int(self.gap < 0)
+            return PUBLIC[1] if self._are_apart(a, b) else int(self.gap < 0)
         return self._test("s<", a, b, width)
+
+    def _are_apart(self, a: int, b: int) -> bool:
+        """Whether their difference depends on where the files are put."""
+        movable = self._movable
+        return (a in movable or b in movable) and not self.layout.placing.are_together(a, b)
 
     def overflows(self, a: Value, b: Value, width: int) -> Value:
         """Whether a - b does, as signed numbers."""
@@ -147,6 +159,8 @@ class Conditions(Numbers):
             return _UNKNOWN
         if moving(a[0]) or moving(b[0]):
             return self._of_pointers(test, a, b) if test.width == self.layout.width else _UNKNOWN
+        if not self._are_comparable(test.op, a, b):
+            return _UNKNOWN
         a, b = (split(a[0])[1], a[1]), (split(b[0])[1], b[1])
         if test.op == "==":
             terms, constant = minus(a, b)
@@ -163,6 +177,13 @@ class Conditions(Numbers):
             fits = -(1 << test.width - 1) <= low and high < 1 << test.width - 1
             return ("<", ((), 0), None) if fits else _UNKNOWN
         return self._atom(test.op.removeprefix("s"), difference)
+
+    def _are_comparable(self, op: str, a: Linear, b: Linear) -> bool:
+        """Whether the outcome is the same wherever the files are put."""
+        ours, theirs = split(a[0])[0], split(b[0])[0]
+        if not is_single(ours) or not is_single(theirs):
+            return False
+        return op == "==" or not (ours or theirs) or not self._are_apart(a[1], b[1])
 
     def _of_pointers(self, test: Test, a: Linear, b: Linear) -> Condition:
         """Two pointers into one object are in the order of their offsets."""
@@ -212,10 +233,10 @@ class Conditions(Numbers):
         if op == "==":
             return facts if _assume_zero(facts, first, outcome) else None
         if (op == "and") == outcome:  # Both have that outcome. One may sharpen the other.
+            found: Facts | None = facts
             for each in (first, second, first):
-                if self._assume(each, outcome, facts) is None:
-                    return None
-            return facts
+                found = found and self._assume(each, outcome, found)
+            return found
         one = self._assume(first, outcome, facts.copy())
         other = self._assume(second, outcome, facts)
         if one and other:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+from elftools.dwarf.locationlists import LocationEntry, LocationExpr, LocationParser
 from elftools.dwarf.ranges import BaseAddressEntry
 
 from galactics.verify.timing.image import Image, demangled
@@ -16,6 +17,7 @@ _FUNCTIONS = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine")
 _NAMES = ("DW_AT_linkage_name", "DW_AT_MIPS_linkage_name", "DW_AT_name")
 _ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
 _MAX_LINKS = 64
+_IN_PLACE, _COMPUTED = range(0x50, 0x93), 0x9F  # DW_OP_reg0 to DW_OP_bregx, and DW_OP_stack_value
 
 
 def lineage(entry: Any) -> Iterator[Any]:
@@ -69,6 +71,29 @@ class Unit:
                 shift = 0 if each.is_absolute else base
                 found.append(range(shift + each.begin_offset, shift + each.end_offset))
         return found
+
+    def receives(self, parameter: Any, address: int) -> bool:
+        """Whether it is in a register or on the stack at that address, the function's first."""
+        given = parameter.attributes.get("DW_AT_location")
+        if given is None:
+            return False
+        found = LocationParser(self.unit.dwarfinfo.location_lists()).parse_from_attribute(
+            given, self.unit["version"], parameter
+        )
+        code = found.loc_expr if isinstance(found, LocationExpr) else self._at(found, address)
+        return bool(code) and code[0] in _IN_PLACE and code[-1] != _COMPUTED
+
+    def _at(self, entries: list[Any], address: int) -> list[int]:
+        start = self.top.attributes.get("DW_AT_low_pc")
+        base = start.value if start else 0
+        for each in entries:
+            if hasattr(each, "base_address"):
+                base = each.base_address
+            elif isinstance(each, LocationEntry):
+                begin = each.begin_offset + (0 if each.is_absolute else base)
+                if begin & ~1 == address & ~1:
+                    return list(each.loc_expr)
+        return []
 
     @cached_property
     def functions(self) -> list[tuple[Any, list[range]]]:
@@ -131,6 +156,21 @@ class Debugging:
                     if starts and entry.tag == "DW_TAG_subprogram":
                         return entry
         return None
+
+    def keeps_parameters(self, address: int) -> bool:
+        """Whether the function there still takes every parameter that it was declared with."""
+        module, base = self._image.module_at(address)
+        if (entry := self.subprogram(address)) is None:
+            return False
+        with module.reading():
+            unit = next(each for each in self._of(module) if each.unit is entry.cu)
+            lists = [
+                [child for child in each.iter_children() if child.tag == "DW_TAG_formal_parameter"]
+                for each in lineage(entry)
+            ]
+            return len(lists[0]) == max(map(len, lists)) > 0 and all(
+                unit.receives(each, address - base) for each in lists[0]
+            )
 
     def has_function(self, name: str) -> bool:
         """Whether any code comes from a function of that name."""

@@ -62,7 +62,8 @@ def with_effects(found: Instruction, registers: Registers) -> Instruction:
         found = replace(found, steps=tuple(_without_loops(found)))
     first = []
     if _TOUCHES.match(found.mnemonic):
-        first.append(Step("EFFECT", None, found.addressing, "touch"))
+        read = (n for step in found.steps for n in step.inputs if n.space == "register")
+        first.append(Step("EFFECT", None, (*found.addressing, *read), "touch"))
     steps = [_checked(found, step) for step in found.steps]
     for step in steps[:-1]:
         is_skip = step.op in JUMPS[:2] and step.inputs[0].offset == found.end

@@ -16,9 +16,11 @@ from galactics.verify.timing.vectors import defined, gathered, masked
 _REFUSED = {
     "x86-64": r"v?pcmp[ei]str|vtestp|vcvtps2ph|rd|vmread|(s[lgi]dt|str|smsw|lar|lsl|ver[rw]) "
     r"|lahf|pushf",  # p-code does not compute the auxiliary carry, which these read.
-    "AArch64": r"cas|swp|(ld|st)(add|clr|eor|set|[su]m)|stll?r[bh]|stl?x|rmif|fml[as]l2|fcvtz. h",
+    "AArch64": r"cas|swp|(ld|st)(add|clr|eor|set|[su]m)|stll?r[bh]|stl?x|rmif|fml[as]l2|fcvtz. h"
+    r"|mrs .*fpsr",  # Nor does it set the flags for saturation, which these and Thumb's read.
     # Most of these are NEON, which no Cortex-M has.
-    "Thumb-2": r"stlex|f(ld|st)m|v(aba|padal|qdml|[su]+dot|tb[lx]|trn|uzp|zip|cmla|ld[234]|mvn)"
+    "Thumb-2": r"mrs\S* \w+, ?[acx]psr|vmrs\S* r|stlex|f(ld|st)m"
+    r"|v(aba|padal|qdml|[su]+dot|tb[lx]|trn|uzp|zip|cmla|ld[234]|mvn)"
     r"|v(ml|fm)[as](?!\S*f64)\S* [dq]|v(?!mov\S*\.32 r)\S+ .*d\d+\[",
 }
 # That of these may compute something else. On AArch64 so many of the vector instructions do that

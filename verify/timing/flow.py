@@ -30,8 +30,10 @@ MAX_WORK = 200_000_000
 _JOIN = 200
 _MAX_DEPTH, _MAX_RECURSION = 200, 24
 _WORTH_A_SUMMARY = 400  # instructions
-QUICK = Effort(rounds=2048, instructions=100_000, patience=0, summarises=True)
-CAREFUL = Effort(rounds=1 << 16, instructions=2_000_000, patience=40, summarises=False)
+QUICK = Effort(rounds=2048, forking_rounds=20, instructions=100_000, patience=0, summarises=True)
+CAREFUL = Effort(
+    rounds=1 << 16, forking_rounds=1 << 16, instructions=2_000_000, patience=40, summarises=False
+)
 
 
 class _Exhausted(Exception):
@@ -47,7 +49,8 @@ class Flow:
         self.machine = Machine(Layout(image), Reporter(decoder.text))
         self.program = Program(decoder, self.machine)
         self._convention = Convention(self.machine, self.program.slots)
-        self._library = Library(self.machine)
+        self.joins = 0
+        self._library = Library(self.machine, self._convention.stacked)
 
     def analyse(self, question: Question) -> Answer:
         """Both efforts are sound. The second loses less, and is tried for a while if the first
@@ -97,6 +100,7 @@ class Flow:
 
     def join(self, first: State, second: State, widening: Widening | None = None) -> bool:
         self.work += _JOIN
+        self.joins += 1
         self.is_approximate |= widening is not None
         return Join(first, second, self.machine, widening).changed
 
@@ -112,7 +116,10 @@ class Flow:
         hooks = self._question.hooks.get(entry, ())
         for hook in hooks:
             self._before(hook, at)
-        if any(hook.kind in ("random", "fill") for hook in hooks):
+        is_source = any(hook.kind in ("random", "fill") for hook in hooks)
+        if is_source or entry in self._image.outside:
+            self._library.disturb()
+        if is_source:
             returns = convention.returning(state, back, [PUBLIC[machine.layout.width]])
         elif entry in self._image.outside:
             returns = self._modelled(self._image.outside[entry], hooks, state, back, at)

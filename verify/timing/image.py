@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import pycxxfilt
@@ -43,6 +44,12 @@ class Image(Loaded):
         for name in public_globals:
             if not self._variables(name):
                 raise BadInput(f"{self.title} has no variable named {name}")
+
+    @cached_property
+    def has_handlers(self) -> bool:
+        """Whether any code catches an exception, or cleans up after one."""
+        names = (section.name for module, _ in self.modules for section in module.sections)
+        return any(name.startswith((".gcc_except_table", ".ARM.extab")) for name in names)
 
     def function(self, name: str) -> int:
         """The one that a caller would get. A static one counts only if there is no other."""

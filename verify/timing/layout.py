@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from galactics.verify.timing.image import Image, Section
+from galactics.verify.timing.placing import SLACK, Placing
 from galactics.verify.timing.values import DOUBT, NULL_PAGE, PUBLIC, SECRET, Base, Value
 
 PAGE_BITS = 8
@@ -13,8 +14,6 @@ ROOM = 1 << 40
 """Each object has this many made-up addresses on either side of its origin."""
 STACK_TOP = (1 << 64) + ROOM
 STACK = range(STACK_TOP - (1 << 30), STACK_TOP + (1 << 20))
-
-SLACK = 4096
 
 Page = list[Value]
 
@@ -26,6 +25,7 @@ class Layout:
         self.image, self.machine = image, image.architecture
         self.width = 8 * self.machine.word
         self.areas = [_area(list(run)) for run in _runs(image.sections)]
+        self.placing = Placing(image.pieces, image.is_code)
         self._starts = [area.low for area in self.areas]
         self._first = max(self._starts[0] - SLACK, NULL_PAGE) if self.areas else 0
         self._last = self.areas[-1].high + SLACK if self.areas else -1
@@ -37,8 +37,7 @@ class Layout:
         self.caller = self.allocate("caller", None, SECRET)
 
     def area_of(self, number: int) -> Base | None:
-        """The part of the files into which a number points. A compiler may fold a constant of an
-        index into an array's address, and so a number that is just outside counts too."""
+        """The part of the files into which a number points, or just outside which."""
         if not self._first <= number <= self._last:
             return None
         k = bisect(self._starts, number)
@@ -95,9 +94,19 @@ class Layout:
             span = overlap(range(section.start, section.start + section.size))
             if span and section.data is not None:
                 page[span.start - start : span.stop - start] = self.image.fixed(span[0], len(span))
+        self._gather_addresses(page, start)
         make_public(self.image.public)
         make_public(span for span in self.image.unsettled if self.image.fixed(span.start, 1))
         return page
+
+    def _gather_addresses(self, page: Page, start: int) -> None:
+        """A byte of an address that moves is no constant, so such a word is kept whole."""
+        word = self.machine.word
+        for k in range(0, PAGE, word):
+            if self.placing.moves(
+                value := int.from_bytes(self.image.fixed(start + k, word), "little")
+            ):
+                page[k : k + word] = [(value, start + k, word)] * word
 
 
 def _runs(sections: list[Section]) -> Iterable[Iterable[Section]]:

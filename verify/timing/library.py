@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
+from galactics.verify.timing.access import Reach
 from galactics.verify.timing.blocks import Blocks
 from galactics.verify.timing.layout import ROOM
 from galactics.verify.timing.values import BY_LEVEL, DOUBT, LOST, PUBLIC, SECRET, Base, Value
@@ -24,10 +25,13 @@ class Library:
     """Each model takes the call's place and the values in the registers for arguments, and gives
     those of the registers for results."""
 
-    def __init__(self, machine: Blocks) -> None:
+    def __init__(self, machine: Blocks, stacked: Callable[[int], list[Value]]) -> None:
+        """`stacked` gives the first so many words of the arguments that are on the stack."""
+        self.stacked = stacked
         self._machine, self._width = machine, machine.layout.width
         self._blocks: dict[tuple[int | None, int, bool], list[Base]] = {}
         self._errno = machine.layout.allocate("buffer", 4, PUBLIC[8], 4)
+        self._uses_errno = any("errno" in name for name in machine.layout.image.outside.values())
         self.floats: list[Value] = []
 
     def model(self, name: str) -> Callable[..., list[Value]] | None:
@@ -123,6 +127,9 @@ class Library:
 
     def _allocate(self, at: int, size: Value, *_: Value) -> list[Value]:
         may_fail = not self._name.startswith("_Zn")
+        if not may_fail and self._machine.layout.image.has_handlers:
+            cause = "new may throw, and handlers are not followed: compile with -fno-exceptions"
+            self._machine.reporter.lost(at, cause)
         return [self._block(at, size, self._width // 4, may_fail)]
 
     def _allocate_zeros(self, at: int, count: Value, unit: Value, *_: Value) -> list[Value]:
@@ -154,6 +161,13 @@ class Library:
 
     def _random_word(self, *_: Value) -> list[Value]:
         return [SECRET]
+
+    def disturb(self) -> None:
+        """A function that is not followed may set errno."""
+        if self._uses_errno:
+            self._machine.smear(
+                Reach(self._errno, range(self._errno.low, self._errno.high), True), 1, 0
+            )
 
     def _error_number(self, *_: Value) -> list[Value]:
         return [(self._errno, self._errno.origin)]
@@ -208,6 +222,7 @@ class Library:
         )
         words = 1 if self._name.endswith("f") and self._name != "erf" else 64 // self._width
         operands = (self.floats or list(values))[: count * words]
+        operands += self.stacked(count * words - len(operands))
         if re.match("ldexp|scalbn", self._name):
             operands.append(values[0 if self.floats else words])
         return self._slow("floating point", at, operands)[:2]

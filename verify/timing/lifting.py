@@ -134,6 +134,7 @@ class Lifter:
 
     def _instruction(self, instruction: Instruction) -> None:
         self._at, steps = instruction.address, instruction.steps
+        self._is_jump = instruction.transfer is not None
         self._is_atomic = instruction.mnemonic.startswith("cmpxchg")
         self._spaces["unique"] = {}
         vectors = self._slots.vector_bytes
@@ -250,6 +251,7 @@ class Lifter:
             bit, value = literals[0] if len(literals) == 1 else (self._reached(), True)
             cells = self._selected(bit, *((cells, before) if value else (before, cells)), is_data)
         if space == "register":
+            cells = self._kept_whole(cells)
             self._written.add(node)
             if offset not in self._slots.vector_bytes and self._has_vectors and size <= 8:
                 cells = _cells(self._value(cells), size)
@@ -258,6 +260,14 @@ class Lifter:
         else:
             self._lanes.difference_update(range(offset, offset + size))
         self._spaces[space].update(zip(range(offset, offset + size), cells, strict=True))
+
+    def _kept_whole(self, cells: list[Cell]) -> list[Cell]:
+        """The bytes of an address that moves are no constants."""
+        if len(cells) in (4, 8) and all(isinstance(cell, int) for cell in cells):
+            value = self._value(cells)
+            if isinstance(value, int) and self._numbers.layout.placing.moves(value):
+                return Expression("add", (value, 0, 8 * len(cells)), len(cells)).cells
+        return cells
 
     def _selected(self, bit: Operand, a: list[Cell], b: list[Cell], is_data: bool) -> list[Cell]:
         if isinstance(bit, int):
@@ -382,7 +392,8 @@ class Lifter:
         if self._paths != _ALWAYS:
             inputs = [self._known(each) for each in inputs]
         if step.name:
-            operands = self._blend((cell for each in inputs for cell in each), 1)
+            runs = _cells(self._reached(), 1)  # A slow instruction that is skipped takes less time.
+            operands = self._blend((cell for each in (*inputs, runs) for cell in each), 1)
             self._effect("require", (step.name, self._at, self._value(operands, False)))
         is_data = self._has_vectors and any(map(self._is_data, step.inputs))
         self._write(output, self._result(step, inputs, output.size, is_data), is_data)
@@ -437,6 +448,8 @@ class Lifter:
             return self._apply("subtract", (start, *values, width), size)
         if op == "INT_SEXT":
             return self._apply("widen_signed", (*values, width, 8 * size), size)
+        if op == "INT_AND" and self._is_jump and "ISAModeSwitch" in self._slots.named:
+            return self._apply("code_bits", (*values, width), size)
         if op not in _METHODS:
             raise Unsupported(f"the p-code operation {op}")
         first = values[0]

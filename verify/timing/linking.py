@@ -9,8 +9,13 @@ from galactics.core.storage.files import read_bytes
 from galactics.core.storage.scratch import scratch_folder
 from galactics.verify.reading.clang import home
 from galactics.verify.timing.modules import MAX_FILE_BYTES, Archive, Module
+from galactics.verify.timing.placing import Piece
 
 _LINK_SECONDS = 60
+# A line of lld's map: the address, the address for loading, the size, the alignment and the file.
+_INPUT_SECTION = re.compile(
+    r"^ *(\w+) +\w+ +(\w+) +(\d+) {9}(?:\d+\.o|<internal>):\(", re.MULTILINE
+)
 
 Position = tuple[int, int]
 """A file's number in the list, and the offset of a member in it."""
@@ -89,8 +94,11 @@ def _with_static(files: Sequence[Module | Archive], name: str) -> Iterator[Posit
                 yield number, offset
 
 
-def link(objects: Sequence[Module], addresses: Mapping[str, int], base: int) -> Module:
-    """`addresses` are those of the symbols that the objects do not define.
+def link(
+    objects: Sequence[Module], addresses: Mapping[str, int], base: int
+) -> tuple[Module, list[Piece]]:
+    """The program, and where each of the objects' sections went. `addresses` are those of the
+    symbols that the objects do not define.
 
     Relocations differ from one processor to the next, and lld knows them all.
     """
@@ -105,7 +113,7 @@ def link(objects: Sequence[Module], addresses: Mapping[str, int], base: int) -> 
         (folder / "inputs").write_text("\n".join(names))
         flags = ["-static", "--no-relax", "--no-dependent-libraries", f"--image-base={base}", "-e0"]
         flags += ["-zmax-page-size=65536", "-zseparate-loadable-segments"]  # for gaps between them
-        command = [str(home() / "zig"), "ld.lld", *flags, "@inputs", "symbols", "-o", "out"]
+        command = [str(home() / "zig"), "ld.lld", *flags, "@inputs", "symbols", "-oout", "-Map=map"]
         try:
             done = subprocess.run(
                 command,
@@ -123,7 +131,14 @@ def link(objects: Sequence[Module], addresses: Mapping[str, int], base: int) -> 
             if cause.startswith("duplicate symbol"):
                 raise BadInput(f"the files cannot be linked together: {cause}")
             raise Undecided(f"the files could not be linked: {cause}")
-        return Module(objects[0].title, read_bytes(folder / "out", 4 * MAX_FILE_BYTES))
+        program = Module(objects[0].title, read_bytes(folder / "out", 4 * MAX_FILE_BYTES))
+        return program, list(_pieces((folder / "map").read_text(errors="replace"), base))
+
+
+def _pieces(listing: str, base: int) -> Iterator[Piece]:
+    for address, size, alignment in _INPUT_SECTION.findall(listing):
+        if (start := int(address, 16)) >= base and int(size, 16):
+            yield Piece(start, start + int(size, 16), max(int(alignment), 1))
 
 
 def _title(objects: Sequence[Module], number: re.Match[str]) -> str:

@@ -12,10 +12,12 @@ from galactics.core.errors import BadInput
 from galactics.verify.timing.elf import SYMBOL_TABLES
 from galactics.verify.timing.linking import chosen_objects, link
 from galactics.verify.timing.modules import Archive, Module, Symbol, open_file
+from galactics.verify.timing.placing import Piece
 
 # Far from the small numbers and the masks that code is full of.
 _BASE = 0x5A20_0000
 _GAP = 1 << 20
+_LEAST_PAGE = 4096
 # A public variable that no file defines may be of any size, so it has this much room to itself.
 PUBLIC_ROOM = 1 << 25
 _WRITE, _ALLOCATE, _EXECUTE, _THREAD_LOCAL = 1, 2, 4, 0x400
@@ -43,7 +45,7 @@ class Loaded:
 
     `outside` names what the files use and do not define, by its address. That address may be null
     instead if it is in `optional`. `unsettled` has the constants whose bytes another file may
-    replace.
+    replace. `pieces` are what another linker or loader may put elsewhere.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Loaded:
         self.outside: dict[int, str] = {}
         self.optional: set[int] = set()
         self.unsettled: list[range] = []
+        self.pieces: list[Piece] = []
         self._public_names = {*public_globals, *ALWAYS_PUBLIC}
         self._files = [open_file(path) for path in dict.fromkeys(paths)]
         self._lay_out(root)
@@ -104,7 +107,9 @@ class Loaded:
             placed.append((module, 0 if is_fixed else base))
             if is_fixed and any(_BASE - _GAP <= s["sh_addr"] < 1 << 31 for s in _loaded(module)):
                 raise BadInput(f"{module.title} lies at addresses that are kept for other uses")
-            base = base if is_fixed else _aligned(base + _end(module) + _GAP)
+            if not is_fixed:
+                self.pieces.append(Piece(base, base + _end(module), _LEAST_PAGE))
+                base = _aligned(base + _end(module) + _GAP)
         self._exports: dict[str, Symbol] = {}
         for module, at in placed:
             self._export(module, at)
@@ -157,7 +162,8 @@ class Loaded:
             for name in missing
             if name not in threads
         }
-        program = link(objects, addresses, base)
+        program, pieces = link(objects, addresses, base)
+        self.pieces += pieces
         if _end(program) > self._first_outside:
             raise BadInput(f"{self.title} takes more room than its sections say")
         # What the objects define comes before any shared library's symbol of that name.
@@ -177,10 +183,12 @@ class Loaded:
         if address is None and name in self._public_names:
             address, self._next_public = self._next_public, self._next_public + PUBLIC_ROOM
             self.sections.append(Section(address, PUBLIC_ROOM // 2, None))
+            self.pieces.append(Piece(address, address + PUBLIC_ROOM // 2, 1))
             if self._next_public >> 31:
                 raise BadInput("too many public variables are defined in none of the files")
         elif address is None:
             address, self._next_outside = self._next_outside, self._next_outside + 16
+            self.pieces.append(Piece(address, address + 15, 1))
         self.outside[address] = name
         if is_weak:
             self.optional.add(address | self.architecture.thumb)

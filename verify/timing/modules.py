@@ -93,6 +93,13 @@ class Module:
             tables = [each for each in self.sections if each["sh_type"] in SYMBOL_TABLES]
             return [symbol for table in tables for symbol in self._read(table) if symbol.name]
 
+    @cached_property
+    def is_llvms(self) -> bool:
+        """Whether any of its code says that it is from clang or rustc."""
+        with self.reading():
+            said = b"".join(each.data() for each in self.sections if each.name == ".comment")
+        return b"clang" in said or b"rustc" in said
+
     def check_is_machine_code(self) -> None:
         """With link-time optimisation the linker compiles the code again, whatever is here."""
         if any(each.name.startswith((".gnu.lto_", ".llvm.lto")) for each in self.sections):

@@ -53,16 +53,25 @@ def is_data(form: Form) -> bool:
     return all(type(symbol) is Datum for symbol, _ in form.terms)
 
 
+def is_single(bases: Terms) -> bool:
+    """Whether these make a plain number or one pointer, and not the distance of two objects."""
+    return [each for _, each in bases] in ([], [1])
+
+
 def moving(terms: Terms) -> list[tuple[Base, int]]:
     """The objects in a form whose true addresses are not known."""
     return [(s, each) for s, each in terms if isinstance(s, Base) and s.kind != "files"]
 
 
 class Numbers:
-    """`facts` are those of the state that is being worked on. Widths are in bits."""
+    """`facts` are those of the state that is being worked on. Widths are in bits. `passed` has the
+    tops of the frames from which a pointer to the arguments above them was made. A join may mix
+    that with one to the frame itself, as happens to a `va_list`."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.facts = layout, Facts()
+        self.passed: set[int] = set()
+        self._movable, self._moves = layout.placing.span, layout.placing.moves
         self._quotients: dict[tuple[Linear, int], int] = {}
 
     def level(self, value: Value) -> int:
@@ -147,10 +156,15 @@ class Numbers:
             area = self.layout.area_of(value)
             return ((), signed(value, width)) if area is None else (((area, 1),), value)
         if kind is tuple:
+            self._note_passed(value[0], value[1] - value[0].origin)
             return ((value[0], 1),), value[1] - value[0].origin
         if kind is Opaque or self.level(value):
             return None
         return ((self.facts.fresh(0, (1 << self.bits(value, width)) - 1, Datum), 1),), 0
+
+    def _note_passed(self, base: Base, offset: int) -> None:
+        if offset >= 0 and base.kind == "stack":
+            self.passed.add(base.origin)
 
     def value(self, form: Linear, width: int, is_final: bool = False) -> Value:
         """The inverse of `linear`. A long form is given a symbol of its own, unless it
@@ -168,9 +182,11 @@ class Numbers:
         if isinstance(last, Base):  # and so are all the others
             bases = moving(terms)
             if not bases:
-                return constant & (1 << width) - 1
+                return constant & (1 << width) - 1 if is_single(terms) else LOST
             if len(terms) == 1 and terms[0][1] == 1 and width == self.layout.width:
                 return last, last.origin + constant
+        if isinstance(first := terms[0][0], Base) and terms[0][1] == 1:
+            self._note_passed(first, constant)
         if len(terms) > MOST_TERMS and not is_final:
             return (
                 self.value(self.collapsed((terms, constant)), width)
@@ -195,7 +211,7 @@ class Numbers:
         if type(value) is int:
             return (), value
         form = self.linear(value, width)
-        if form is None or moving(form[0]):
+        if form is None or moving(form[0]) or not is_single(split(form[0])[0]):
             return None
         return split(form[0])[1], form[1]
 
@@ -258,6 +274,7 @@ class Numbers:
         if kind is int:
             return [value]
         if kind is tuple:
+            self._note_passed(value[0], value[1] - value[0].origin)
             return [Span(value[0], value[1], value[1])]
         if kind is Choice:
             return list(value.options)

@@ -27,10 +27,12 @@ _MOST_STALE = 40  # symbols
 @dataclass(frozen=True)
 class Effort:
     """A loop whose count is known is walked, which keeps every store exact. Its states are joined
-    instead after `rounds` rounds, or once it has taken `instructions` and 80 rounds. A loop that
-    may have ended already is walked for `patience` rounds more, if those are cheap."""
+    instead after `rounds` rounds, or once it has taken `instructions` and 80 rounds, or after
+    `forking_rounds` if those took as many joins. A loop that may have ended already is walked for
+    `patience` rounds more, if those are cheap."""
 
     rounds: int
+    forking_rounds: int
     instructions: int
     patience: int
     summarises: bool
@@ -41,6 +43,7 @@ class Caller(Protocol):
     program: Program
     effort: Effort
     work: int
+    joins: int
 
     def spend(self, instructions: int, at: int) -> None: ...
     def join(self, first: State, second: State, widening: Widening | None = None) -> bool: ...
@@ -123,15 +126,17 @@ class Procedure:
         effort, start, left = flow.effort, flow.work, self._left(loop)
         if head.start not in pending:  # It was entered in the middle.
             self._visit(loop.body)
-        rounds = doubtful = known = 0
+        rounds, doubtful, known, joins = 0, 0, 0, flow.joins
         progress = _Progress()
         while head.start in pending:
             state, spent = self._take(head), flow.work - start
             gaps = {at: self._gaps.pop(at) for at in loop.ends if at in self._gaps}
             is_near_end = progress.is_near_end(state.facts.single, gaps)
             doubtful += self._left(loop) > left and not is_near_end
-            has_run_long = rounds >= effort.rounds or (
-                rounds >= _LEAST_ROUNDS and spent > effort.instructions
+            has_run_long = (
+                rounds >= effort.rounds
+                or (rounds >= _LEAST_ROUNDS and spent > effort.instructions)
+                or min(rounds, flow.joins - joins) >= effort.forking_rounds
             )
             if (
                 has_run_long

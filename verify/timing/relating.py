@@ -163,6 +163,8 @@ class Relation:
         start: Linear = common, first[1]
         (ours, _), (theirs, distance) = rests = minus(first, start), minus(second, start)
         step = stride((*ours, *theirs, (0, distance)))
+        if not step:
+            return 0, start
         keeps = len(ours) == 1 and ours == self._own(ours) and ours[0][0] not in self._meanings[0]
         if keeps and abs(ours[0][1]) == step:
             symbol, step = ours[0]

@@ -6,20 +6,24 @@ hidden from it behind tokens, so that it cannot depend on them. A token that is 
 at the return shows that the register was left alone.
 
 Two things may be left open. A pointer with an unknown offset is replaced by one to a stand-in, an
-object full of secrets. A number in memory that differs from call to call, such as a stream cipher's
-counter, is replaced by a blank, which is any public number. Such a summary is made on trial, and is
-dropped if the function turns out to need more than that.
+object full of secrets. A number in memory that differs from call to call is replaced by a blank,
+which is any public number in some range. Such a summary is made on trial, and is dropped if the
+function turns out to need more than that.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
+from types import NoneType
 
+from galactics.verify.timing import blanks
 from galactics.verify.timing.access import Reach
+from galactics.verify.timing.blanks import Blanks, Word
 from galactics.verify.timing.blocks import Blocks
-from galactics.verify.timing.cells import level_of
+from galactics.verify.timing.cells import BYTE
 from galactics.verify.timing.layout import ROOM, STACK
-from galactics.verify.timing.memory import Below
+from galactics.verify.timing.linear import hull
+from galactics.verify.timing.memory import Below, Memory
 from galactics.verify.timing.numbers import moving
 from galactics.verify.timing.question import Answer
 from galactics.verify.timing.registers import Slots
@@ -38,11 +42,9 @@ from galactics.verify.timing.values import (
 
 Returns = dict[int, State]
 """The states in which a call ends, by the address to which it returns."""
-Word = tuple[int, int]
-"""An address and a size."""
 
 _MOST_KEPT = 4  # for the same arguments
-_MOST_BLANKS = 4
+_MOST_BLANKS = 8
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,15 @@ class Call:
 
 @dataclass(frozen=True)
 class Summary:
-    """`footprint` has each run of cells, before and after, with the `blanks` among them. `results`
-    has the registers that were changed. `reached` has the offsets that were touched in the stand-in
-    for each register."""
+    """`footprint` has each run of cells, before and after, with the `blanks` among them. `moved`
+    has the words of which only a range is known afterwards. `results` has the registers that were
+    changed. `reached` has the offsets that were touched in the stand-in for each register."""
 
     footprint: list[tuple[int, list[Value], list[Value]]]
     results: dict[int, Value]
     heap: frozenset[Base]
-    blanks: frozenset[Word]
+    blanks: Blanks
+    moved: Blanks
     reached: dict[int, range]
 
 
@@ -72,14 +75,16 @@ class Summaries:
         self._known: dict[object, list[Summary]] = {}
         self._last: dict[object, list[tuple[int, list[Value]]]] = {}
         self._stand_ins: dict[int, Base] = {}
-        self._exacting: set[int] = set()  # the functions whose trial has failed
+        self._failed: set[tuple[int, bool, bool]] = set()  # the kinds of trial, by the function
 
     def call(self, call: Call, inputs: Iterable[int], state: State) -> Returns:
         """`inputs` are the slots that the function is shown."""
         shown = {slot: state.registers.get(slot, SECRET) for slot in inputs}
         open_ = [slot for slot, value in shown.items() if symbols_of(value)]
-        can_try = call.entry not in self._exacting
-        if state.spoiled or (open_ and not (can_try and all(_is_pointer(shown[k]) for k in open_))):
+        is_refused = (call.entry, True, True) in self._failed
+        if state.spoiled or (
+            open_ and (is_refused or not all(_is_pointer(shown[k]) for k in open_))
+        ):
             return call.run(state)
         shown |= {slot: self._stand_in(slot) for slot in open_}
         link = self._layout.machine.link and self._slots.of(self._layout.machine.link)
@@ -87,11 +92,18 @@ class Summaries:
         for summary in self._known.get(key, ()):
             if self._fits(summary, state):
                 return self._replayed(summary, call, state)
-        blanks = self._varying(key, state) if can_try else frozenset()
-        if not open_ and not blanks:
-            return self._recorded(key, call, shown, state, blanks)[0]
-        found = self._tried(key, call, shown, state, blanks)
-        return self._replayed(found, call, state) if found else call.run(state)
+        varying = self._varying(key, state)
+        kind = call.entry, bool(open_), self._are_vague(varying)
+        if not open_ and (not varying or kind in self._failed):
+            return self._recorded(key, call, shown, state, {})[0]
+        if kind in self._failed:
+            return call.run(state)
+        if found := self._tried(key, call, shown, state, varying):
+            return self._replayed(found, call, state)
+        # The first call has no blanks yet, and so it may have failed for want of one.
+        if varying.keys() >= self._varying(key, state).keys():
+            self._failed.add(kind)
+        return call.run(state)
 
     def _stand_in(self, slot: int) -> Value:
         if slot not in self._stand_ins:
@@ -99,24 +111,46 @@ class Summaries:
             self._stand_ins[slot].low -= ROOM // 2
         return self._stand_ins[slot], self._stand_ins[slot].origin
 
-    def _varying(self, key: object, state: State) -> frozenset[Word]:
+    def _varying(self, key: object, state: State) -> Blanks:
         """The words of the last footprint that are public numbers, and other ones now."""
-        words = set()
+        machine, known = self._machine, self._known.get(key, ())
+        earlier = [summary.blanks for summary in known]
+        machine.enter(state)
+        words = set[Word]().union(*earlier)
         for start, before in self._last.get(key, ()):
             for old, new in zip(before, state.memory.read(start, start + len(before)), strict=True):
                 if type(new) is tuple and (old != new or symbols_of(new[0])):
                     words.add(new[1:])
-        plain = [w for w in words if not level_of(state.memory.read(w[0], sum(w)), self._machine)]
-        return frozenset(plain if len(words) <= _MOST_BLANKS else ())
+                elif type(old) is tuple and old != new:
+                    words.add(old[1:])
+        public = sorted(word for word in words if blanks.value_in(word, machine) is not None)
+        if len(words) > _MOST_BLANKS or any(sum(a) > b[0] for a, b in pairwise(public)):
+            return {}
+        if not self._are_vague(public):
+            return {word: blanks.anything(word) for word in public}
+        return {
+            word: blanks.widened(word, [e[word] for e in earlier if word in e], machine)
+            for word in public
+        }
+
+    def _are_vague(self, words: Iterable[Word]) -> bool:
+        """Whether any of them is not known exactly. Otherwise it would be a loss to blur them."""
+        return any(type(blanks.value_in(word, self._machine)) is not int for word in words)
 
     def _fits(self, summary: Summary, state: State) -> bool:
+        machine = self._machine
+        machine.enter(state)
         for start, before, _ in summary.footprint:
             cells = state.memory.read(start, start + len(before))
-            for k in _offsets(summary.blanks, start, len(cells)):
-                cells[k] = cells[k] if level_of(cells[k : k + 1], self._machine) else before[k]
+            for k in blanks.offsets(summary.blanks, start, len(cells)):
+                cells[k] = before[k]
             if cells != before:
                 return False
-        return True
+        for word, bounds in summary.blanks.items():
+            value = blanks.value_in(word, machine)
+            if value is None or hull(bounds, blanks.range_of(value, word[1], machine)) != bounds:
+                return False
+        return not summary.moved or self._are_vague(summary.blanks)
 
     def _replayed(self, summary: Summary, call: Call, state: State) -> Returns:
         machine = self._machine
@@ -137,9 +171,10 @@ class Summaries:
             machine.spans.add((start, start + len(before)))
             if after is not before:
                 cells, kept = after.copy(), state.memory.read(start, start + len(after))
-                for k in _offsets(summary.blanks, start, len(cells)):
-                    cells[k] = kept[k]
+                for k in blanks.offsets(summary.blanks, start, len(cells)):
+                    cells[k] = kept[k] if after[k] is before[k] else after[k]
                 state.memory.write(start, cells)
+        blanks.write(summary.moved, machine)
         for slot, value in summary.results.items():
             if type(value) is tuple and value[0] in pointers:
                 offset = (value[1] - value[0].origin) % (1 << self._layout.width)
@@ -171,24 +206,24 @@ class Summaries:
         call: Call,
         shown: dict[int, Value],
         state: State,
-        blanks: frozenset[Word],
+        open_: Blanks,
     ) -> Summary | None:
         reporter, trial = self._machine.reporter, state.copy()
-        for address, size in blanks:
-            trial.memory.write(address, [(PUBLIC[8 * size], address, size)] * size)
+        self._machine.enter(trial)
+        blanks.write(open_, self._machine)
+        # A join must not give their symbols other meanings, or a change would pass unseen.
+        trial.pinned |= trial.facts.single.keys() - state.facts.single.keys()
         answer, reporter.answer = reporter.answer, Answer()
         try:
-            summary = self._recorded(key, call, shown, trial, blanks)[1]
+            summary = self._recorded(key, call, shown, trial, open_)[1]
         finally:
             answer.instructions += reporter.answer.instructions
             said, reporter.answer = reporter.answer, answer
-        if summary and not (said.findings or said.not_followed or said.declassified):
-            return summary if self._fits(summary, state) else None
+        is_clean = not (said.findings or said.not_followed or said.declassified)
+        if summary and is_clean and self._fits(summary, state):
+            return summary
         if summary:
             self._known[key].remove(summary)
-        # The first call has no blanks yet, and so it may have failed for want of one.
-        if blanks or not self._varying(key, state):
-            self._exacting.add(call.entry)
         return None
 
     def _recorded(
@@ -197,7 +232,7 @@ class Summaries:
         call: Call,
         shown: dict[int, Value],
         state: State,
-        blanks: frozenset[Word],
+        open_: Blanks,
     ) -> tuple[Returns, Summary | None]:
         machine, hidden, pinned = self._machine, state.registers, state.pinned
         tokens = {slot: Opaque(DOUBT.level) for slot in self._slots.used if slot not in shown}
@@ -230,25 +265,54 @@ class Summaries:
         if list(returns) != [call.back] or guesses != machine.guesses:
             return returns, None
         after = returns[call.back]
+        moved = self._blur(after, results, before, spans, open_) if open_ else {}
         footprint = [(at, old, after.memory.read(at, at + len(old))) for at, old in self._last[key]]
         footprint = [(at, old, old if new == old else new) for at, old, new in footprint]
-        summary = Summary(footprint, results, after.heap, blanks, reached)
+        summary = Summary(footprint, results, after.heap, open_, moved, reached)
         if not self._is_general(summary):
             return returns, None
         self._known[key] = [summary, *self._known.get(key, [])[: _MOST_KEPT - 1]]
         return returns, summary
 
+    def _blur(
+        self,
+        after: State,
+        results: dict[int, Value],
+        before: Memory,
+        spans: list[tuple[int, int]],
+        open_: Blanks,
+    ) -> Blanks:
+        """Takes the symbols out of what a trial has left. Gives the ranges of the words that had
+        some."""
+        machine, moved = self._machine, {}
+        machine.enter(after)
+        for slot, value in results.items():
+            if symbols_of(value):
+                results[slot] = machine.either([value, value], 8 * self._slots.sizes[slot])
+        for address, size in dict.fromkeys((*(w[1:] for w in after.memory.live_forms()), *open_)):
+            is_own = any(start <= address and address + size <= stop for start, stop in spans)
+            cells = after.memory.read(address, address + size)
+            value = blanks.value_in((address, size), machine) if is_own else None
+            if type(value) not in (NoneType, int) and cells != before.read(address, address + size):
+                moved[address, size] = blanks.range_of(value, size, machine)
+                after.memory.write(address, [BYTE] * size)
+        return moved
+
     def _is_general(self, summary: Summary) -> bool:
-        """Whether it means the same in another state. It must also leave its blanks as they
-        were."""
+        """Whether it means the same in another state."""
         stand_ins = [self._stand_ins[slot] for slot in summary.reached]
         for start, before, after in summary.footprint:
-            if any(before[k] is not after[k] for k in _offsets(summary.blanks, start, len(before))):
-                return False
+            own = {id(before[k]) for k in blanks.offsets(summary.blanks, start, len(before))}
             for cell in {*before, *after}:
-                if type(cell) is Below or (type(cell) is tuple and symbols_of(cell[0])):
+                if type(cell) is Below or (
+                    type(cell) is tuple and symbols_of(cell[0]) and id(cell) not in own
+                ):
                     return False
-                is_plain = type(cell) is not tuple or type(cell[0]) in (int, Public, Opaque)
+                is_plain = (
+                    type(cell) is not tuple
+                    or type(cell[0]) in (int, Public, Opaque)
+                    or id(cell) in own
+                )
                 if (
                     stand_ins
                     and not is_plain
@@ -282,12 +346,6 @@ class Summaries:
 
 def _is_pointer(value: Value) -> bool:
     return type(value) is Form and [each for _, each in moving(value.terms)] == [1]
-
-
-def _offsets(blanks: Iterable[Word], start: int, length: int) -> list[int]:
-    return [
-        k for at, size in blanks for k in range(at - start, at - start + size) if 0 <= k < length
-    ]
 
 
 def _within(spans: list[tuple[int, int]], base: Base) -> range:

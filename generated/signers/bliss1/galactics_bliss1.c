@@ -813,7 +813,7 @@ void galactics_bliss1_gaussian(int32_t *out, size_t n, galactics_bliss1_fill fil
     uint8_t bytes[GALACTICS_BLISS1_BLOCK / GALACTICS_BLISS1_GROUP * GALACTICS_BLISS1_GROUP_BYTES];
     uint16_t places[GALACTICS_BLISS1_BLOCK];
     int32_t value[GALACTICS_BLISS1_BLOCK];
-    uint8_t accepted[GALACTICS_BLISS1_BLOCK];
+    uint8_t accepted[GALACTICS_BLISS1_BLOCK] = {0};
     size_t done = 0;
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
@@ -821,7 +821,7 @@ void galactics_bliss1_gaussian(int32_t *out, size_t n, galactics_bliss1_fill fil
         fill(ctx, bytes, count * GALACTICS_BLISS1_GROUP_BYTES);
         galactics_bliss1_groups(value, accepted, places, bytes, count);
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count * GALACTICS_BLISS1_GROUP);
+        GALACTICS_DECLASSIFY(accepted, sizeof accepted);
         size_t i = 0;
         for (; i < count * GALACTICS_BLISS1_GROUP && n - done >= GALACTICS_BLISS1_GROUP; i += GALACTICS_BLISS1_GROUP) {
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)

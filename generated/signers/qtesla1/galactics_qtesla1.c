@@ -643,7 +643,7 @@ void galactics_qtesla1_gaussian(int32_t *out, size_t n, galactics_qtesla1_fill f
 {
     uint8_t bytes[GALACTICS_QTESLA1_BLOCK * GALACTICS_QTESLA1_CANDIDATE_BYTES];
     int32_t value[GALACTICS_QTESLA1_BLOCK];
-    uint8_t accepted[GALACTICS_QTESLA1_BLOCK];
+    uint8_t accepted[GALACTICS_QTESLA1_BLOCK] = {0};
     size_t done = 0;
     while (done < n) {
         /* A multiple of 8, whatever the processor, so that every path uses the same bytes. */
@@ -658,7 +658,7 @@ void galactics_qtesla1_gaussian(int32_t *out, size_t n, galactics_qtesla1_fill f
             galactics_qtesla1_candidates(value, accepted, bytes, count);
         }
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count);
+        GALACTICS_DECLASSIFY(accepted, sizeof accepted);
         size_t i = 0;
         for (; i < count && n - done >= 8; i += 8) {
             for (size_t j = i; j < i + 8; j++) {
