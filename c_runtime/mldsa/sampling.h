@@ -19,6 +19,7 @@ APART void sample_in_ball(challenge *c, const uint8_t c_tilde[CHALLENGE_BYTES])
         uint8_t signs[8], j, term_at[N]; /* 1 + k, where term k has this position */
     } w;
     set_to_zero(&w, sizeof w);
+    set_to_zero(c, sizeof *c); /* so that a checker sees that none of it is secret */
     shake_absorb(&w.sponge, c_tilde, CHALLENGE_BYTES);
     shake_finish(&w.sponge);
     shake_squeeze(&w.sponge, w.signs, sizeof w.signs);

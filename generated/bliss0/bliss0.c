@@ -3,7 +3,24 @@
  * SPDX-License-Identifier: 0BSD */
 #include "bliss0.h"
 
-/* Marks bytes as public, for a constant-time checker such as valgrind. */
+/* Marks bytes as public for a constant-time checker. The mark is an instruction with no effect that
+ * `galactics audit` knows, so the binary that is checked is the one that ships. */
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__x86_64__) && defined(__LP64__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("{nopl 0x47414c43(%0,%1)|nop dword ptr [%0+%1+0x47414c43]}" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__aarch64__) && defined(__LP64__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("eor xzr, %0, %1, ror #61" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__thumb2__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("teq %0, %1, ror #29\n\tteq %0, %1, ror #19" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__riscv)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("sltu zero, %0, %1" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
 #ifndef GALACTICS_DECLASSIFY
 #define GALACTICS_DECLASSIFY(address, size) ((void)0)
 #endif
@@ -358,7 +375,7 @@ void bliss0_gaussian(int32_t *out, size_t n, bliss0_fill fill, void *ctx)
     uint8_t bytes[BLISS0_BLOCK / BLISS0_GROUP * BLISS0_GROUP_BYTES];
     uint16_t places[BLISS0_BLOCK];
     int32_t value[BLISS0_BLOCK];
-    uint8_t accepted[BLISS0_BLOCK];
+    uint8_t accepted[BLISS0_BLOCK] = {0};
     size_t done = 0;
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
@@ -366,7 +383,7 @@ void bliss0_gaussian(int32_t *out, size_t n, bliss0_fill fill, void *ctx)
         fill(ctx, bytes, count * BLISS0_GROUP_BYTES);
         bliss0_groups(value, accepted, places, bytes, count);
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count * BLISS0_GROUP);
+        GALACTICS_DECLASSIFY(accepted, sizeof accepted);
         size_t i = 0;
         for (; i < count * BLISS0_GROUP && n - done >= BLISS0_GROUP; i += BLISS0_GROUP) {
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
@@ -374,7 +391,7 @@ void bliss0_gaussian(int32_t *out, size_t n, bliss0_fill fill, void *ctx)
 #endif
             for (size_t j = 0; j < BLISS0_GROUP; j++) {
                 out[done] = value[i + j];
-                done += accepted[i + j];
+                done += accepted[i + j] & 1;
             }
         }
         for (; i < count * BLISS0_GROUP && done < n; i++) {

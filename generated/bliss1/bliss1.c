@@ -3,7 +3,24 @@
  * SPDX-License-Identifier: 0BSD */
 #include "bliss1.h"
 
-/* Marks bytes as public, for a constant-time checker such as valgrind. */
+/* Marks bytes as public for a constant-time checker. The mark is an instruction with no effect that
+ * `galactics audit` knows, so the binary that is checked is the one that ships. */
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__x86_64__) && defined(__LP64__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("{nopl 0x47414c43(%0,%1)|nop dword ptr [%0+%1+0x47414c43]}" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__aarch64__) && defined(__LP64__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("eor xzr, %0, %1, ror #61" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__thumb2__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("teq %0, %1, ror #29\n\tteq %0, %1, ror #19" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__riscv)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("sltu zero, %0, %1" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
 #ifndef GALACTICS_DECLASSIFY
 #define GALACTICS_DECLASSIFY(address, size) ((void)0)
 #endif
@@ -358,7 +375,7 @@ void bliss1_gaussian(int32_t *out, size_t n, bliss1_fill fill, void *ctx)
     uint8_t bytes[BLISS1_BLOCK / BLISS1_GROUP * BLISS1_GROUP_BYTES];
     uint16_t places[BLISS1_BLOCK];
     int32_t value[BLISS1_BLOCK];
-    uint8_t accepted[BLISS1_BLOCK];
+    uint8_t accepted[BLISS1_BLOCK] = {0};
     size_t done = 0;
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
@@ -366,7 +383,7 @@ void bliss1_gaussian(int32_t *out, size_t n, bliss1_fill fill, void *ctx)
         fill(ctx, bytes, count * BLISS1_GROUP_BYTES);
         bliss1_groups(value, accepted, places, bytes, count);
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count * BLISS1_GROUP);
+        GALACTICS_DECLASSIFY(accepted, sizeof accepted);
         size_t i = 0;
         for (; i < count * BLISS1_GROUP && n - done >= BLISS1_GROUP; i += BLISS1_GROUP) {
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
@@ -374,7 +391,7 @@ void bliss1_gaussian(int32_t *out, size_t n, bliss1_fill fill, void *ctx)
 #endif
             for (size_t j = 0; j < BLISS1_GROUP; j++) {
                 out[done] = value[i + j];
-                done += accepted[i + j];
+                done += accepted[i + j] & 1;
             }
         }
         for (; i < count * BLISS1_GROUP && done < n; i++) {

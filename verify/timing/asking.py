@@ -106,8 +106,8 @@ class Asking:
             return
         if not self.debugging.keeps_parameters(address):
             raise Unsupported(
-                f"{demangled(symbol.name)} is static, so the compiler may have moved its arguments. "
-                "Export it, or compile with -g"
+                f"{demangled(symbol.name)} is static, so the compiler may have moved its "
+                "arguments. Export it, or compile with -g"
             )
 
     def _check_is_alone(self, address: int, name: str) -> None:

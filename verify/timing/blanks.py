@@ -33,6 +33,11 @@ def value_in(word: Word, machine: Blocks) -> Value:
     return None if level_of(cells, machine) else value_of(cells, word[0], machine)
 
 
+def are_vague(words: Iterable[Word], machine: Blocks) -> bool:
+    """Whether any of them is not known exactly. Otherwise it would be a loss to blur them."""
+    return any(type(value_in(word, machine)) is not int for word in words)
+
+
 def range_of(value: Value, size: int, machine: Blocks) -> Range:
     low, high = machine.bounds(value, 8 * size)
     return (low, high) if high - low < _WIDEST else anything((0, size))

@@ -110,7 +110,10 @@ class Join:
         for word in ours.live_forms():
             form, address, size = word
             cells = ours.read(address, address + size)
-            if any(cell == word and address + k not in differing for k, cell in enumerate(cells)):
+            same = [cell == word and address + k not in differing for k, cell in enumerate(cells)]
+            if all(same) and is_long(form) and self._widening is None:
+                self._compare_word(address, size)
+            elif any(same):
                 self._fixed.update(symbol for symbol, _ in form.terms)
 
     def _forget_arrays(self) -> None:

@@ -187,7 +187,7 @@ class Numbers:
                 return last, last.origin + constant
         if isinstance(first := terms[0][0], Base) and terms[0][1] == 1:
             self._note_passed(first, constant)
-        if len(terms) > MOST_TERMS and not is_final:
+        if len(terms) - (first < 0) > MOST_TERMS and not is_final:
             return (
                 self.value(self.collapsed((terms, constant)), width)
                 if self._can_collapse(terms)

@@ -55,20 +55,30 @@ class Widening:
         """No more symbols are made from here on."""
         return self.rounds > 12
 
-    def widened(self, key: Terms, before: Range, after: Range) -> Range:
+    def widened(self, key: Terms, before: Range, after: Range, meaning: Linear) -> Range:
         """A growing bound goes to the next landmark. With none ahead it is given a round or two to
         stop by itself, and then it is dropped."""
         found = list(after)
         for side, sign in enumerate((-1, 1)):
             if after[side] != before[side]:
                 self.growth[key, side] += 1
-                times, marks = self.growth[key, side], self.landmarks.get(key, ())
+                times = self.growth[key, side]
+                marks = {*self.landmarks.get(key, ()), *self._marks_through(key, meaning)}
                 ahead = [sign * mark for mark in marks if sign * mark >= sign * after[side]]
                 if ahead and times <= 4:
                     found[side] = sign * min(ahead)
                 elif times > (2 if len(key) == 1 else 1) + 3 * bool(marks):
                     found[side] = sign * inf
         return found[0], found[1]
+
+    def _marks_through(self, key: Terms, meaning: Linear) -> set[int]:
+        """A loop may compare only the value that it passes to its next round. Then it stops just
+        short of the landmark, or on it."""
+        if not meaning[0] or meaning[0] == key:
+            return set()
+        passed, factor = primitive(meaning[0])
+        marks = self.landmarks.get(passed, ())
+        return {factor * (mark + step) + meaning[1] for mark in marks for step in (-1, 0, 1)}
 
 
 class Relation:
@@ -227,8 +237,9 @@ class Relation:
         if stated is None or self._widening is None:
             bounds = hull(*self._ranges(key))
         else:
-            theirs = self._sides[1].range(substituted(key, self._meanings[1]))
-            bounds = self._widening.widened(key, stated, hull(stated, theirs))
+            meaning = substituted(key, self._meanings[1])
+            after = hull(stated, self._sides[1].range(meaning))
+            bounds = self._widening.widened(key, stated, after, meaning)
             self.changed |= bounds != stated
         if (
             len(key) > 1

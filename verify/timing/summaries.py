@@ -12,30 +12,25 @@ function turns out to need more than that.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
-from types import NoneType
 
 from galactics.verify.timing import blanks
 from galactics.verify.timing.access import Reach
 from galactics.verify.timing.blanks import Blanks, Word
 from galactics.verify.timing.blocks import Blocks
-from galactics.verify.timing.cells import BYTE
 from galactics.verify.timing.layout import ROOM, STACK
-from galactics.verify.timing.linear import hull
-from galactics.verify.timing.memory import Below, Memory
 from galactics.verify.timing.numbers import moving
 from galactics.verify.timing.question import Answer
 from galactics.verify.timing.registers import Slots
 from galactics.verify.timing.state import State
+from galactics.verify.timing.summary import Summary, summarised
 from galactics.verify.timing.values import (
     DOUBT,
-    PUBLIC,
     SECRET,
     Base,
     Form,
     Opaque,
-    Public,
     Value,
     symbols_of,
 )
@@ -55,20 +50,6 @@ class Call:
     run: Callable[[State], Returns]
 
 
-@dataclass(frozen=True)
-class Summary:
-    """`footprint` has each run of cells, before and after, with the `blanks` among them. `moved`
-    has the words of which only a range is known afterwards. `results` has the registers that were
-    changed. `reached` has the offsets that were touched in the stand-in for each register."""
-
-    footprint: list[tuple[int, list[Value], list[Value]]]
-    results: dict[int, Value]
-    heap: frozenset[Base]
-    blanks: Blanks
-    moved: Blanks
-    reached: dict[int, range]
-
-
 class Summaries:
     def __init__(self, machine: Blocks, slots: Slots) -> None:
         self._machine, self._slots, self._layout = machine, slots, machine.layout
@@ -81,19 +62,17 @@ class Summaries:
         """`inputs` are the slots that the function is shown."""
         shown = {slot: state.registers.get(slot, SECRET) for slot in inputs}
         open_ = [slot for slot, value in shown.items() if symbols_of(value)]
-        is_refused = (call.entry, True, True) in self._failed
-        if state.spoiled or (
-            open_ and (is_refused or not all(_is_pointer(shown[k]) for k in open_))
-        ):
+        if state.spoiled or not all(_is_pointer(shown[slot]) for slot in open_):
             return call.run(state)
         shown |= {slot: self._stand_in(slot) for slot in open_}
         link = self._layout.machine.link and self._slots.of(self._layout.machine.link)
         key = call.entry, state.heap, *(value for slot, value in shown.items() if slot != link)
+        self._machine.enter(state)
         for summary in self._known.get(key, ()):
-            if self._fits(summary, state):
+            if summary.fits(self._machine):
                 return self._replayed(summary, call, state)
         varying = self._varying(key, state)
-        kind = call.entry, bool(open_), self._are_vague(varying)
+        kind = call.entry, bool(open_), blanks.are_vague(varying, self._machine)
         if not open_ and (not varying or kind in self._failed):
             return self._recorded(key, call, shown, state, {})[0]
         if kind in self._failed:
@@ -126,31 +105,12 @@ class Summaries:
         public = sorted(word for word in words if blanks.value_in(word, machine) is not None)
         if len(words) > _MOST_BLANKS or any(sum(a) > b[0] for a, b in pairwise(public)):
             return {}
-        if not self._are_vague(public):
+        if not blanks.are_vague(public, machine):
             return {word: blanks.anything(word) for word in public}
         return {
             word: blanks.widened(word, [e[word] for e in earlier if word in e], machine)
             for word in public
         }
-
-    def _are_vague(self, words: Iterable[Word]) -> bool:
-        """Whether any of them is not known exactly. Otherwise it would be a loss to blur them."""
-        return any(type(blanks.value_in(word, self._machine)) is not int for word in words)
-
-    def _fits(self, summary: Summary, state: State) -> bool:
-        machine = self._machine
-        machine.enter(state)
-        for start, before, _ in summary.footprint:
-            cells = state.memory.read(start, start + len(before))
-            for k in blanks.offsets(summary.blanks, start, len(cells)):
-                cells[k] = before[k]
-            if cells != before:
-                return False
-        for word, bounds in summary.blanks.items():
-            value = blanks.value_in(word, machine)
-            if value is None or hull(bounds, blanks.range_of(value, word[1], machine)) != bounds:
-                return False
-        return not summary.moved or self._are_vague(summary.blanks)
 
     def _replayed(self, summary: Summary, call: Call, state: State) -> Returns:
         machine = self._machine
@@ -167,20 +127,12 @@ class Summaries:
             return call.run(state)
         for reach in filter(None, reaches):
             machine.smear(reach, 1, SECRET.level)
-        for start, before, after in summary.footprint:
-            machine.spans.add((start, start + len(before)))
-            if after is not before:
-                cells, kept = after.copy(), state.memory.read(start, start + len(after))
-                for k in blanks.offsets(summary.blanks, start, len(cells)):
-                    cells[k] = kept[k] if after[k] is before[k] else after[k]
-                state.memory.write(start, cells)
-        blanks.write(summary.moved, machine)
+        summary.write(machine)
         for slot, value in summary.results.items():
             if type(value) is tuple and value[0] in pointers:
                 offset = (value[1] - value[0].origin) % (1 << self._layout.width)
                 value = machine.add(pointers[value[0]], offset, self._layout.width)
             state.registers[slot] = value
-        state.heap = summary.heap
         return {call.back: state}
 
     def _reach(self, pointer: Value, offsets: range) -> Reach | None:
@@ -219,8 +171,9 @@ class Summaries:
         finally:
             answer.instructions += reporter.answer.instructions
             said, reporter.answer = reporter.answer, answer
+        self._machine.enter(state)
         is_clean = not (said.findings or said.not_followed or said.declassified)
-        if summary and is_clean and self._fits(summary, state):
+        if summary and is_clean and summary.fits(self._machine):
             return summary
         if summary:
             self._known[key].remove(summary)
@@ -264,64 +217,12 @@ class Summaries:
             after.registers, after.pinned = hidden | results, pinned
         if list(returns) != [call.back] or guesses != machine.guesses:
             return returns, None
-        after = returns[call.back]
-        moved = self._blur(after, results, before, spans, open_) if open_ else {}
-        footprint = [(at, old, after.memory.read(at, at + len(old))) for at, old in self._last[key]]
-        footprint = [(at, old, old if new == old else new) for at, old, new in footprint]
-        summary = Summary(footprint, results, after.heap, open_, moved, reached)
-        if not self._is_general(summary):
+        summary = summarised(before, returns[call.back].copy(), spans, results, open_, machine)
+        summary = replace(summary, reached=reached)
+        if not summary.is_general([stand_ins[slot] for slot in reached]):
             return returns, None
         self._known[key] = [summary, *self._known.get(key, [])[: _MOST_KEPT - 1]]
         return returns, summary
-
-    def _blur(
-        self,
-        after: State,
-        results: dict[int, Value],
-        before: Memory,
-        spans: list[tuple[int, int]],
-        open_: Blanks,
-    ) -> Blanks:
-        """Takes the symbols out of what a trial has left. Gives the ranges of the words that had
-        some."""
-        machine, moved = self._machine, {}
-        machine.enter(after)
-        for slot, value in results.items():
-            if symbols_of(value):
-                results[slot] = machine.either([value, value], 8 * self._slots.sizes[slot])
-        for address, size in dict.fromkeys((*(w[1:] for w in after.memory.live_forms()), *open_)):
-            is_own = any(start <= address and address + size <= stop for start, stop in spans)
-            cells = after.memory.read(address, address + size)
-            value = blanks.value_in((address, size), machine) if is_own else None
-            if type(value) not in (NoneType, int) and cells != before.read(address, address + size):
-                moved[address, size] = blanks.range_of(value, size, machine)
-                after.memory.write(address, [BYTE] * size)
-        return moved
-
-    def _is_general(self, summary: Summary) -> bool:
-        """Whether it means the same in another state."""
-        stand_ins = [self._stand_ins[slot] for slot in summary.reached]
-        for start, before, after in summary.footprint:
-            own = {id(before[k]) for k in blanks.offsets(summary.blanks, start, len(before))}
-            for cell in {*before, *after}:
-                if type(cell) is Below or (
-                    type(cell) is tuple and symbols_of(cell[0]) and id(cell) not in own
-                ):
-                    return False
-                is_plain = (
-                    type(cell) is not tuple
-                    or type(cell[0]) in (int, Public, Opaque)
-                    or id(cell) in own
-                )
-                if (
-                    stand_ins
-                    and not is_plain
-                    and (type(cell[0]) is not tuple or cell[0][0] in stand_ins)
-                ):
-                    return False
-        plain = (int, tuple, Public, Opaque)
-        values = summary.results.values()
-        return not any(symbols_of(v) or (stand_ins and type(v) not in plain) for v in values)
 
     def _spans(self, top: int) -> list[tuple[int, int]]:
         """What the call touched, outside its own frames and the constants."""

@@ -3,7 +3,24 @@
  * SPDX-License-Identifier: 0BSD */
 #include "galactics_qtesla3.h"
 
-/* Marks bytes as public, for a constant-time checker such as valgrind. */
+/* Marks bytes as public for a constant-time checker. The mark is an instruction with no effect that
+ * `galactics audit` knows, so the binary that is checked is the one that ships. */
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__x86_64__) && defined(__LP64__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("{nopl 0x47414c43(%0,%1)|nop dword ptr [%0+%1+0x47414c43]}" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__aarch64__) && defined(__LP64__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("eor xzr, %0, %1, ror #61" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__thumb2__)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("teq %0, %1, ror #29\n\tteq %0, %1, ror #19" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
+#if !defined(GALACTICS_DECLASSIFY) && defined(__GNUC__) && defined(__riscv)
+#define GALACTICS_DECLASSIFY(address, size) \
+    __asm__ volatile("sltu zero, %0, %1" : : "r"(address), "r"((size_t)(size)) : "cc", "memory")
+#endif
 #ifndef GALACTICS_DECLASSIFY
 #define GALACTICS_DECLASSIFY(address, size) ((void)0)
 #endif
@@ -622,7 +639,7 @@ void galactics_qtesla3_gaussian(int32_t *out, size_t n, galactics_qtesla3_fill f
 {
     uint8_t bytes[GALACTICS_QTESLA3_BLOCK * GALACTICS_QTESLA3_CANDIDATE_BYTES];
     int32_t value[GALACTICS_QTESLA3_BLOCK];
-    uint8_t accepted[GALACTICS_QTESLA3_BLOCK];
+    uint8_t accepted[GALACTICS_QTESLA3_BLOCK] = {0};
     size_t done = 0;
     while (done < n) {
         /* A multiple of 8, whatever the processor, so that every path uses the same bytes. */
@@ -637,12 +654,12 @@ void galactics_qtesla3_gaussian(int32_t *out, size_t n, galactics_qtesla3_fill f
             galactics_qtesla3_candidates(value, accepted, bytes, count);
         }
         /* Candidates are independent, so which were rejected says nothing about the others. */
-        GALACTICS_DECLASSIFY(accepted, count);
+        GALACTICS_DECLASSIFY(accepted, sizeof accepted);
         size_t i = 0;
         for (; i < count && n - done >= 8; i += 8) {
             for (size_t j = i; j < i + 8; j++) {
                 out[done] = value[j];
-                done += accepted[j];
+                done += accepted[j] & 1;
             }
         }
         for (; i < count && done < n; i++) {
