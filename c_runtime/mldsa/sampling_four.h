@@ -20,6 +20,21 @@ static inline size_t rej_ntt_poly_portable(poly *a, size_t done, const uint8_t *
 }
 
 #ifdef GALACTICS_HAS_AVX2
+/* The same on eight candidates, with no branch for a checker of the machine code to follow. */
+static inline size_t keep_some_of_eight(poly *a, size_t done, const uint8_t *bytes)
+{
+    uint32_t kept[8];
+    size_t count = 0;
+    for (size_t k = 0; k < 8; k++) {
+        const uint32_t candidate = coeff_from_three_bytes(bytes + 3 * k);
+        kept[count] = candidate;
+        count += candidate < Q;
+    }
+    const size_t end = done + count < N ? done + count : N;
+    memcpy(a->at + done, kept, (end - done) * sizeof *kept);
+    return end;
+}
+
 /* Only one candidate in a thousand is rejected, so eight in a row nearly always pass. The size is a
  * multiple of 24. */
 VECTOR size_t rej_ntt_poly_avx2(poly *a, size_t done, const uint8_t *bytes, size_t size)
@@ -36,7 +51,7 @@ VECTOR size_t rej_ntt_poly_avx2(poly *a, size_t done, const uint8_t *bytes, size
             store_eight(a->at + done, values);
             done += 8;
         } else {
-            done = rej_ntt_poly_portable(a, done, bytes + at, 24);
+            done = keep_some_of_eight(a, done, bytes + at);
         }
     }
     return done;

@@ -375,8 +375,9 @@ void bliss0_gaussian(int32_t *out, size_t n, bliss0_fill fill, void *ctx)
     uint8_t bytes[BLISS0_BLOCK / BLISS0_GROUP * BLISS0_GROUP_BYTES];
     uint16_t places[BLISS0_BLOCK];
     int32_t value[BLISS0_BLOCK];
-    uint8_t accepted[BLISS0_BLOCK] = {0};
+    uint8_t accepted[BLISS0_BLOCK];
     size_t done = 0;
+    bliss0_wipe(accepted, sizeof accepted);
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
         const size_t count = (n - done < BLISS0_BLOCK ? n - done + 15 : BLISS0_BLOCK) >> 4;

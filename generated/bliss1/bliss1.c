@@ -375,8 +375,9 @@ void bliss1_gaussian(int32_t *out, size_t n, bliss1_fill fill, void *ctx)
     uint8_t bytes[BLISS1_BLOCK / BLISS1_GROUP * BLISS1_GROUP_BYTES];
     uint16_t places[BLISS1_BLOCK];
     int32_t value[BLISS1_BLOCK];
-    uint8_t accepted[BLISS1_BLOCK] = {0};
+    uint8_t accepted[BLISS1_BLOCK];
     size_t done = 0;
+    bliss1_wipe(accepted, sizeof accepted);
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
         const size_t count = (n - done < BLISS1_BLOCK ? n - done + 15 : BLISS1_BLOCK) >> 4;

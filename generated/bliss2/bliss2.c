@@ -375,8 +375,9 @@ void bliss2_gaussian(int32_t *out, size_t n, bliss2_fill fill, void *ctx)
     uint8_t bytes[BLISS2_BLOCK / BLISS2_GROUP * BLISS2_GROUP_BYTES];
     uint16_t places[BLISS2_BLOCK];
     int32_t value[BLISS2_BLOCK];
-    uint8_t accepted[BLISS2_BLOCK] = {0};
+    uint8_t accepted[BLISS2_BLOCK];
     size_t done = 0;
+    bliss2_wipe(accepted, sizeof accepted);
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
         const size_t count = (n - done < BLISS2_BLOCK ? n - done + 15 : BLISS2_BLOCK) >> 4;

@@ -375,8 +375,9 @@ void bliss3_gaussian(int32_t *out, size_t n, bliss3_fill fill, void *ctx)
     uint8_t bytes[BLISS3_BLOCK / BLISS3_GROUP * BLISS3_GROUP_BYTES];
     uint16_t places[BLISS3_BLOCK];
     int32_t value[BLISS3_BLOCK];
-    uint8_t accepted[BLISS3_BLOCK] = {0};
+    uint8_t accepted[BLISS3_BLOCK];
     size_t done = 0;
+    bliss3_wipe(accepted, sizeof accepted);
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
         const size_t count = (n - done < BLISS3_BLOCK ? n - done + 15 : BLISS3_BLOCK) >> 4;

@@ -375,8 +375,9 @@ void bliss4_gaussian(int32_t *out, size_t n, bliss4_fill fill, void *ctx)
     uint8_t bytes[BLISS4_BLOCK / BLISS4_GROUP * BLISS4_GROUP_BYTES];
     uint16_t places[BLISS4_BLOCK];
     int32_t value[BLISS4_BLOCK];
-    uint8_t accepted[BLISS4_BLOCK] = {0};
+    uint8_t accepted[BLISS4_BLOCK];
     size_t done = 0;
+    bliss4_wipe(accepted, sizeof accepted);
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
         const size_t count = (n - done < BLISS4_BLOCK ? n - done + 15 : BLISS4_BLOCK) >> 4;

@@ -11,7 +11,7 @@ enum { PAGE = 4096, BELOW = 128, MEMORY = 384 };
 typedef struct {
     uint64_t general[4]; /* rax, rcx, rdx, rbx */
     uint64_t flags;
-    uint8_t memory[MEMORY]; /* rsi points BELOW bytes into it */
+    uint8_t memory[MEMORY];  /* rsi points BELOW bytes into it */
     uint8_t vectors[8 * 64]; /* ymm0 to ymm3, or else zmm0 to zmm3 and zmm16 to zmm19 */
 } machine;
 

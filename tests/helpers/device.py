@@ -100,9 +100,9 @@ class Firmware:
         machine, drawn, attempts = Machine(self.program, 2), [], []
         machine.write(MESSAGE, message)
         machine.write(RENEWED, msk)
-        for address, name in self.program.image.functions:
-            if name.startswith("masked_challenge"):
-                machine.hook(address, attempts.append)
+        for symbol in self.program.image.functions:
+            if symbol.name.startswith("masked_challenge"):
+                machine.hook(symbol.value, attempts.append)
         # Masks decide no branch, so they may stay zero.
         machine.hook(self.program.image.function("fill"), lambda m: not drawn.append(m["r2"]))
         machine.call(*self.signing(len(message), RENEWED, RENEWED))

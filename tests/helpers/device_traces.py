@@ -37,7 +37,7 @@ class Campaign:
         self.machine, self.rng = Machine(firmware.program, traces), np.random.default_rng(2)
         self.scores, self._running = defaultdict(Score), [BETWEEN]
         self.shares = firmware.order + 1
-        for address, symbol in firmware.program.image.functions:
+        for address, symbol in ((f.value, f.name) for f in firmware.program.image.functions):
             name = re.sub(r"(_portable)?(\..*)?$", "", symbol)  # a compiler's own suffixes
             if name in stages:
                 self.machine.hook(address, lambda _, name=name: self._enter(name))

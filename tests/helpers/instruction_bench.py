@@ -43,6 +43,12 @@ def _number(data):
     return int.from_bytes(data, "little")
 
 
+class _WithMemory(Machine):
+    def _is_foreign(self, reach):
+        """The memory that is watched lies in no file, and yet it is no device."""
+        return False
+
+
 class Bench:
     """`runs` counts the trials that both sides finished, and `kinds` has the types of value that
     the analysis gave in them. `explanation` has the details of the last wrong result."""
@@ -58,7 +64,7 @@ class Bench:
             is_code=lambda _: False,
         )
         self._decoder = Decoder(image)
-        self._machine = Machine(Layout(image), Reporter(self._decoder.text))
+        self._machine = _WithMemory(Layout(image), Reporter(self._decoder.text))
         self._slots = Slots(image.architecture, self._decoder.registers)
         self._lifter = Lifter(self._slots, self._machine, ())
         names = (*kind.general, *kind.vectors, *dict(kind.flags))

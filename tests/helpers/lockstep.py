@@ -98,6 +98,8 @@ class _Lifting:
                 self.done.append(("STORE", 0, *map(self.read, step.inputs), step.inputs[1].size))
             elif step.name == "hasExclusiveAccess":  # nothing interrupts, so a strex succeeds
                 self.names[step.output[:2]] = self.program.constant(1), step.output.size
+            elif step.op == "CALLOTHER" and self.instruction.text.startswith("teq"):
+                pass  # the carry of a mark of GALACTICS_DECLASSIFY, which nothing reads
             elif step.name not in NO_EFFECT:
                 self.names[step.output[:2]] = self.result(step), step.output.size
         for name, (slot, _) in self.program.registers.items():

@@ -284,6 +284,7 @@ class Arithmetic(Conditions):
         if len(bases) + len(rest) < len(terms):  # It is in the files, which move by these steps.
             step = self.layout.placing.alignment(constant) if is_single(split(terms)[0]) else 1
             if step < size:
+                constant %= step
                 rest = summed(rest, ((self.facts.fresh(0, size // step - 1, Datum), step),))
         if all(base.alignment >= size for base, _ in bases):
             constant += sum(base.origin * each for base, each in bases)

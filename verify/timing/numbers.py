@@ -249,7 +249,7 @@ class Numbers:
 
     def window(self, form: Linear, width: int, is_signed: bool = False) -> Linear:
         """The integer for which the form's low bits stand."""
-        terms, constant = form
+        terms, constant = tuple([term for term in form[0] if term[1] % (1 << width)]), form[1]
         shift = 1 << width - 1 if is_signed else 0
         if not terms:
             return (), (constant + shift & (1 << width) - 1) - shift

@@ -813,8 +813,9 @@ void galactics_bliss0_gaussian(int32_t *out, size_t n, galactics_bliss0_fill fil
     uint8_t bytes[GALACTICS_BLISS0_BLOCK / GALACTICS_BLISS0_GROUP * GALACTICS_BLISS0_GROUP_BYTES];
     uint16_t places[GALACTICS_BLISS0_BLOCK];
     int32_t value[GALACTICS_BLISS0_BLOCK];
-    uint8_t accepted[GALACTICS_BLISS0_BLOCK] = {0};
+    uint8_t accepted[GALACTICS_BLISS0_BLOCK];
     size_t done = 0;
+    galactics_bliss0_wipe(accepted, sizeof accepted);
     while (done < n) {
         /* Whole groups, whatever the processor, so that every path uses the same bytes. */
         const size_t count = (n - done < GALACTICS_BLISS0_BLOCK ? n - done + 15 : GALACTICS_BLISS0_BLOCK) >> 4;

@@ -639,8 +639,9 @@ void galactics_qtesla3_gaussian(int32_t *out, size_t n, galactics_qtesla3_fill f
 {
     uint8_t bytes[GALACTICS_QTESLA3_BLOCK * GALACTICS_QTESLA3_CANDIDATE_BYTES];
     int32_t value[GALACTICS_QTESLA3_BLOCK];
-    uint8_t accepted[GALACTICS_QTESLA3_BLOCK] = {0};
+    uint8_t accepted[GALACTICS_QTESLA3_BLOCK];
     size_t done = 0;
+    galactics_qtesla3_wipe(accepted, sizeof accepted);
     while (done < n) {
         /* A multiple of 8, whatever the processor, so that every path uses the same bytes. */
         const size_t count = n - done < GALACTICS_QTESLA3_BLOCK ? (n - done + 7) & ~(size_t)7 : GALACTICS_QTESLA3_BLOCK;

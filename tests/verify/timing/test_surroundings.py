@@ -129,7 +129,10 @@ struct bytes { u8 at[40]; };
 APART u8 get(struct bytes s, u32 i) { return s.at[i]; }
 APART u8 put(struct bytes s, u32 i, u8 x) { s.at[i] = x; HIDE(i); return s.at[39]; }
 struct pair { size_t at[2]; };
-APART u8 get_last(size_t i, int b, int c, int d, int e, int f, int g, struct pair s) { return s.at[i & 1]; }
+APART u8 get_last(size_t i, int b, int c, int d, int e, int f, int g, struct pair s)
+{
+    return s.at[i & 1];
+}
 APART int nth(size_t n, ...)
 {
     __builtin_va_list list;
@@ -201,7 +204,8 @@ def test_a_function_that_is_not_followed_may_set_errno(tmp_path):
 
 def test_the_handler_of_an_exception_is_not_followed(tmp_path):
     text = """char *volatile kept;
-        extern "C" void f(u8 x, size_t n) { try { kept = new char[n]; } catch (...) { BRANCH(x); } }"""
+        extern "C" void f(u8 x, size_t n)
+        { try { kept = new char[n]; } catch (...) { BRANCH(x); } }"""
     result = audit(build(tmp_path, "code.cpp", text, compiler="g++"), "f", "secret", "public")
     assert result.verdict == "undecided"
     assert "new may throw" in result.not_followed[0].cause
