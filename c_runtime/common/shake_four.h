@@ -97,9 +97,10 @@ SHARED(keccak_four, WIDEST(keccak_four), (shake_four * sponge), (sponge))
 SHARED(shake_four_copy_out, FOR_THIS_CPU(copy_out),
        (uint8_t *out, size_t stride, const shake_four *sponge), (out, stride, sponge))
 
-/* `size` is a multiple of 8, and less than `rate`. */
+/* `size` is a multiple of 8, and less than `rate`. The counters are below 2^16. They take a word
+ * each, or gcc packs them in one register with stale bits, which may be secret. */
 static inline void shake_four_start(shake_four *sponge, size_t rate, const uint8_t *seed,
-                                    size_t size, const uint16_t counters[WAYS])
+                                    size_t size, const uint64_t counters[WAYS])
 {
     set_to_zero(sponge->lanes, sizeof sponge->lanes);
     sponge->rate = rate;

@@ -50,7 +50,7 @@ VECTOR void masked_keccak_four(shake_four sponges[SHARES], masker *m)
 LOCAL void masked_shake_four_start(shake_four sponges[SHARES], const uint8_t *secret, size_t size,
                                    size_t first)
 {
-    const uint16_t counters[WAYS] = {(uint16_t)first, (uint16_t)(first + 1), (uint16_t)(first + 2),
+    const uint64_t counters[WAYS] = {(uint16_t)first, (uint16_t)(first + 1), (uint16_t)(first + 2),
                                      (uint16_t)(first + 3)};
     for (size_t s = 0; s < SHARES; s++) {
         shake_four_start(&sponges[s], SHAKE_RATE, secret + s * size, size, counters);

@@ -1,60 +1,54 @@
 /* ExpandA, ExpandS and ExpandMask, on four streams at once. SPDX-License-Identifier: 0BSD */
 
 enum { ENTRIES = K * L, MASK_BLOCKS = (Z_BYTES + SHAKE_RATE - 1) / SHAKE_RATE };
+enum { CANDIDATES = SHAKE128_RATE / 3 }; /* in one block of ExpandA */
 
 /* The transform of A, row by row, with 0 <= coefficient < q. */
 typedef struct {
     poly at[ENTRIES];
 } matrix;
 
-/* The loop of RejNTTPoly, algorithm 30, on some bytes of its stream, all of which are public. Takes
- * and returns the number of coefficients that are done. */
-static inline size_t rej_ntt_poly_portable(poly *a, size_t done, const uint8_t *bytes, size_t size)
+/* The loop of RejNTTPoly, algorithm 30, on some bytes of its stream, all of which are public. Gives
+ * the number of candidates that it keeps. */
+INLINE size_t keep_candidates(uint32_t *kept, const uint8_t *bytes, size_t size)
 {
-    for (size_t at = 0; at < size && done < N; at += 3) {
-        const uint32_t candidate = coeff_from_three_bytes(bytes + at);
-        a->at[done] = candidate;
-        done += candidate < Q;
-    }
-    return done;
-}
-
-#ifdef GALACTICS_HAS_AVX2
-/* The same on eight candidates, with no branch for a checker of the machine code to follow. */
-static inline size_t keep_some_of_eight(poly *a, size_t done, const uint8_t *bytes)
-{
-    uint32_t kept[8];
     size_t count = 0;
-    for (size_t k = 0; k < 8; k++) {
-        const uint32_t candidate = coeff_from_three_bytes(bytes + 3 * k);
+    for (size_t at = 0; at < size; at += 3) {
+        const uint32_t candidate = coeff_from_three_bytes(bytes + at);
         kept[count] = candidate;
         count += candidate < Q;
     }
-    const size_t end = done + count < N ? done + count : N;
-    memcpy(a->at + done, kept, (end - done) * sizeof *kept);
-    return end;
+    return count;
 }
 
-/* Only one candidate in a thousand is rejected, so eight in a row nearly always pass. The size is a
- * multiple of 24. */
-VECTOR size_t rej_ntt_poly_avx2(poly *a, size_t done, const uint8_t *bytes, size_t size)
+/* On one block. These know nothing of the polynomial, so a checker of the machine code need not go
+ * through them again for each. */
+APART size_t rej_ntt_block_portable(uint32_t kept[CANDIDATES], const uint8_t bytes[SHAKE128_RATE])
+{
+    return keep_candidates(kept, bytes, SHAKE128_RATE);
+}
+
+#ifdef GALACTICS_HAS_AVX2
+/* Only one candidate in a thousand is rejected, so eight in a row nearly always pass. */
+VECTOR size_t rej_ntt_block_avx2(uint32_t kept[CANDIDATES], const uint8_t bytes[SHAKE128_RATE])
 {
     const __m256i order = _mm256_setr_epi32(0x020100, 0x050403, 0x080706, 0x0b0a09, 0x060504,
                                             0x090807, 0x0c0b0a, 0x0f0e0d);
-    for (size_t at = 0; at < size && done < N; at += 24) {
+    size_t count = 0;
+    for (size_t at = 0; at < SHAKE128_RATE; at += 24) {
         const __m256i both =
             _mm256_loadu2_m128i((const __m128i *)(bytes + at + 8), (const __m128i *)(bytes + at));
         const __m256i values =
             _mm256_shuffle_epi8(both, order) & _mm256_set1_epi32((1 << Q_BITS) - 1);
         const __m256i rejected = _mm256_cmpgt_epi32(values, _mm256_set1_epi32(Q - 1));
-        if (done + 8 <= N && _mm256_movemask_epi8(rejected) == 0) {
-            store_eight(a->at + done, values);
-            done += 8;
+        if (_mm256_movemask_epi8(rejected) == 0) {
+            store_eight(kept + count, values);
+            count += 8;
         } else {
-            done = keep_some_of_eight(a, done, bytes + at);
+            count += keep_candidates(kept + count, bytes + at, 24);
         }
     }
-    return done;
+    return count;
 }
 
 /* Eight half bytes at a time. Which of them are kept is public, and picks their new order. */
@@ -85,7 +79,8 @@ static inline void expand_entries(matrix *a, const uint8_t rho[SEED_BYTES])
     for (size_t first = 0, row = 0, column = 0; first < ENTRIES; first += WAYS) {
         shake_four sponge;
         uint8_t blocks[WAYS][SHAKE128_RATE];
-        uint16_t counters[WAYS];
+        uint32_t kept[CANDIDATES];
+        uint64_t counters[WAYS];
         size_t done[WAYS] = {0};
         for (size_t way = 0; way < WAYS; way++) {
             counters[way] = (uint16_t)(row << 8 | column);
@@ -97,8 +92,10 @@ static inline void expand_entries(matrix *a, const uint8_t rho[SEED_BYTES])
             shake_four_block(&sponge, (uint8_t *)blocks, sizeof *blocks);
             missing = 0;
             for (size_t way = 0; way < WAYS && first + way < ENTRIES; way++) {
-                done[way] = FOR_THIS_CPU(rej_ntt_poly)(&a->at[first + way], done[way], blocks[way],
-                                                       SHAKE128_RATE);
+                const size_t count = FOR_THIS_CPU(rej_ntt_block)(kept, blocks[way]);
+                const size_t end = done[way] + count < N ? done[way] + count : N;
+                memcpy(a->at[first + way].at + done[way], kept, (end - done[way]) * sizeof *kept);
+                done[way] = end;
                 missing |= N - done[way];
             }
         }
@@ -119,7 +116,7 @@ INLINE void multiply_row(poly *w, const matrix *a, size_t row, const poly v_hat[
 /* H(seed || index), for four indices from `first` on. */
 INLINE void start_four_streams(shake_four *sponge, const uint8_t seed[DIGEST_BYTES], size_t first)
 {
-    const uint16_t counters[WAYS] = {(uint16_t)first, (uint16_t)(first + 1), (uint16_t)(first + 2),
+    const uint64_t counters[WAYS] = {(uint16_t)first, (uint16_t)(first + 1), (uint16_t)(first + 2),
                                      (uint16_t)(first + 3)};
     shake_four_start(sponge, SHAKE_RATE, seed, DIGEST_BYTES, counters);
 }
