@@ -1,4 +1,4 @@
-"""The claims of constant time that a signer's folder carries: one for each way to use a secret."""
+"""The claims of constant time that a signer's folder carries: one for each use of a secret."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,7 +26,9 @@ def signer_claims(scheme: Scheme, orders: Sequence[int], on_device: bool) -> dic
     symbol, files = f"galactics_{scheme.name}", {}
     for function, arguments in _functions(scheme, orders, on_device):
         values = {"mark": MARK, "symbol": symbol, "function": function, "arguments": arguments}
-        files[f"claims/{function}.toml"] = render("signer/claim.toml.j2", **values)
+        takes_lock = function.startswith("masked") and "signature" in function
+        text = render("signer/claim.toml.j2", takes_lock=takes_lock, **values)
+        files[f"claims/{function}.toml"] = text
     return files
 
 
@@ -46,9 +48,10 @@ def _functions(
             _buffer("prepared", sizes["PREPAREDBYTES"], _PREPARED_HEADER),
         ],
     }
-    for order in orders:
+    public = scheme.public_in_masked_key
+    for order in orders if public else ():
         size = scheme.masked_key_bytes(order)
-        msk, masked = _buffer("msk", size), _buffer("msk", size, scheme.public_in_masked_key)
+        msk, masked = _buffer("msk", size), _buffer("msk", size, public or 0)
         seeded[f"masked{order}_keypair"] = [pk, msk]
         seeded[f"masked{order}_import"] = [msk, key]
         seeded[f"masked{order}_signature"] = [*signed, masked]

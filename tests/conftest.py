@@ -5,6 +5,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import fcntl
 import gc
 import json
+import pickle
 
 import mpmath
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import settings
 import galactics
 from galactics.core.background import background
 from galactics.core.storage.digest import digest
+from galactics.verify.proving.equivalence import KNOWN
 
 IS_WORKER = "PYTEST_XDIST_WORKER" in os.environ
 
@@ -34,8 +36,9 @@ def _one_core_for_each_worker():
 
 @pytest.fixture(scope="session")
 def generated(tmp_path_factory):
-    """generated(**keys) is the folder for a spec, made once for all of a run's workers."""
-    base = tmp_path_factory.getbasetemp()
+    """generated(**keys) is the folder for a spec, made once for all of a run's workers. What was
+    proved on the way is handed on too, as it is between the processes of one command."""
+    base, seen = tmp_path_factory.getbasetemp(), set()
     shared = base.parent if IS_WORKER else base
 
     def make(sigma="22.93", target="portable", bits=None, **keys):
@@ -46,7 +49,13 @@ def generated(tmp_path_factory):
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not folder.exists():
                 folder.with_suffix(".toml").write_text(text)
+                before = set(KNOWN)
                 galactics.generate(folder, spec=folder.with_suffix(".toml"))
+                news = {key: KNOWN[key] for key in KNOWN.keys() - before}
+                folder.with_suffix(".proved").write_bytes(pickle.dumps(news))
+            elif folder not in seen:
+                KNOWN.update(pickle.loads(folder.with_suffix(".proved").read_bytes()))
+        seen.add(folder)
         return folder
 
     return make

@@ -211,15 +211,17 @@ static inline void chacha_init(chacha *generator, const uint8_t key[CHACHA_KEY_B
 APART void chacha_fill(void *context, uint8_t *out, size_t size)
 {
     chacha *generator = (chacha *)context;
-    const size_t left = CHACHA_BATCH - generator->used;
+    /* It is never more than a batch. Saying so here bounds the copies, for the proof. */
+    const size_t used = generator->used < CHACHA_BATCH ? generator->used : CHACHA_BATCH;
+    const size_t left = CHACHA_BATCH - used;
     if (size <= left) {
-        memcpy(out, generator->buffer + generator->used, size);
-        generator->used += size;
+        memcpy(out, generator->buffer + used, size);
+        generator->used = used + size;
         return;
     }
     const size_t batches = (size - left) >> CHACHA_BATCH_BITS;
     const size_t rest = (size - left) & (CHACHA_BATCH - 1);
-    memcpy(out, generator->buffer + generator->used, left);
+    memcpy(out, generator->buffer + used, left);
     chacha_batches(out + left, batches, generator->state);
     generator->used = CHACHA_BATCH;
     if (rest > 0) {

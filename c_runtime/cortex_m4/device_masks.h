@@ -46,7 +46,7 @@ APART void draw(word *out, size_t count, masker *m)
 LOCAL const word *fresh(masker *m, size_t count)
 {
     ASSERT_RANGE(count, 0, POOL);
-    if (POOL - m->used < count) {
+    if (m->used > POOL - count) {
         draw(m->pool, POOL, m);
         m->used = 0;
     }

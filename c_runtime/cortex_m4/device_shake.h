@@ -107,7 +107,7 @@ ONE_SHARE void squeeze_share(uint8_t *out, shared_state state, size_t s, size_t 
 APART void masked_shake_start(shared_shake *sponge, const uint8_t *secret, size_t size,
                               const uint8_t *tail, size_t tail_size)
 {
-    static const uint8_t padding[2] = {0x1f, 0x80};
+    const uint8_t padding[2] = {0x1f, 0x80};
     memset(sponge, 0, sizeof *sponge);
     absorb_share(sponge->state, 0, size, tail, tail_size);
     absorb_share(sponge->state, 0, size + tail_size, &padding[0], 1);
@@ -122,20 +122,22 @@ APART void masked_shake_start(shared_shake *sponge, const uint8_t *secret, size_
 /* SHARES strings of `size` bytes, a multiple of 4. */
 APART void masked_shake_squeeze(shared_shake *sponge, uint8_t *out, size_t size, masker *m)
 {
+    size_t position = sponge->position;
     for (size_t done = 0; done < size;) {
-        if (sponge->position == RATE_WORDS) {
+        if (position >= RATE_WORDS) {
             masked_keccak(sponge->state, m);
-            sponge->position = 0;
+            position = 0;
         }
-        const size_t wanted = (size - done) >> 2, left = RATE_WORDS - sponge->position;
+        const size_t wanted = (size - done) >> 2, left = RATE_WORDS - position;
         const size_t words = wanted < left ? wanted : left;
         for (size_t s = 0; s < SHARES; s++) {
-            squeeze_share(out + s * size + done, sponge->state, s, sponge->position, words);
+            squeeze_share(out + s * size + done, sponge->state, s, position, words);
             separate();
         }
-        sponge->position += words;
+        position += words;
         done += 4 * words;
     }
+    sponge->position = position;
 }
 
 /* The next bytes of a stream, a multiple of 4, made public. */
@@ -148,6 +150,7 @@ APART void reveal_stream(uint8_t *out, size_t size, shared_shake *sponge, masker
         memcpy(out + i, &value, 4);
     }
     wipe(shares, sizeof shares);
+    GALACTICS_DECLASSIFY(out, size);
 }
 
 #endif

@@ -124,7 +124,8 @@ APART void masked_expand_mask(block *y, size_t count, const uint8_t *rho_second,
         word planes[SHARES][Q_BITS];
     } w;
     for (size_t j = 0; j < count; j++) {
-        start_masked_stream(&w.sponge, rho_second, kappa + j);
+        /* If the compiler counted from kappa, the proof of constant time would lose j's bound. */
+        start_masked_stream(&w.sponge, rho_second, kappa + opaque((uint32_t)j));
         for (size_t at = 0; at < N; at += LANES) {
             masked_shake_squeeze(&w.sponge, (uint8_t *)w.bytes, sizeof *w.bytes, m);
             for (size_t s = 0; s < SHARES; s++) {
@@ -172,6 +173,7 @@ APART void masked_expand_s(block *out, const uint8_t *rho_prime, size_t index, m
         convert_downwards(&w.values, 0, *w.planes, ETA, m);
         /* Whether a half byte is thrown away says nothing about those that are kept. */
         UNMASK(&kept, w.keep, fresh(m, UNMASK_RANDOM));
+        GALACTICS_DECLASSIFY(&kept, sizeof kept);
         for (size_t s = 0; s < SHARES; s++) {
             append_kept(&out->s[s], done, &w.values.s[s], kept);
             separate();
@@ -242,7 +244,7 @@ APART int reveal_is_short(const block *x, int is_z, masker *m)
     }
     UNMASK(&verdict, w.inside[turn], fresh(m, UNMASK_RANDOM));
     wipe(&w, sizeof w);
-    return (int)verdict;
+    return declassified(verdict);
 }
 
 #endif

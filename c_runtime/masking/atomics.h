@@ -47,8 +47,9 @@ INLINE int compare_and_swap(lock_word *word, uint32_t expected, uint32_t wanted)
     return is_expected;
 }
 #else
-/* Where the processor has none, this calls __sync_val_compare_and_swap_4 of the platform. */
-INLINE int compare_and_swap(lock_word *word, uint32_t expected, uint32_t wanted)
+/* Where the processor has none, this calls __sync_val_compare_and_swap_4 of the platform. It may
+ * branch on the outcome, and is kept apart so that a claim of constant time can name it. */
+APART int compare_and_swap(lock_word *word, uint32_t expected, uint32_t wanted)
 {
     return __sync_val_compare_and_swap(word, expected, wanted) == expected;
 }
@@ -78,16 +79,18 @@ INLINE uint32_t atomic_load32(const uint8_t *p)
            (uint32_t)atomic_load8(p + 2) << 16 | (uint32_t)atomic_load8(p + 3) << 24;
 }
 
-INLINE int is_word_aligned(const uint8_t *p)
+/* How many of these bytes come before the first whole word. */
+INLINE size_t unaligned_head(const uint8_t *p, size_t size)
 {
-    return ((uintptr_t)p & (sizeof(machine_word) - 1)) == 0;
+    const size_t gap = (size_t)(0 - (uintptr_t)p) & (sizeof(machine_word) - 1);
+    return gap < size ? gap : size;
 }
 
 /* memcpy, from memory that is shared. */
 INLINE void atomic_read(uint8_t *to, const uint8_t *from, size_t size)
 {
     size_t i = 0;
-    for (; i < size && !is_word_aligned(from + i); i++) {
+    for (const size_t head = unaligned_head(from, size); i < head; i++) {
         to[i] = atomic_load8(from + i);
     }
     for (; size - i >= sizeof(machine_word); i += sizeof(machine_word)) {
@@ -103,7 +106,7 @@ INLINE void atomic_read(uint8_t *to, const uint8_t *from, size_t size)
 INLINE void atomic_write(uint8_t *to, const uint8_t *from, size_t size)
 {
     size_t i = 0;
-    for (; i < size && !is_word_aligned(to + i); i++) {
+    for (const size_t head = unaligned_head(to, size); i < head; i++) {
         ATOMIC_STORE(uint8_t, to + i, from[i]);
     }
     for (; size - i >= sizeof(machine_word); i += sizeof(machine_word)) {

@@ -17,7 +17,6 @@ from galactics.emit.schemes.scheme import (
     Scheme,
     prepared_bytes,
     stored_bytes,
-    stored_public_bytes,
     stored_shares,
 )
 
@@ -182,7 +181,6 @@ def scheme(spec: BlissSpec) -> Scheme:
         sizes=constants.sizes,
         macros=constants.macros,
         public_in_key=_KEY_HEADER + constants.sizes["PUBLICKEYBYTES"],
-        public_in_masked_key=stored_public_bytes(constants.stored_key),
         masked_unit=partial(_masked_unit, constants),
         masked_key_bytes=partial(stored_bytes, constants.stored_key),
         tables=constants,

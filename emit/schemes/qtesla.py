@@ -12,7 +12,6 @@ from galactics.emit.schemes.scheme import (
     Scheme,
     prepared_bytes,
     stored_bytes,
-    stored_public_bytes,
     stored_shares,
 )
 
@@ -66,7 +65,6 @@ def scheme(spec: PresetSpec) -> Scheme:
         },
         macros=macros,
         public_in_key=2 + body,
-        public_in_masked_key=stored_public_bytes(layout),
         masked_unit=partial(_masked_unit, p, layout),
         masked_key_bytes=partial(stored_bytes, layout),
         sampler=GaussianSpec.of(sampler),

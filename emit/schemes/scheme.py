@@ -12,7 +12,9 @@ from galactics.core.storage.digest import digest
 class Scheme:
     """`family` names the folders in c_runtime/, and the template of the tables.
 
-    A secret key begins with `public_in_key` bytes that are public, and a masked one likewise.
+    A secret key begins with `public_in_key` bytes that are public, and a masked one likewise. The
+    latter is None if the proof of constant time is out of reach for the masked functions, which
+    then get no claims.
 
     `masked_unit` and `masked_key_bytes` take an order, and so does `thumb_unit`, if the scheme has
     a form for the Cortex-M4. That form has `thumb_sizes` in place of `sizes`. `masked_trials` says
@@ -27,9 +29,9 @@ class Scheme:
     sizes: Mapping[str, int]
     macros: Mapping[str, int]
     public_in_key: int
-    public_in_masked_key: int
     masked_unit: Callable[[int], dict[str, str]]
     masked_key_bytes: Callable[[int], int]
+    public_in_masked_key: int | None = None
     thumb_unit: Callable[[int], dict[str, str]] | None = None
     thumb_sizes: Mapping[str, int] | None = None
     tables: Any = None

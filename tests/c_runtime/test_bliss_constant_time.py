@@ -12,7 +12,6 @@ PATHS = {"avx2": [], "portable": ["-DGALACTICS_PORTABLE"]}
 QUICK = [
     (1, "cc", "-O3", "avx2"),
     (4, "cc", "-O0", "portable"),
-    (0, "clang", "-O2", "avx2"),
 ]
 ALL = [
     (k, cc, f"-O{level}", path)

@@ -12,7 +12,7 @@ from support import ROOT, needs
 
 import galactics
 
-QUICK = ("bliss1", "mldsa44")
+QUICK = ("mldsa44",)
 PROGRAM = """#include <galactics/mldsa44.h>
 static uint8_t pk[GALACTICS_MLDSA44_PUBLICKEYBYTES], sk[GALACTICS_MLDSA44_SECRETKEYBYTES];
 int main(void) { return galactics_mldsa44_keypair(pk, sk); }

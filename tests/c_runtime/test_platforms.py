@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from signers import MaskedSigner, folder, sources
-from support import ROOT, STRICT, compile_c, needs
+from support import ROOT, STRICT, compile_c, needs, only_quick
 
 long = pytest.mark.campaign
 SYSTEMS = [
@@ -66,7 +66,7 @@ def test_a_seed_gives_the_same_masked_key_on_other_processors(tmp_path, name, ta
     assert output == MaskedSigner(name, 1).keypair(0)[0]
 
 
-@pytest.mark.parametrize("name", ["bliss0", "qtesla1"])
+@pytest.mark.parametrize("name", only_quick([1], ["bliss0", "qtesla1"]))
 def test_a_32_bit_machine_word_gives_the_same_masked_key(tmp_path, name):
     files = [ROOT / "tests/c/masked_seed.c", *sources(folder(name), "sign", "masked1")]
     program = compile_c(tmp_path / "a", "-DGALACTICS_WORD=uint32_t", *files)

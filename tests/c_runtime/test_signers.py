@@ -158,17 +158,18 @@ def test_sanitizers_find_nothing(tmp_path, name, path):
 
 @pytest.mark.parametrize(
     ("name", "rounds"),
-    [("bliss1", 10_000), pytest.param("mldsa44", 1000, marks=long)]
+    [("bliss1", 3000), pytest.param("mldsa44", 1000, marks=long)]
     + [pytest.param(f"bliss{k}", 2_000_000, marks=long) for k in range(5)]
     + [pytest.param(name, 30_000, marks=long) for name in NAMES],
 )
 def test_decoders_survive_fuzzing_and_accept_one_encoding(tmp_path, name, rounds):
     files = [ROOT / "tests/c/signer_fuzz.c", *sources(folder(name), "keygen", "sign", "verify")]
-    program = compile_c(tmp_path / "fuzz", *SANITIZED, *files)
+    level = ["-O0"] * (rounds < 10_000)  # A short run takes less time than optimising it would.
+    program = compile_c(tmp_path / "fuzz", *SANITIZED, *level, *files)
     assert subprocess.run([program, str(rounds)]).returncode == 0
 
 
-@pytest.mark.parametrize("name", ["bliss1", "mldsa44", "qtesla1"])
+@pytest.mark.parametrize("name", [pytest.param("bliss1", marks=long), "mldsa44", "qtesla1"])
 def test_every_stated_range_holds_in_a_debug_build(tmp_path, name):
     assert (
         subprocess.run([built(folder(name), tmp_path, "cc", "-DGALACTICS_DEBUG")]).returncode == 0

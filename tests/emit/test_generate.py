@@ -66,12 +66,10 @@ def test_committed_presets_are_fresh_and_meet_the_budget(tmp_path, k, sigma, cos
     )
 
 
-CASES = [
-    ("1.8205", 16, "int128"),
-    ("16777216", 56, "portable"),
-]
+CASES = [("1.8205", 16, "int128")]
 SWEEP = [(f"{random.Random(b).uniform(0, 7.6):.2f}", b, TARGETS[b % 4]) for b in range(16, 57)]
 LONG = [(f"{2.718 ** float(s):.3f}", b, t) for s, b, t in SWEEP] + [
+    ("16777216", 56, "portable"),
     ("1", 56, "mul32"),
     ("2000", 56, "portable"),
     ("3.2", 56, "avx2"),
@@ -138,11 +136,12 @@ def test_two_outputs_link_into_one_program(tmp_path):
 
 def test_a_spec_file_gives_the_same_bytes_as_options_and_as_its_own_output(tmp_path):
     spec = tmp_path / "mine.toml"
-    spec.write_bytes('name = "uint64"\r\nsigma = 3.2\r\nbits = "2^4"\r\n'.encode("utf-8-sig"))
+    text = 'name = "uint64"\r\nsigma = 3.2\r\nbits = "2^4"\r\nonly = "trials"\r\n'
+    spec.write_bytes(text.encode("utf-8-sig"))
     status, result = cli_json(
         "generate", spec, "--out", tmp_path / "a", "--report", tmp_path / "r.html"
     )
-    galactics.generate(tmp_path / "b", sigma=3.2, bits=16, name="uint64")
+    galactics.generate(tmp_path / "b", sigma=3.2, bits=16, name="uint64", only="trials")
     galactics.generate(tmp_path / "b", spec=tmp_path / "b/spec.toml")
     assert (status, result["verdict"]) == (0, "holds")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
@@ -186,7 +185,7 @@ def test_a_missing_compiler_is_named(tmp_path):
 
 
 def test_only_our_own_unedited_files_are_replaced(tmp_path):
-    galactics.generate(tmp_path, sigma=1, bits=8)
+    galactics.generate(tmp_path, sigma=1, bits=8, only="exp")
     with pytest.raises(galactics.BadInput, match="holds the certificate of"):
         galactics.generate(tmp_path, sigma=1, name="other")
     source = tmp_path / "galactics.c"

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import mpmath
 import pytest
-from support import ROOT, TARGETS, cli, needs
+from support import ROOT, TARGETS, cli, needs, only_quick
 
 import galactics
 
@@ -137,7 +137,7 @@ def test_a_stored_spec_is_written_again_with_the_range_check(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"security": 256}, {"security": 128}, {"queries": 2**64}], ids=str
+    "keys", only_quick([1, 2], [{"security": 256}, {"security": 128}, {"queries": 2**64}]), ids=str
 )
 def test_bits_do_not_set_aside_a_budget_that_was_asked_for(tmp_path, keys):
     assert "covers --queries" in refusal(tmp_path / "out", sigma=2, bits=12, **keys)

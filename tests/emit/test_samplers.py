@@ -15,7 +15,7 @@ import mpmath
 import numpy as np
 import pytest
 from scipy import stats
-from support import ROOT, TARGETS, Emitted, cli, compile_c, filler, needs, threshold
+from support import ROOT, TARGETS, Emitted, cli, compile_c, filler, needs, only_quick, threshold
 
 import galactics
 from galactics.approx import isochrony, samplers
@@ -198,7 +198,9 @@ def with_slack(keys):
     return least, math.ceil((2**62 + 2**42) / Fraction(keys["sigma_min"]))
 
 
-@pytest.mark.parametrize("keys", [FALCON, EIGHTFOLD, ONE_SIGMA], ids=["falcon", "eightfold", "one"])
+@pytest.mark.parametrize(
+    "keys", only_quick([0], [FALCON, EIGHTFOLD, ONE_SIGMA]), ids=["falcon", "eightfold", "one"]
+)
 def test_a_sigma_out_of_range_gives_no_sample_and_takes_the_same_candidates(opened, keys):
     code, (least, most) = opened(keys), with_slack(keys)
     beyond = {least: (0, 1, least // 6, least - 1), most: (most + 1, 2**63, 2**64 - 1)}
@@ -400,19 +402,26 @@ def test_only_the_accept_bits_are_public_under_valgrind(generated, tmp_path, cc,
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [
-        ("g_power_core(y << 8), rate)", "g_power_core(y << 8), G_RATE)", "g_candidate"),
-        (
-            "(fraction ^ side)",
-            "(fraction ^ side ^ g_below(fraction ^ 77, 1) << 63)",
-            "g_candidate",
-        ),
-        ("<< G_ROW_BITS) | 1)", "<< G_ROW_BITS))", "g_locate is wrong"),
-        ("state->left--", "state->left", "g_sample_at is not the text"),
-        ("G_START UINT64_C(0x0", "G_START UINT64_C(0x0000000000000000) //", "too narrow"),
-        ("G_LOW_BITS 63", "G_LOW_BITS 30", "gaussian has"),
-        ("G_LEAST_INVERSE UINT64_C(0x23", "G_LEAST_INVERSE UINT64_C(0x24", "less than its range"),
-    ],
+    only_quick(
+        [0, 2, 3, 4, 5],
+        [
+            ("g_power_core(y << 8), rate)", "g_power_core(y << 8), G_RATE)", "g_candidate"),
+            (
+                "(fraction ^ side)",
+                "(fraction ^ side ^ g_below(fraction ^ 77, 1) << 63)",
+                "g_candidate",
+            ),
+            ("<< G_ROW_BITS) | 1)", "<< G_ROW_BITS))", "g_locate is wrong"),
+            ("state->left--", "state->left", "g_sample_at is not the text"),
+            ("G_START UINT64_C(0x0", "G_START UINT64_C(0x0000000000000000) //", "too narrow"),
+            ("G_LOW_BITS 63", "G_LOW_BITS 30", "gaussian has"),
+            (
+                "G_LEAST_INVERSE UINT64_C(0x23",
+                "G_LEAST_INVERSE UINT64_C(0x24",
+                "less than its range",
+            ),
+        ],
+    ),
 )
 def test_a_planted_fault_is_refused(generated, tmp_path, old, new, cause):
     source = shutil.copytree(generated(kind="sampler", **FALCON), tmp_path / "copy") / "g.c"

@@ -157,6 +157,8 @@ class Arithmetic(Conditions):
 
     def left(self, a: Value, count: Value, width: int) -> Value:
         if type(count) is int:
+            if 0 < width - count <= _INDEX_BITS and self._is_address(a):  # a test of its alignment
+                a = self._aligned(a, 0, width - count, width)
             if type(a) is Public and count > _INDEX_BITS // 2:
                 return PUBLIC[min(a.bits + count, width)]
             return self.multiply(a, 1 << count if count < width else 0, width)

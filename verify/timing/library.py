@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from galactics.verify.timing.access import Reach
-from galactics.verify.timing.blocks import Blocks
 from galactics.verify.timing.layout import ROOM
+from galactics.verify.timing.machine import Machine
 from galactics.verify.timing.values import BY_LEVEL, DOUBT, LOST, PUBLIC, SECRET, Base, Value
 
 NEVER_RETURNS = re.compile(
@@ -25,7 +25,7 @@ class Library:
     """Each model takes the call's place and the values in the registers for arguments, and gives
     those of the registers for results."""
 
-    def __init__(self, machine: Blocks, stacked: Callable[[int], list[Value]]) -> None:
+    def __init__(self, machine: Machine, stacked: Callable[[int], list[Value]]) -> None:
         """`stacked` gives the first so many words of the arguments that are on the stack."""
         self.stacked = stacked
         self._machine, self._width = machine, machine.layout.width
@@ -176,6 +176,16 @@ class Library:
         self._machine.require("branch", at, 0 if self._name == "sched_yield" else time)
         return [PUBLIC[self._width]]
 
+    def _swap(self, at: int, expected: Value, wanted: Value, to: Value, *_: Value) -> list[Value]:
+        """AArch64's compare-and-swap of a word. On older processors it is a loop that branches."""
+        machine = self._machine
+        old = machine.load(to, 4, at)
+        expected, wanted = (machine.piece(each, self._width, 0, 32) for each in (expected, wanted))
+        if machine.level(both := machine.mix(32, old, expected)) > LOST.level:
+            machine.check_branch(both, "branch", at)
+        machine.store(to, 4, at, machine.mix(32, both, wanted))
+        return [machine.mix(self._width, old)]
+
     def _operands(self, values: tuple[Value, ...]) -> list[Value]:
         """The names of the compiler's routines give their operands' sizes, as si, di, ti, sf or
         df."""
@@ -255,6 +265,7 @@ _MODELS = {
     r"getentropy|getrandom|arc4random_buf": "_entropy",
     r"arc4random": "_random_word",
     r"__errno(_location)?": "_error_number",
+    r"__aarch64_cas4_\w+": "_swap",
     r"sched_yield|u?sleep": "_wait",
     r"__aeabi_u?[il]div(mod)?|__u?(div|mod)[sdt]i3": "_divide",
     r"__aeabi_([df](add|r?sub|mul|div|neg|cmp\w\w|2\w+)|u?[il]2[df])": "_soft_float",

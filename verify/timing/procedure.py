@@ -227,16 +227,15 @@ class Procedure:
     def _hand_over(self, block: Block, state: State) -> None:
         at = self._sources.get(block.start, self._site)
         if block.kind == "function":
-            self._tail_call(block, block.start, state, at)
+            self._tail_call(block.start, state, at)
         else:
             is_code = self._flow.program.image.is_code(block.start)
             self._machine.reporter.lost(block.start if is_code else at, block.cause)
 
-    def _tail_call(self, block: Block, entry: int, state: State, at: int) -> None:
+    def _tail_call(self, entry: int, state: State, at: int) -> None:
         # A stub of the linker is in no function, and its caller is the place that a user knows.
         holder = self._flow.program.image.holder(at)
         is_stub = holder is None or holder.name.startswith(("__Thumb", "__ARM", "__AArch64"))
-        self._flow.program.callees.setdefault(block.start, set()).add(entry)
         self._return(self._flow.call(entry, state, self._frame.back, self._site if is_stub else at))
 
     def _return(self, returns: Returns) -> None:
@@ -317,4 +316,5 @@ class Procedure:
             elif target in backs:
                 self._return({target: own})
             else:
-                self._tail_call(block, target, own, last.address)
+                program.callees.setdefault(block.start, set()).add(target)
+                self._tail_call(target, own, last.address)

@@ -102,6 +102,8 @@ class Program:
         return self._reads.get(entry, self._passed)
 
     def _read_beyond(self, block: Block) -> int:
+        if block.kind == "function":
+            return self._read_by(block.start)
         mask = 0
         for callee in self.callees.get(block.start, ()):
             mask |= self._read_by(callee)

@@ -13,7 +13,7 @@ from dilithium_py.ml_dsa import ML_DSA_44
 from emulation import Processor
 from lockstep import RAM, Diverged, Machine, Program, limit
 from masked import entry_point, inputs, random_secrets, recombined
-from support import ROOT, needs
+from support import ROOT, needs, only_quick
 from unicorn import arm_const
 
 from galactics.emit.masking import gadgets, thumb
@@ -153,7 +153,7 @@ def wire_values(circuit, words):
 
 
 @pytest.mark.parametrize(
-    ("preset", "order"), [("ml-dsa-44", 1), ("ml-dsa-65", 2), ("ml-dsa-87", 3)]
+    ("preset", "order"), only_quick([0, 1], [("ml-dsa-44", 1), ("ml-dsa-65", 2), ("ml-dsa-87", 3)])
 )
 def test_at_full_size_every_transition_is_a_wire_of_the_circuit(tmp_path, preset, order):
     """On random words, in Unicorn. The registers start as zeros. Pointers are left out."""

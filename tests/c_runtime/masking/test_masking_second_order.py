@@ -26,20 +26,12 @@ STAGES = {
     "qtesla": "key uniform product rounding rejection well_rounded key_sampler",
 }
 # These have no unrolled conversion, which takes long to compile and to decode.
-QUICK = {
-    "evaluation": "sampler to_boolean to_arithmetic",
-    "mldsa": "key_and_seed renewal",
-}
+QUICK = {"mldsa": "key_and_seed renewal"}
 
 
 def built(scratch, generated, family, stages, cc, level, order=2):
     name, moduli = SIGNERS.get(family, (None, []))
-    if name:
-        path = folder(name)
-    elif order == 2 and stages == QUICK[family].split():  # which another test has generated
-        path = generated(masking_order=2, sigma=1, bits=16, target="avx2")
-    else:
-        path = generated(masking_order=order)
+    path = folder(name) if name else generated(masking_order=order)
     flags = [level, "-DGALACTICS_FIRST_ORDER_H"] if order == 1 else [level]
     only = stages if cc == GCC else ()
     return Stages(scratch, f"traced_{family}.c", path, order, cc, *flags, moduli=moduli, only=only)

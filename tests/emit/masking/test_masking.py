@@ -18,6 +18,7 @@ from masked import (
     unrefreshed_cross_term,
 )
 from scipy import stats
+from support import only_quick
 from tracing import HAS_AVX2
 
 import galactics
@@ -102,8 +103,9 @@ def test_one_probe_more_than_the_order_is_enough(order):
     assert len(leaking_probes(gadgets.conjunction(order, 1), order + 1)) == order + 1
 
 
-@pytest.mark.parametrize("modulus", [3, 4])
-@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize(
+    ("order", "modulus"), only_quick([0, 1, 2], [(1, 3), (1, 4), (2, 3), (2, 4)])
+)
 @pytest.mark.parametrize("make", [rings.refresh, rings.multiplication, ring_square])
 def test_no_probes_learn_anything_from_a_gadget_on_integers(make, order, modulus):
     assert integers.leaking_probes(make(order, modulus), order) is None

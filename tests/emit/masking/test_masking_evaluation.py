@@ -56,7 +56,8 @@ def inputs_for(code, which):
 
 @pytest.mark.parametrize(
     "options",
-    [{"masking_order": 1}, {"masking_order": 2, "sigma": 1, "bits": 16, "target": "avx2"}]
+    [{"masking_order": 1}]
+    + [pytest.param({"masking_order": 2, "sigma": 1, "bits": 16, "target": "avx2"}, marks=long)]
     + [pytest.param({"masking_order": order}, marks=long) for order in range(2, 8)]
     + [pytest.param({"masking_order": 1, "sigma": "2^24", "bits": 56}, marks=long)],
     ids=str,

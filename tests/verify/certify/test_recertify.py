@@ -117,7 +117,7 @@ def widest():
 @pytest.mark.parametrize(
     ("target", "low_bits", "offset_bits"),
     [
-        pytest.param(*case, marks=[] if case == ("avx2", 63, 9) else long)
+        pytest.param(*case, marks=[] if case == ("int128", 63, 9) else long)
         for case in ((t, low, k) for t in TARGETS for low in (32, 63) for k in range(27))
         if case[0] == "avx2" or case[2] in (0, 8, 9, 26)  # its files have the scalar form too
     ],

@@ -116,7 +116,8 @@ def test_changed_code_is_refused(generated, tmp_path, pattern, new, cause):
     ),
 )
 def test_a_changed_original_sampler_is_refused(generated, tmp_path, pattern, new, cause):
-    tampered(generated(*SMALL, sampler="original"), tmp_path, "g.c", pattern, lambda _: new)
+    folder = generated(*SMALL, sampler="original", only="gaussian")
+    tampered(folder, tmp_path, "g.c", pattern, lambda _: new)
     assert cause in galactics.verify_output(tmp_path, recertify=True).findings[0]
 
 
@@ -138,7 +139,7 @@ def test_a_changed_series_near_zero_is_refused(generated, tmp_path, pattern, cau
 
 def test_changed_vector_code_is_located(generated, tmp_path):
     pattern = r"g_mul32_x4\(x, g_splat_x4\(UINT64_C\(0x\w{15}(\w)"
-    line = tampered(generated("3", "avx2", 12), tmp_path, "g.c", pattern, other_digit)
+    line = tampered(generated(target="avx2"), tmp_path, "g.c", pattern, other_digit)
     first, changes, *_ = galactics.verify_output(tmp_path).findings
     assert ("g_exp_avx2 is wrong" in first, f"g.c:{line}" in changes) == (True, True)
 
@@ -207,7 +208,7 @@ def test_a_certificate_with_a_longer_run_still_holds_and_says_so(generated, monk
 
 
 def test_exit_statuses(generated, tmp_path):
-    assert cli_json("verify", generated())[0] == 0
+    assert cli_json("verify", generated("100000", only="exp"))[0] == 0
     assert cli("verify", tmp_path).returncode == 2
     tampered(generated(), tmp_path, "g.c", r"define G_ROWS (\d)", lambda _: "9")
     status, result = cli_json("verify", tmp_path, "--report", tmp_path / "r.html")
@@ -252,24 +253,17 @@ def test_gappa_and_sollya_confirm_the_proof_and_refuse_a_stronger_one(tmp_path, 
     assert not checker_accepts(gappa[-1])
 
 
+@pytest.mark.campaign
 @needs("gappa", "sollya")
 @pytest.mark.parametrize(
-    ("sigma", "target", "stride"),
-    [
-        ("100000", "mul32", 40),
-        *(
-            pytest.param(sigma, target, 1, marks=pytest.mark.campaign)
-            for sigma, target in [("100000", "mul32"), ("250", "portable"), ("12.5", "int128")]
-        ),
-    ],
+    ("sigma", "target"),
+    [("100000", "mul32"), ("250", "portable"), ("12.5", "int128")],
 )
-def test_gappa_confirms_pieces_on_which_it_is_less_sharp(
-    generated, tmp_path, sigma, target, stride
-):
+def test_gappa_confirms_pieces_on_which_it_is_less_sharp(generated, tmp_path, sigma, target):
     """In cosh's third piece the odd parts cancel. The fourth has a product near zero, and later
     ones a shifted polynomial that is constant."""
     folder = generated(sigma, target, only=["exp", "cosh"])
     galactics.verify_output(folder, export_proof=tmp_path)
-    gappa = sorted(tmp_path.glob("*.gappa"))
-    scripts = [*gappa[2:4], *gappa[::stride], *(tmp_path.glob("*.sollya") if stride == 1 else ())]
+    scripts = [*tmp_path.glob("*.gappa"), *tmp_path.glob("*.sollya")]
+    assert len(scripts) > 4
     assert [script.name for script in scripts if not checker_accepts(script)] == []

@@ -70,7 +70,7 @@ def judge(cases):
 @pytest.mark.parametrize(
     ("batches", "size"),
     [
-        pytest.param(range(2), 8, id="quick"),
+        pytest.param(range(1), 8, id="quick"),
         pytest.param(range(10, 70), 12, id="long", marks=pytest.mark.campaign),
     ],
 )

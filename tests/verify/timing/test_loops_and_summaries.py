@@ -40,6 +40,42 @@ void within_the_callee(u32 x, u32 k) { u32 w[1] = {1}; TEN(look(w);) w[0] = x; l
 void kept_across(u32 x, u32 k) { TEN(sink = hash(3);) BRANCH(x); }
 void written_again(u32 x, u32 k) { u32 w[2]; TEN(put(w, x); w[1] = 0;) put(w, x); BRANCH(w[1]); }
 
+/* A generator's position is not known after a while, so the summary of a draw keeps its range. */
+typedef struct { volatile u32 position; volatile u8 pool[64], after; } generator;
+APART void draw(generator *g, u32 step)
+{
+    u32 at = g->position;
+    sink = hash(sink = 1);
+    g->pool[at & 63] = 0;
+    if (step) g->position = (at + step) & 63;
+}
+APART void spill(generator *g) { sink = hash(sink = 1); g->pool[g->position] = g->pool[0]; }
+APART void peek(generator *g) { sink = hash(sink = 1); if (g->position == 40) BRANCH(g->after); }
+#define DRAWN(call) generator g = {0}; if (k > 63) return; TEN(g.position = k >> 3; call;)
+void moved_by_a_call(u32 x, u32 k)
+{
+    DRAWN(draw(&g, 9))
+    g.position = k >> 3;
+    draw(&g, 9);
+    if (g.position == 16) BRANCH(x);
+}
+void left_by_a_call(u32 x, u32 k)
+{
+    DRAWN(draw(&g, 0))
+    g.position = k >> 3;
+    draw(&g, 0);
+    if (g.position == 7) BRANCH(x);
+}
+void beyond_the_range(u32 x, u32 k) { DRAWN(peek(&g)) g.after = x; g.position = k; peek(&g); }
+void written_at_the_position(u32 x, u32 k)
+{
+    DRAWN(g.pool[0] = x; spill(&g))
+    g.position = k;
+    spill(&g);
+    BRANCH(g.pool[63]);
+}
+void within_the_range(u32 x, u32 k) { DRAWN(g.after = x; peek(&g)) }
+
 void add_all(u8 *to, const u8 *from, size_t n) { for (size_t i = 0; i < n; i++) to[i] += from[i]; }
 void in_blocks(const u8 *from, size_t n)
 {
@@ -102,6 +138,7 @@ SUMMARISED = [
     "kept_across",
     "written_again",
 ]
+COUNTED = ["moved_by_a_call", "left_by_a_call", "beyond_the_range", "written_at_the_position"]
 LOOPS = [
     "in_a_late_round",
     "down_a_chain",
@@ -151,6 +188,14 @@ def test_a_summary_of_a_call_on_public_data_is_not_used_for_a_secret(
 @on_each_build(["secret_then_public"])
 def test_nor_is_one_of_a_call_on_a_secret_used_for_public_data(built, compiler, level, symbol):
     assert settle(built(compiler, level), symbol, "secret", "public") == HOLDS
+
+
+@on_each_build(COUNTED)
+def test_a_summary_that_leaves_a_counter_open_covers_its_range_and_no_more(
+    built, compiler, level, symbol
+):
+    assert audit(built(compiler, level), symbol, "secret", "public").verdict == "fails"
+    assert settle(built(compiler, level), "within_the_range", "secret", "public") == HOLDS
 
 
 @on_each_build(LOOPS)

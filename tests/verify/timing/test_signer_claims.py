@@ -61,7 +61,7 @@ def entry(function, machine):
 @pytest.mark.parametrize(
     ("name", "machine", "function"),
     [
-        pytest.param(*case, marks=[] if case == ("mldsa44", "Cortex-M4", "keypair") else long)
+        pytest.param(*case, marks=[] if case == ("bliss1", "x86-64", "keypair") else long)
         for name in SCHEMES
         for machine in ("x86-64", *COMPILERS)
         for case in ((name, machine, "keypair"), (name, machine, "signature"))
@@ -70,6 +70,13 @@ def entry(function, machine):
 def test_key_generation_and_signing_hold(built, name, machine, function):
     result = check(built(name, machine), entry(function, machine))
     assert {each.cause for each in result.declassified} == {"GALACTICS_DECLASSIFY"}
+
+
+@long
+@pytest.mark.parametrize("function", ["keypair", "import", "signature"])
+@pytest.mark.parametrize("machine", ["x86-64", *COMPILERS])
+def test_masked_mldsa_holds(built, machine, function):
+    check(built("mldsa44", machine, "1"), entry(f"masked1_{function}", machine))
 
 
 @long
@@ -83,7 +90,7 @@ def test_prepared_keys_hold(name, function):
 def test_every_claim_names_a_function_of_the_header_with_as_many_arguments(name):
     header = (folder(name) / f"include/galactics/{name}.h").read_text()
     claims = sorted((folder(name) / "claims").glob("*.toml"))
-    assert len(claims) == 7 + 6 * 3
+    assert len(claims) == 7 + 6 * 3 * (name == "mldsa44")
     for claim in claims:
         parameters = header.partition(f"galactics_{name}_{claim.stem}(")[2].partition(");")[0]
         assert parameters.count(",") + 1 == claim.read_text().count(",  #"), claim.name
