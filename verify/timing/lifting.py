@@ -134,7 +134,8 @@ class Lifter:
 
     def _instruction(self, instruction: Instruction) -> None:
         self._at, steps = instruction.address, instruction.steps
-        self._is_jump = instruction.transfer is not None
+        transfer = instruction.transfer
+        self._is_jump = transfer is not None and transfer.op in ("BRANCHIND", "CALLIND", "RETURN")
         self._is_atomic = instruction.mnemonic.startswith("cmpxchg")
         self._spaces["unique"] = {}
         vectors = self._slots.vector_bytes
@@ -448,7 +449,7 @@ class Lifter:
             return self._apply("subtract", (start, *values, width), size)
         if op == "INT_SEXT":
             return self._apply("widen_signed", (*values, width, 8 * size), size)
-        if op == "INT_AND" and self._is_jump and "ISAModeSwitch" in self._slots.named:
+        if op == "INT_AND" and self._is_jump:
             return self._apply("code_bits", (*values, width), size)
         if op not in _METHODS:
             raise Unsupported(f"the p-code operation {op}")

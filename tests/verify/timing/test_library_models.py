@@ -142,8 +142,9 @@ def sampled(compilers, cases, quick):
 
 
 def is_quick(build, case):
-    """All of those that must not hold, and some of the others."""
-    return build == 0 and (list(CASES.values())[case] != HOLDS or case % 3 == 0)
+    """All of those that must not hold, and some of the others. RV64 calls in a way of its own."""
+    expected = list(CASES.values())[case]
+    return (build, case) == (4, 1) or (build == 0 and (expected != HOLDS or case % 3 == 0))
 
 
 @pytest.mark.parametrize(
