@@ -105,7 +105,7 @@ LOCAL void challenge(sparse *c, const uint8_t seed[SEED_BYTES])
     memset(c, 0, sizeof *c);
     start_hash(&sponge, FOR_CHALLENGE, seed, SEED_BYTES, NULL, 0);
     for (size_t k = 0; k < WEIGHT;) {
-        uint8_t draw[2];
+        uint8_t draw[2] = {0}; /* or gcc builds it in a register that still has secret bits */
         shake_squeeze(&sponge, draw, sizeof draw);
         const uint16_t position = (draw[0] | draw[1] << 8) & (N - 1);
         c->position[k] = position;

@@ -21,6 +21,7 @@ from galactics.verify.timing.values import LOST, Choice, Value
 _MOST_ROUNDS = 200
 _LEAST_ROUNDS = 80
 _FEW_ROUNDS = 16
+_MOST_APART = 2
 _MOST_STALE = 40  # symbols
 
 
@@ -183,7 +184,8 @@ class Procedure:
         self._sources[target] = at
         waiting, block = self._pending.setdefault(target, []), self._graph.blocks[target]
         waiting.append(state)
-        if len(waiting) == 1:
+        # Flags that are still to be read may tell these paths apart, as after a conditional store.
+        if len(waiting) <= (_MOST_APART if block.needed & self._slots.volatile_mask else 1):
             return
         known, bits = self._graph.flags, self._slots.used
         known.update((slot, None) for slot in flags_of(waiting) if bits[slot] & block.needed)

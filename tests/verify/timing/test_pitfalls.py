@@ -314,3 +314,13 @@ def test_it_fails_if_one_byte_of_the_seed_is_secret(kem):
 
 def test_it_fails_with_an_early_exit(kem):
     assert outcome(decapsulation(kem("gcc", "-DEARLY_EXIT"))) == BRANCH
+
+
+@pytest.mark.parametrize(("condition", "expected"), [("hi", HOLDS), ("ls", BRANCH), ("cs", BRANCH)])
+def test_a_conditional_store_is_seen_by_a_branch_on_the_same_condition(
+    tmp_path, condition, expected
+):
+    """The slot has a secret, unless the store was made."""
+    code = f"""push {{r0}}; cmp r1, #7; it hi; strhi r1, [sp]; b{condition} 1f; pop {{r0}}; bx lr
+        1: pop {{r0}}; cbz r0, 2f; nop; 2: bx lr"""
+    assert settle(assembled(tmp_path, "Thumb-2", code), "f", "secret", "public") == expected
