@@ -296,8 +296,10 @@ class Access(Arithmetic):
         return kept
 
     def _is_foreign(self, reach: Reach) -> bool:
-        """The caller's memory, or a fixed address outside the files. That may be a device's
-        register, which need not hold what was stored in it."""
+        """Memory that stays secret whatever is stored in it: the caller's, variables that no file
+        defines, and fixed addresses outside the files, which may be a device's registers."""
+        if reach.starts[0] in self.layout.image.missing:
+            return True
         if reach.base is not None:
             return reach.base is self.layout.caller
         start, stop = reach.starts[0], reach.starts[-1]

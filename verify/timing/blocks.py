@@ -112,7 +112,7 @@ class Blocks(Access):
         for reach, certain in self._extents(pointer, size, at, False):
             start, stop = reach.starts[0], reach.starts[-1] + 1
             is_exact = type(pointer) in (int, tuple) or certain
-            if not is_exact or reach.base is self.layout.caller or stop - start > WIDEST:
+            if not is_exact or self._is_foreign(reach) or stop - start > WIDEST:
                 continue
             cells = self.memory.read(start, stop)
             hidden = {cell for cell in set(cells) if level_of([cell], self) > LOST.level}

@@ -12,7 +12,7 @@ from galactics.core.errors import BadInput
 from galactics.verify.timing.elf import SYMBOL_TABLES
 from galactics.verify.timing.linking import chosen_objects, link
 from galactics.verify.timing.modules import Archive, Module, Symbol, open_file
-from galactics.verify.timing.placing import Piece
+from galactics.verify.timing.placing import SLACK, Piece
 
 # Far from the small numbers and the masks that code is full of.
 _BASE = 0x5A20_0000
@@ -45,7 +45,8 @@ class Loaded:
 
     `outside` names what the files use and do not define, by its address. That address may be null
     instead if it is in `optional`. `unsettled` has the constants whose bytes another file may
-    replace. `pieces` are what another linker or loader may put elsewhere.
+    replace. `pieces` are what another linker or loader may put elsewhere. `missing` has the
+    addresses of the secret variables among those outside. They have no sizes, so they overlap here.
     """
 
     def __init__(
@@ -114,7 +115,8 @@ class Loaded:
         for module, at in placed:
             self._export(module, at)
         size = sum(s["sh_size"] + s["sh_addralign"] for m in objects for s in _loaded(m))
-        self._next_outside = self._first_outside = _aligned(base + size + _GAP)
+        # Not at a round address: Thumb's way of building that would look like setting a bit of it.
+        self._next_outside = self._first_outside = _aligned(base + size + _GAP) + 16
         self._next_public = self._first_outside + 4 * PUBLIC_ROOM
         if objects:
             placed.insert(0, (self._link(objects, base), 0))
@@ -126,6 +128,7 @@ class Loaded:
             with module.reading():
                 self._relocate(module, at)
         self.sections.append(Section(self._first_outside, 2 * PUBLIC_ROOM, None))
+        self.missing = range(self._first_outside - SLACK, self._first_outside + 2 * PUBLIC_ROOM)
         self.modules = placed
         flags = self.architecture.hard_float
         self.has_hard_float = not flags or bool(placed[0][0].elf["e_flags"] & flags)

@@ -87,7 +87,7 @@ def test_every_planted_leak_is_listed(tmp_path, title, machine):
         (file, number, found[1])
         for file in files
         for number, line in enumerate((tmp_path / file).read_text().splitlines(), 1)
-        if (found := re.search(rf"; \}} /\* ({'|'.join(LEAKS)}) \*/$", line))
+        if (found := re.search(rf" \}} /\* ({'|'.join(LEAKS)}) \*/$", line))
     }
     assert len(planted) == len(LEAKS) * len(PLACES[title])
     assert result.verdict == "fails"

@@ -34,9 +34,7 @@ void call_quiet_ones(u32 x, u32 k) { calm[k & 1](x); sink = 0; }
 
 extern volatile u8 left[4096], right[4096];
 #define TWO_ARRAYS(name, a, b, k) void name(u8 x) { a[0] = x; b[k] = 0; BRANCH(a[0]); }
-TWO_ARRAYS(right_past_left, left, right, 16)
 TWO_ARRAYS(left_past_right, right, left, 16)
-TWO_ARRAYS(far_into_left, right, left, 32)
 
 static u8 key;
 static u32 last;
@@ -121,13 +119,34 @@ def test_a_retpoline_to_a_secret_target_fails(thunks):
     assert audit(thunks, "call_quiet_ones", "public", "secret").verdict == "fails"
 
 
-@pytest.mark.parametrize("symbol", ["right_past_left", "left_past_right", "far_into_left"])
-def test_a_store_to_one_missing_array_does_not_clear_another(built, symbol):
-    assert settle(built(), symbol) == BRANCH
+@pytest.mark.parametrize("compiler", ["gcc", "Thumb-2"])
+@pytest.mark.parametrize(
+    "clearing",
+    [
+        "for (int k = 0; k < 256; k++) ((volatile u8 *)b)[k] = 0;",
+        "size_t n = 256; HIDE(n); __builtin_memset(b, 0, n);",
+        "size_t n = 256; HIDE(n); __builtin_memcpy(b, zeros, n);",
+        "reveal(b, 256);",
+    ],
+    ids=["stores", "memset", "memcpy", "declassification"],
+)
+def test_clearing_one_missing_array_does_not_clear_another(tmp_path, compiler, clearing):
+    """Whichever of the two is put first, its 256 bytes would cover the other."""
+    text = f"""
+        extern u8 left[256], right[256];
+        static const u8 zeros[256];
+        APART void reveal(void *p, size_t n) {{ HIDE(p); HIDE(n); }}
+        #define CLEAR(a, other) void a##_stays(u8 x) {{ \\
+            u8 *b = other; a[0] = x; HIDE(b); {clearing} HIDE(b); BRANCH(a[0]); }}
+        CLEAR(left, right) CLEAR(right, left)
+    """
+    path = build(tmp_path, "code.c", text, compiler=compiler)
+    for symbol in ("left_stays", "right_stays"):
+        assert audit(path, symbol, declassify=[{"call": "reveal"}]).verdict == "fails"
 
 
 @pytest.mark.parametrize("names", [["left"], ["left", "right"]])
-def test_nor_does_it_if_the_arrays_are_public(built, names):
+def test_nor_does_a_store_if_the_arrays_are_public(built, names):
     assert settle(built(), "left_past_right", public_globals=names) == BRANCH
 
 
