@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 class Architecture:
     """`link` holds the return address, unless that is pushed. A function gives the `preserved`
     registers back as it found them, and the `cleared` ones are zero at a call. The stack pointer is
-    then a multiple of `alignment`, and a function may use `red_zone` bytes below it.
+    then a multiple of `alignment`, and a function may use `red_zone` bytes below it. `numbers` are
+    DWARF's for the registers in `arguments`.
 
     With `even_pairs` an argument that is aligned to two words starts at an even register. With
     `splits` one may lie half in the last register and half on the stack. A struct of more than
@@ -26,6 +27,7 @@ class Architecture:
     language: str
     word: int
     arguments: tuple[str, ...]
+    numbers: tuple[int, ...]
     results: tuple[str, ...]
     preserved: tuple[str, ...]
     floating: tuple[str, ...]
@@ -57,6 +59,7 @@ _X86_64 = Architecture(
     language="x86:LE:64:default",
     word=8,
     arguments=("RDI", "RSI", "RDX", "RCX", "R8", "R9"),
+    numbers=(5, 4, 1, 2, 8, 9),
     results=("RAX", "RDX"),
     preserved=("RBX", "RBP", *_numbered("R", 4, 12)),
     floating=tuple(f"XMM{k}_Qa" for k in range(8)),
@@ -75,6 +78,7 @@ _AARCH64 = Architecture(
     language="AARCH64:LE:64:v8A",
     word=8,
     arguments=_numbered("x", 8),
+    numbers=tuple(range(8)),
     results=("x0", "x1"),
     preserved=(*_numbered("x", 11, 19), *_numbered("d", 8, 8)),
     floating=_numbered("d", 8),
@@ -93,6 +97,7 @@ _THUMB = Architecture(
     language="ARM:LE:32:v8T",
     word=4,
     arguments=_numbered("r", 4),
+    numbers=tuple(range(4)),
     results=("r0", "r1"),
     preserved=(*_numbered("r", 8, 4), *_numbered("s", 16, 16)),
     floating=_numbered("s", 16),
@@ -115,6 +120,7 @@ _RV32 = Architecture(
     language="RISCV:LE:32:default",
     word=4,
     arguments=_numbered("a", 8),
+    numbers=tuple(range(10, 18)),
     results=("a0", "a1"),
     preserved=_numbered("s", 12),
     floating=_numbered("fa", 8),

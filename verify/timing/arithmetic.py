@@ -243,8 +243,8 @@ class Arithmetic(Conditions):
         return self.mix(min(self.bits(a, width), self.bits(b, width)), a, b)
 
     def code_bits(self, a: Value, b: Value, width: int) -> Value:
-        """Bitwise and, by which a jump of Thumb or RISC-V drops its target's lowest bit. That bit is
-        the same wherever the function is put."""
+        """Bitwise and, by which a jump of Thumb or RISC-V drops its target's lowest bit. That bit
+        is the same wherever the function is put."""
         return a & b if type(a) is int and type(b) is int else self.both(a, b, width)
 
     def _masked(self, a: Value, mask: int, width: int) -> Value:

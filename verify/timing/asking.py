@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from galactics.core.claims.constant_time import Argument, Declassification, Operation
@@ -15,6 +16,7 @@ from galactics.verify.timing.prototypes import (
     Prototype,
     Type,
     assumed_prototype,
+    contradicts,
     passings,
     read_prototype,
     result_place,
@@ -110,6 +112,24 @@ class Asking:
                 "arguments. Export it, or compile with -g"
             )
 
+    def _check_convention(self, address: int, prototype: Prototype) -> None:
+        """Compare the places that the ABI gives the arguments with the compiler's own account."""
+        machine = self.image.architecture
+        address &= ~machine.thumb
+        if address in self.image.outside:
+            return
+        name = demangled(self.image.place(address)[0])
+        if self.debugging.is_split(address):
+            raise Unsupported(f"the prototype of {name} is in a .dwo file. Leave out -gsplit-dwarf")
+        if self._prototype(address) is None:
+            return
+        expected: list[Passing] = []
+        with suppress(Unsupported):  # which is raised again if that argument matters
+            expected += passings(machine, prototype, self.image.has_hard_float)
+        for k, location in self.debugging.locations(address).items():
+            if k < len(expected) and contradicts(machine, location, expected[k]):
+                raise Unsupported(f"{name} does not follow the usual calling convention")
+
     def _check_is_alone(self, address: int, name: str) -> None:
         """A linker may fold functions with the same code into one, as it does empty ones."""
         thumb = self.image.architecture.thumb
@@ -127,6 +147,7 @@ class Asking:
         prototype = self._prototype(address) or assumed_prototype(machine, [1] * number)
         if number > len(prototype.parameters):
             raise BadInput(f"declassify: {name} has no argument {number}")
+        self._check_convention(address, prototype)
         found = passings(machine, prototype, self.image.has_hard_float)
         return [next(found) for _ in range(number)][-1].places[0]
 
@@ -156,6 +177,7 @@ class Asking:
             given.pop()
         if given:
             self._check_parameters(entry)
+            self._check_convention(entry, prototype)
         try:
             if (place := result_place(machine, prototype)) and prototype.result:
                 yield place, Buffer(prototype.result.size)

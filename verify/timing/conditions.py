@@ -41,7 +41,8 @@ class Conditions(Numbers):
         if type(b) is int:
             if type(a) is int:
                 optional, self.gap = self.layout.image.optional, a - b
-                return PUBLIC[1] if a in optional or b in optional else int(a == b)
+                may_meet = self._are_apart(a, b) and self._is_at_edge(a) and self._is_at_edge(b)
+                return PUBLIC[1] if may_meet or a in optional or b in optional else int(a == b)
             if type(a) is Test and b <= 1:
                 return a if b else self.negated(a)
         if type(a) is Test and type(b) is Test:
@@ -49,6 +50,13 @@ class Conditions(Numbers):
         if type(a) is int and type(b) is Test:
             return self.equal(b, a, width)
         return self._test("==", a, b, width)
+
+    def _is_at_edge(self, address: int) -> bool:
+        """Whether a variable may begin or end there, and so meet another one."""
+        layout = self.layout
+        return self._moves(address) and (
+            address in layout.image.missing or not layout.placing.is_within(address)
+        )
 
     def less(self, a: Value, b: Value, width: int) -> Value:
         if type(a) is int and type(b) is int:

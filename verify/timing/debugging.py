@@ -16,7 +16,9 @@ from galactics.verify.timing.modules import Module
 _FUNCTIONS = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine")
 _NAMES = ("DW_AT_linkage_name", "DW_AT_MIPS_linkage_name", "DW_AT_name")
 _ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
+_SPLIT = ("DW_AT_dwo_name", "DW_AT_GNU_dwo_name")
 _MAX_LINKS = 64
+IN_REGISTER, IN_FRAME, _CALLERS_FRAME = 0x50, 0x91, 0x9C  # DW_OP_reg0, fbreg and call_frame_cfa
 _IN_PLACE, _COMPUTED = range(0x50, 0x93), 0x9F  # DW_OP_reg0 to DW_OP_bregx, and DW_OP_stack_value
 
 
@@ -28,6 +30,16 @@ def lineage(entry: Any) -> Iterator[Any]:
         if key is None:
             return
         entry = entry.get_DIE_from_attribute(key)
+
+
+def definition(entry: Any) -> Any:
+    """The entry of a function that has all of its parameters, in their order."""
+    defining = [each for each in lineage(entry) if "DW_AT_declaration" not in each.attributes]
+    return defining[-1] if defining else entry
+
+
+def _parameters(entry: Any) -> list[Any]:
+    return [child for child in entry.iter_children() if child.tag == "DW_TAG_formal_parameter"]
 
 
 def names_of(entry: Any) -> list[str]:
@@ -74,14 +86,18 @@ class Unit:
 
     def receives(self, parameter: Any, address: int) -> bool:
         """Whether it is in a register or on the stack at that address, the function's first."""
+        code = self.location(parameter, address)
+        return bool(code) and code[0] in _IN_PLACE and code[-1] != _COMPUTED
+
+    def location(self, parameter: Any, address: int) -> list[int]:
+        """Its DWARF expression there, which is empty if none is given."""
         given = parameter.attributes.get("DW_AT_location")
         if given is None:
-            return False
+            return []
         found = LocationParser(self.unit.dwarfinfo.location_lists()).parse_from_attribute(
             given, self.unit["version"], parameter
         )
-        code = found.loc_expr if isinstance(found, LocationExpr) else self._at(found, address)
-        return bool(code) and code[0] in _IN_PLACE and code[-1] != _COMPUTED
+        return found.loc_expr if isinstance(found, LocationExpr) else self._at(found, address)
 
     def _at(self, entries: list[Any], address: int) -> list[int]:
         start = self.top.attributes.get("DW_AT_low_pc")
@@ -164,13 +180,36 @@ class Debugging:
             return False
         with module.reading():
             unit = next(each for each in self._of(module) if each.unit is entry.cu)
-            lists = [
-                [child for child in each.iter_children() if child.tag == "DW_TAG_formal_parameter"]
-                for each in lineage(entry)
-            ]
+            lists = [_parameters(each) for each in lineage(entry)]
             return len(lists[0]) == max(map(len, lists)) > 0 and all(
                 unit.receives(each, address - base) for each in lists[0]
             )
+
+    def locations(self, address: int) -> dict[int, list[int]]:
+        """By a parameter's position from 0, where the function that begins there finds it. An
+        offset in the frame is given only if it is from the caller's stack pointer."""
+        module, base = self._image.module_at(address)
+        if (entry := self.subprogram(address)) is None:
+            return {}
+        with module.reading():
+            unit = next(each for each in self._of(module) if each.unit is entry.cu)
+            order = {each.offset: k for k, each in enumerate(_parameters(definition(entry)))}
+            frame = entry.attributes.get("DW_AT_frame_base")
+            is_from_caller = frame is not None and frame.value == [_CALLERS_FRAME]
+            return {
+                order[each.offset]: code
+                for parameter in _parameters(entry)
+                if (code := unit.location(parameter, address - base))
+                for each in lineage(parameter)
+                if each.offset in order and (is_from_caller or code[0] != IN_FRAME)
+            }
+
+    def is_split(self, address: int) -> bool:
+        """Whether the types of the code there are in another file, as with -gsplit-dwarf."""
+        module, base = self._image.module_at(address)
+        with module.reading():
+            units = self._covering(module, address - base)
+            return any(key in unit.top.attributes for unit in units for key in _SPLIT)
 
     def has_function(self, name: str) -> bool:
         """Whether any code comes from a function of that name."""

@@ -114,6 +114,7 @@ class Loaded:
         self._exports: dict[str, Symbol] = {}
         for module, at in placed:
             self._export(module, at)
+        self._with_old_versions = {name.partition("@")[0] for name in self._exports if "@" in name}
         size = sum(s["sh_size"] + s["sh_addralign"] for m in objects for s in _loaded(m))
         # Not at a round address: Thumb's way of building that would look like setting a bit of it.
         self._next_outside = self._first_outside = _aligned(base + size + _GAP) + 16
@@ -217,7 +218,7 @@ class Loaded:
                 symbols = module.sections[table["sh_link"]]
                 for entry in table.iter_relocations():
                     at = base + entry["r_offset"]
-                    self._patch(at, self._relocated(symbols, entry.entry, base, at))
+                    self._patch(at, self._relocated(module, symbols, entry.entry, base, at))
 
     def _patch(self, at: int, value: int) -> None:
         """A word that the program may write to is not kept."""
@@ -226,7 +227,7 @@ class Loaded:
             k = at - section.start
             section.data[k : k + word] = (value % 256**word).to_bytes(word, "little")
 
-    def _relocated(self, symbols: Any, entry: Any, base: int, at: int) -> int:
+    def _relocated(self, module: Module, symbols: Any, entry: Any, base: int, at: int) -> int:
         """With no addend in the entry, it is the word that is there."""
         machine = self.architecture
         there = int.from_bytes(self.fixed(at, machine.word), "little")
@@ -251,7 +252,19 @@ class Loaded:
         if is_bound_here and symbol["st_info"]["type"] != "STT_LOOS":
             return base + int(symbol["st_value"]) + addend
         is_weak = symbol["st_info"]["bind"] == "STB_WEAK" and symbol["st_shndx"] == "SHN_UNDEF"
-        return self.address_of(symbol.name, is_weak) + addend
+        version = module.version_of(entry["r_info_sym"])[0]
+        return self.address_of(self._versioned(symbol.name, version), is_weak) + addend
+
+    def _versioned(self, name: str, wanted: str) -> str:
+        """The name of the definition that the loader takes for an import of this version."""
+        usual = self._exports.get(name)
+        offered = usual.version if usual else ""
+        if wanted and offered:
+            return name if wanted == offered else f"{name}@{wanted}"
+        if name not in self._with_old_versions:
+            return name
+        # It depends on the order of the files, or on which version is the oldest.
+        return _AT_LOAD_TIME if usual or not wanted else f"{name}@{wanted}"
 
 
 def _loaded(module: Module) -> Iterator[Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,8 @@ _IN_GROUP = 0x200
 @dataclass(frozen=True)
 class Symbol:
     """`section` is a number, or SHN_UNDEF and its kin. A program or another library can bind to an
-    `exported` symbol. `inline` marks a copy of something that C++ defines in every file."""
+    `exported` symbol. `inline` marks a copy of something that C++ defines in every file.
+    A version that is kept for old programs alone is in the `name` too, as in f@V1."""
 
     name: str
     value: int
@@ -39,6 +41,7 @@ class Symbol:
     section: int | str
     exported: bool
     inline: bool
+    version: str = ""
 
     @property
     def is_defined(self) -> bool:
@@ -105,21 +108,39 @@ class Module:
         if any(each.name.startswith((".gnu.lto_", ".llvm.lto")) for each in self.sections):
             raise BadInput(_no_machine_code(self.title))
 
+    def version_of(self, number: int) -> tuple[str, bool]:
+        """That of a dynamic symbol, and whether it is one that only old programs get."""
+        numbers, names = self._versions
+        index = int.from_bytes(numbers[2 * number : 2 * number + 2], "little")
+        return names.get(index & ~_HIDDEN_VERSION, ""), bool(index & _HIDDEN_VERSION)
+
+    @cached_property
+    def _versions(self) -> tuple[bytes, dict[int, str]]:
+        """The table of each symbol's index, and the names for those. Index 1 is for none."""
+        numbers, names = b"", dict[int, str]()
+        for section in self.sections:
+            if section["sh_type"] == "SHT_GNU_versym":
+                numbers = section.data()
+            elif section["sh_type"] in ("SHT_GNU_verdef", "SHT_GNU_verneed"):
+                most = section["sh_size"] // 8  # A damaged count would be followed for hours.
+                pairs = ((own, each) for own, more in section.iter_versions() for each in more)
+                for own, each in islice(pairs, most):
+                    is_defined = section["sh_type"] == "SHT_GNU_verdef"
+                    names.setdefault(own["vd_ndx"] if is_defined else each["vna_other"], each.name)
+        return numbers, names | {1: ""}
+
     def _read(self, table: Any) -> Iterator[Symbol]:
         dynamic = table["sh_type"] == "SHT_DYNSYM"
-        versions = next((s.data() for s in self.sections if s["sh_type"] == "SHT_GNU_versym"), b"")
         for number, symbol in enumerate(table.iter_symbols()):
             binding, section = symbol["st_info"]["bind"], symbol["st_shndx"]
-            version = int.from_bytes(versions[2 * number : 2 * number + 2], "little")
-            if dynamic and version & _HIDDEN_VERSION:  # kept for old programs alone
-                continue
+            version, is_old = self.version_of(number) if dynamic else ("", False)
             if self.kind == "ET_REL":
                 inline = isinstance(section, int) and self.sections[section]["sh_flags"] & _IN_GROUP
             else:  # Linking has dropped the groups, and only the mangled name is left to go by.
                 inline = symbol.name.startswith(("_Z", "DW.ref.", "__clang_"))
             exported = binding != "STB_LOCAL" and (dynamic or self.kind == "ET_REL")
             yield Symbol(
-                symbol.name,
+                f"{symbol.name}@{version}" if is_old else symbol.name,
                 symbol["st_value"],
                 symbol["st_size"],
                 symbol["st_info"]["type"],
@@ -127,6 +148,7 @@ class Module:
                 section,
                 exported,
                 bool(inline),
+                version,
             )
 
 

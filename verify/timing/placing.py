@@ -44,6 +44,9 @@ class Placing:
             and not self._is_code(number)
         )
 
+    def is_within(self, number: int) -> bool:
+        return any(piece.start < number < piece.stop for piece in self._near(number))
+
     def alignment(self, number: int) -> int:
         """A power of two that divides whatever distance the address moves by."""
         if not self.moves(number):

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.timing.architectures import Architecture
-from galactics.verify.timing.debugging import lineage, names_of
+from galactics.verify.timing.debugging import IN_FRAME, IN_REGISTER, definition, lineage, names_of
 from galactics.verify.timing.question import Place
 
 _ALIASES = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
@@ -20,7 +21,8 @@ _MAX_DEPTH = 64
 @dataclass(frozen=True)
 class Type:
     """`kind` is integer, pointer, float or struct. It is "other" where the ABIs have special rules:
-    vectors, structs that are packed or hold floats, and C++ classes that may not be plain data."""
+    vectors, structs that are packed, empty or hold floats, and C++ classes that may not be plain
+    data."""
 
     kind: str
     size: int
@@ -46,8 +48,7 @@ class Passing:
 def read_prototype(subprogram: Any, word: int) -> Prototype | None:
     """None if the entry gives no types, as with assembly or with -g1."""
     entries = list(lineage(subprogram))
-    declared = next((e for e in reversed(entries) if "DW_AT_declaration" not in e.attributes), None)
-    children = list((declared or subprogram).iter_children())
+    children = list(definition(subprogram).iter_children())
     formal = [child for child in children if child.tag == "DW_TAG_formal_parameter"]
     if not formal and not any("DW_AT_prototyped" in each.attributes for each in entries):
         return None
@@ -64,6 +65,8 @@ def _type_of(owner: Any, word: int, depth: int = 0) -> Type | None:
     holder = next((each for each in lineage(owner) if "DW_AT_type" in each.attributes), None)
     if holder is None:
         return None
+    if holder.attributes["DW_AT_type"].form == "DW_FORM_ref_sig8":  # in a unit that is not read
+        return Type("other", 0, word)
     entry = holder.get_DIE_from_attribute("DW_AT_type")
     tag, given = str(entry.tag).removeprefix("DW_TAG_"), entry.attributes
     size = given["DW_AT_byte_size"].value if "DW_AT_byte_size" in given else 0
@@ -75,7 +78,8 @@ def _type_of(owner: Any, word: int, depth: int = 0) -> Type | None:
         if inner is None or "DW_AT_alignment" in given:
             return other
         name = next(iter(names_of(entry)), inner.name)
-        return Type(inner.kind, inner.size, inner.alignment, name)
+        count = prod(map(_length, entry.iter_children()))
+        return Type(inner.kind, count * inner.size, inner.alignment, name)
     if tag in _POINTERS:
         return Type("pointer", word, word)
     if tag in _RECORDS:
@@ -88,9 +92,19 @@ def _type_of(owner: Any, word: int, depth: int = 0) -> Type | None:
     return Type("integer", size, size, next(iter(names_of(entry)), ""))
 
 
+def _length(subrange: Any) -> int:
+    """Of one dimension of an array, or 0 if it is not a constant."""
+    for key, more in (("DW_AT_count", 0), ("DW_AT_upper_bound", 1)):
+        if (given := subrange.attributes.get(key)) and isinstance(given.value, int):
+            return given.value + more
+    return 0
+
+
 def _record(entry: Any, size: int, word: int, depth: int) -> Type | None:
     children = list(entry.iter_children())
-    members = [child for child in children if child.tag == "DW_TAG_member"]
+    members = [
+        c for c in children if c.tag == "DW_TAG_member" and "DW_AT_external" not in c.attributes
+    ]
     convention = entry.attributes.get("DW_AT_calling_convention")
     if convention.value != _BY_VALUE if convention else len(members) < len(children):
         return None
@@ -98,6 +112,8 @@ def _record(entry: Any, size: int, word: int, depth: int) -> Type | None:
         return None  # Rust's own calls follow no published rule
     alignment = entry.attributes.get("DW_AT_alignment")
     most = alignment.value if alignment else 1
+    # A word that is all padding may take no register, and so may an empty class.
+    unused = set(range(0, size, word)) if size <= 2 * word else set()
     for member in members:
         inner = _type_of(member, word, depth + 1)
         offset = member.attributes.get("DW_AT_data_member_location")
@@ -106,7 +122,11 @@ def _record(entry: Any, size: int, word: int, depth: int) -> Type | None:
         if offset and (not isinstance(offset.value, int) or offset.value % inner.alignment):
             return None
         most = max(most, inner.alignment)
-    is_usual = size and size % most == 0 and most <= 2 * word
+        bit = member.attributes.get("DW_AT_data_bit_offset")
+        start = offset.value if offset else bit.value // 8 if bit else 0
+        stop = start + (1 if bit else inner.size)
+        unused = {at for at in unused if stop <= max(at, start) or at + word <= start}
+    is_usual = size and size % most == 0 and most <= 2 * word and not unused
     return Type("struct", size, most) if is_usual else None
 
 
@@ -164,6 +184,17 @@ def _floating(machine: Architecture, free: list[str], words: int, number: int) -
                 free.remove(name)
             return wanted
     raise Unsupported(f"the way in which argument {number} is passed is not known")
+
+
+def contradicts(machine: Architecture, location: Sequence[int], passing: Passing) -> bool:
+    """Whether a parameter's DWARF location on entry shows that it was passed in another way. gcc
+    records attributes such as ms_abi and pcs nowhere else."""
+    if location[0] == IN_FRAME and machine.link is None:  # Only the stack's are above the frame.
+        is_above = not next(byte for byte in location[1:] if byte < 0x80) & 0x40
+        return is_above and isinstance(passing.places[0], str)
+    named = dict(zip(machine.numbers, machine.arguments, strict=True))
+    register = named.get(location[0] - IN_REGISTER)
+    return register is not None and register not in passing.places
 
 
 def assumed_prototype(machine: Architecture, widths: Sequence[int]) -> Prototype:

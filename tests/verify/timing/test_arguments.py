@@ -1,7 +1,7 @@
 """Arguments are counted as in the prototype, wherever the processor's convention puts them."""
 
 import pytest
-from objects import BRANCH, HOLDS, PROCESSORS, audit, builder, secret, settle
+from objects import BRANCH, HOLDS, PROCESSORS, UNDECIDED, audit, build, builder, secret, settle
 
 from galactics import BadInput
 
@@ -153,3 +153,43 @@ def test_other_forms_of_debug_information_give_the_prototype(built, version):
 def test_an_argument_that_does_not_suit_the_prototype_is_bad(built, symbol, arguments, message):
     with pytest.raises(BadInput, match=message):
         audit(built(), symbol, *arguments)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    ["", "static int shared;", "struct {} inner;", "alignas(16) u64 a;", "u64 : 64; u64 a;"],
+)
+@pytest.mark.parametrize("compiler", ["g++", "x86-64"])
+def test_a_struct_with_a_word_of_padding_does_not_shift_a_public_argument(
+    tmp_path, compiler, fields
+):
+    text = f'struct s {{ {fields} }}; extern "C" void f(s a, u64 n, u64 x) {{ BRANCH(x); }}'
+    path = build(tmp_path, "code.cpp", text, "-g", compiler=compiler)
+    assert audit(path, "f", "secret", "public").verdict != "holds"
+
+
+def test_a_struct_that_an_array_fills_is_placed(tmp_path):
+    text = "struct s { u8 a[2][7], b : 3; }; void f(struct s a, u64 n) { BRANCH(n); }"
+    assert settle(build(tmp_path, "code.c", text, "-g"), "f", "secret", "public") == HOLDS
+
+
+WINDOWS = "__attribute__((ms_abi)) void f(u64 x, u64 a, u64 b, u64 n) { BRANCH(x); }"
+SOFT = """__attribute__((pcs("aapcs"))) void f(float x, u32 a, u32 b, u32 n)
+    { u32 bits; __builtin_memcpy(&bits, &x, 4); BRANCH(bits); sink = a; }"""
+PAIR = "struct s { u64 a, b; }; void f(struct s x, u64 a, u64 b, u64 n) { BRANCH(x.b); }"
+
+
+@pytest.mark.parametrize(
+    ("compiler", "text", "flags"),
+    [
+        ("gcc", WINDOWS, "-O2"),
+        ("gcc", WINDOWS, "-O0"),
+        ("gcc Thumb-2", SOFT, "-mfloat-abi=hard -mfpu=fpv4-sp-d16"),
+        ("gcc", PAIR, "-gsplit-dwarf"),
+        ("gcc", PAIR, "-fdebug-types-section"),
+    ],
+    ids=["ms_abi", "ms_abi at -O0", "pcs", "split", "type units"],
+)
+def test_arguments_that_cannot_be_placed_are_undecided(tmp_path, compiler, text, flags):
+    path = build(tmp_path, "code.c", text, "-g", *flags.split(), compiler=compiler)
+    assert settle(path, "f", "secret", "public", "public", "public") == UNDECIDED

@@ -322,3 +322,30 @@ def test_a_mutated_archive_with_debug_information_does_not_crash(files, tmp_path
     except (BadInput, galactics.Undecided):
         verdict = "undecided"
     assert verdict in ("holds", "fails", "undecided")
+
+
+VERSIONED = """
+void old(u32 x) { %s; }
+void new(u32 x) { %s; }
+__asm__(".symver old,step@V1; .symver new,step@@V2");
+"""
+
+
+@pytest.mark.parametrize(
+    ("imported", "expected"),
+    [("V1", (BRANCH, HOLDS)), ("V2", (HOLDS, BRANCH)), (None, (UNDECIDED, UNDECIDED))],
+)
+def test_an_import_gets_the_version_that_it_was_linked_with(tmp_path, imported, expected):
+    def shared(name, text, script, *libraries):
+        build(tmp_path, f"{name}.c", text, "-fPIC")
+        (tmp_path / "script").write_text(script)
+        flags = ["-shared", "-Wl,--version-script=script", f"{name}.o", *libraries]
+        run_tool(tmp_path, *COMPILERS["gcc"], *flags, "-o", f"{name}.so")
+        return tmp_path / f"{name}.so"
+
+    first = shared("step", "void step(u32 x) {}", f"{imported or ''} {{ global: step; }};")
+    text = "void step(u32); void top(u32 x) { step(x); }"
+    caller = shared("caller", text, "{ global: top; };", first)
+    for bodies, outcome in zip([("BRANCH(x)", ""), ("", "BRANCH(x)")], expected, strict=True):
+        upgraded = shared("step", VERSIONED % bodies, "V1 {}; V2 {};")
+        assert settle([caller, upgraded], "top") == outcome

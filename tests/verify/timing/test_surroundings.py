@@ -233,3 +233,13 @@ def test_a_flag_for_saturation_is_not_read(tmp_path):
     assert settle(thumb(tmp_path, "ssat r0, #8, r0; mrs r0, apsr"), "f") == UNDECIDED
     text = ".globl f\nf: sqadd v0.16b, v0.16b, v0.16b; mrs x0, fpsr; ret\n"
     assert settle(build(tmp_path, "code.s", text, compiler="AArch64"), "f") == UNDECIDED
+
+
+@pytest.mark.parametrize("storage", ["extern", ""])
+def test_two_variables_may_be_neighbours_in_either_order(tmp_path, storage):
+    text = f"""{storage} u8 a[40], b[40];
+        #define AFTER(p, q) void p##_first(u8 x) {{ u8 *end = p + 40; HIDE(end); \\
+                                                   if (end == q) INDEX(x); }}
+        AFTER(a, b) AFTER(b, a)"""
+    path = build(tmp_path, "code.c", text, "-fdata-sections")
+    assert [settle(path, symbol) for symbol in ("a_first", "b_first")] == [ADDRESS] * 2
