@@ -10,7 +10,7 @@ from support import ROOT, compile_c, needs
 
 PATHS = {"avx2": [], "portable": ["-DGALACTICS_PORTABLE"]}
 QUICK = [
-    (1, "cc", "-O3", "avx2"),
+    (0, "clang", "-O2", "avx2"),
     (4, "cc", "-O0", "portable"),
 ]
 ALL = [

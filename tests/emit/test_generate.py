@@ -227,37 +227,40 @@ def test_nothing_is_written_when_verification_fails(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("function", "f", "interval", "formats", "options"),
-    [
-        (
-            "exp(-x)",
-            lambda x: mpmath.exp(-x),
-            (0, "log(2)"),
-            ("uint64_t:Q63", "uint64_t:Q63"),
-            {"bits": 52},
-        ),
-        (
-            "sin(x)",
-            mpmath.sin,
-            (-1, 1),
-            ("int16_t:Q15", "int32_t:Q31"),
-            {"bits": 28, "error": "absolute", "target": "avx2"},
-        ),
-        (
-            "cos(x)",
-            mpmath.cos,
-            (-1, 1),
-            ("int64_t:Q63", "int64_t:Q63"),
-            {"bits": 45, "parity": "even", "target": "mul32"},
-        ),
-        (
-            "log(x)",
-            mpmath.log,
-            (1, 2),
-            ("uint32_t:Q16", "uint16_t:Q16"),
-            {"degree": 6, "error": "absolute"},
-        ),
-        ("1/2", lambda x: 0.5, (0, 1), ("uint8_t:Q7", "uint8_t:Q7"), {"degree": 1}),
-    ],
+    only_quick(
+        [0, 1, 4],
+        [
+            (
+                "exp(-x)",
+                lambda x: mpmath.exp(-x),
+                (0, "log(2)"),
+                ("uint64_t:Q63", "uint64_t:Q63"),
+                {"bits": 52},
+            ),
+            (
+                "sin(x)",
+                mpmath.sin,
+                (-1, 1),
+                ("int16_t:Q15", "int32_t:Q31"),
+                {"bits": 28, "error": "absolute", "target": "avx2"},
+            ),
+            (
+                "cos(x)",
+                mpmath.cos,
+                (-1, 1),
+                ("int64_t:Q63", "int64_t:Q63"),
+                {"bits": 45, "parity": "even", "target": "mul32"},
+            ),
+            (
+                "log(x)",
+                mpmath.log,
+                (1, 2),
+                ("uint32_t:Q16", "uint16_t:Q16"),
+                {"degree": 6, "error": "absolute"},
+            ),
+            ("1/2", lambda x: 0.5, (0, 1), ("uint8_t:Q7", "uint8_t:Q7"), {"degree": 1}),
+        ],
+    ),
 )
 def test_any_function_between_formats(tmp_path, function, f, interval, formats, options):
     out = tmp_path / "out"

@@ -60,6 +60,7 @@ def test_a_low_sigma_is_refused_for_the_one_at_which_the_ripple_fits(tmp_path, k
     assert needed <= ripple_bits(named) < needed + 0.1
 
 
+@pytest.mark.campaign
 def test_the_sigma_that_is_named_works_and_the_one_before_it_does_not(tmp_path):
     folder = tmp_path / "out"
     named = least_sigma(refusal(folder, sigma_min=1, sigma_max="1.8"))

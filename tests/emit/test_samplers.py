@@ -128,7 +128,7 @@ def test_the_exact_distribution_is_within_the_certificate(opened, keys, sigmas, 
 @pytest.mark.parametrize(
     ("keys", "sigmas", "centres"),
     [
-        ({"sigma": 12}, (12,), (0,)),
+        pytest.param({"sigma": 12}, (12,), (0,), marks=pytest.mark.campaign),
         ({"sigma_min": 2, "sigma_max": 3}, (), (0, 2**63, 2**64 // 5)),
     ],
     ids=["fixed", "centred"],

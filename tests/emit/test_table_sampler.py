@@ -53,7 +53,7 @@ def test_every_uniform_gives_exactly_the_weights(tmp_path, target, options):
 @pytest.mark.parametrize(
     ("target", "options"),
     [
-        ("portable", {"sigma": "3.2", "table_bits": 256}),
+        pytest.param("portable", {"sigma": "3.2", "table_bits": 256}, marks=pytest.mark.campaign),
         ("avx2", FALCON),
         *(
             pytest.param(target, {"sigma": sigma, "table_bits": bits}, marks=pytest.mark.campaign)

@@ -59,6 +59,7 @@ def test_the_api_examples_run_and_every_public_name_is_documented():
     assert [name for name in galactics.__all__ if f"`{name}" not in manual] == []
 
 
+@pytest.mark.campaign
 def test_the_readmes_commands_work_as_typed(tmp_path):
     """Those for a new sigma, a program and an audit. The others have tests of their own."""
     lines = (ROOT / "README.md").read_text().split("```")[3].splitlines()

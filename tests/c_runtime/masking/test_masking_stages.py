@@ -13,7 +13,7 @@ from galactics.emit.schemes.mldsa import Q
 
 pytestmark = TRACEABLE
 
-EVALUATION = ["exp", "sech_trial", "sampler", "to_boolean", "to_arithmetic"]
+EVALUATION = ["exp", "sampler", "to_boolean", "to_arithmetic"]
 BLISS = ["sampler", "commitment", "response", "exp_trial", "sech_trial", "key_refresh"]
 MLDSA = [
     "key_and_seed",
@@ -61,7 +61,7 @@ def test_the_evaluation_leaks_only_with_masks_off(tracer, generated, stage, coun
 
 
 @pytest.mark.campaign
-@pytest.mark.parametrize("stage", [*EVALUATION, "cosh", "exp_trial"])
+@pytest.mark.parametrize("stage", [*EVALUATION, "cosh", "exp_trial", "sech_trial"])
 def test_a_short_evaluation_does_not_leak_in_100_000_calls(tracer, generated, stage):
     """At 8 bits, the same operations make a program that is several times shorter."""
     short = generated(bits=8, target="mul32", masking_order=1)

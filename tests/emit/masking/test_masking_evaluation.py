@@ -119,7 +119,7 @@ DIRECT_TERM = r"(direct\[DIRECT_TERMS.*\n.*\n.*?\), UINT64_C\(0x\w{11})\w{5}"
 @pytest.mark.parametrize(
     ("file", "old", "new", "finding"),
     only_quick(
-        [0, 1, 5],
+        [1, 5],
         [
             ("c", r"(FACTORS\] = \{\n.*0x\w{8})\w{8}", r"\g<1>00000000", "masked gaussian has"),
             ("c", r"op_add\(v", "op_subtract(v", "masked exp is not the program"),
@@ -141,6 +141,7 @@ def test_verify_catches_a_planted_fault(generated, tmp_path, file, old, new, fin
     assert expected in galactics.verify_output(path.parent).findings[0]
 
 
+@pytest.mark.campaign
 def test_running_the_code_catches_a_fault_in_the_installed_text(generated, tmp_path, monkeypatch):
     def faulty(text):
         return text.replace("set(w->scratch, 64, 63)", "set(w->scratch, 64, 62)")

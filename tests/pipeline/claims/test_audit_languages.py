@@ -93,7 +93,12 @@ def floats_between(lower, upper):
 
 
 @pytest.mark.parametrize(
-    ("file", "sign"), [("f.c", 1), ("f.c", -1), pytest.param("f.rs", 1, marks=needs("rustc"))]
+    ("file", "sign"),
+    [
+        pytest.param("f.c", 1, marks=pytest.mark.campaign),
+        ("f.c", -1),
+        pytest.param("f.rs", 1, marks=needs("rustc")),
+    ],
 )
 def test_ulps_of_a_float_agree_with_numpy_across_binades(tmp_path, file, sign):
     x = sign * floats_between(0.75, 1.5)

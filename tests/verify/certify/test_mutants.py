@@ -82,7 +82,7 @@ def originals(generated, tmp_path_factory):
 
 @pytest.mark.parametrize(
     "seed",
-    [pytest.param(k, marks=[] if k in (1, 4) else pytest.mark.campaign) for k in range(540)],
+    [pytest.param(k, marks=[] if k == 4 else pytest.mark.campaign) for k in range(540)],
 )
 def test_no_mutant_gets_a_certificate_that_is_false(originals, tmp_path, record_property, seed):
     draw, kind = random.Random(seed), "function" if seed % 5 == 4 else "gaussian"

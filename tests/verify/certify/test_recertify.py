@@ -63,7 +63,8 @@ def without_hashes(folder):
 @pytest.mark.parametrize(
     "options",
     [
-        {"masking_order": 1},
+        {"sigma": "3", "bits": 12},
+        pytest.param({"masking_order": 1}, marks=long),
         pytest.param({"sigma": "3", "target": "avx2", "bits": 12}, marks=long),
         *(pytest.param({"target": target}, marks=long) for target in TARGETS[1:]),
     ],

@@ -68,7 +68,7 @@ def findings(spec, files):
 
 
 @needs("rustc")
-@pytest.mark.parametrize(("template", "old", "new", "keys"), only_quick([3, 5], PLANTED))
+@pytest.mark.parametrize(("template", "old", "new", "keys"), only_quick([3], PLANTED))
 def test_a_fault_in_a_gathering_loop_is_shown_with_its_input(template, old, new, keys):
     text, spec = (ROOT / "templates" / template).read_text(), spec_of(keys | {"name": "g"})
     assert text.count(old) == 1

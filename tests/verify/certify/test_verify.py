@@ -41,7 +41,7 @@ def other_digit(digit):
 @pytest.mark.parametrize(
     ("file", "pattern"),
     only_quick(
-        [0, 4, 8],
+        [0, 8],
         [
             ("g.c", r"g_mul32\(x, UINT64_C\(0x\w{12}(\w)"),
             ("g.c", r"p2 = UINT64_C\(0x\w{15}(\w)"),
@@ -121,15 +121,13 @@ def test_a_changed_original_sampler_is_refused(generated, tmp_path, pattern, new
     assert cause in galactics.verify_output(tmp_path, recertify=True).findings[0]
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize(
     ("pattern", "cause"),
-    only_quick(
-        [1],
-        [
-            (r"G_COSH_TERM_0 UINT64_C\(0x(\w)", "bernoulli_sech"),
-            (r"factor1 = g_load\(bytes \+ (16)", "g_bernoulli_sech is wrong"),
-        ],
-    ),
+    [
+        (r"G_COSH_TERM_0 UINT64_C\(0x(\w)", "bernoulli_sech"),
+        (r"factor1 = g_load\(bytes \+ (16)", "g_bernoulli_sech is wrong"),
+    ],
 )
 def test_a_changed_series_near_zero_is_refused(generated, tmp_path, pattern, cause):
     tampered(generated("2^12", only="trials"), tmp_path, "g.c", pattern, lambda _: "0")
@@ -147,7 +145,7 @@ def test_changed_vector_code_is_located(generated, tmp_path):
 @pytest.mark.parametrize(
     ("pattern", "path"),
     only_quick(
-        [0, 6],
+        [0],
         [
             (r'"proved_bits": \d(\d)', "functions.exp.proof.proved_bits"),
             (r'"mantissa": "-?\d{8}(\d)', "functions.exp.polynomials.0.coefficients.1.mantissa"),
@@ -169,7 +167,7 @@ def test_a_changed_digit_in_the_certificate_is_located(generated, tmp_path, patt
 @pytest.mark.parametrize(
     ("sigma", "pattern", "new", "causes"),
     only_quick(
-        [0, 3, 4],
+        [0, 4],
         [
             (
                 "22.93",
@@ -217,7 +215,7 @@ def test_exit_statuses(generated, tmp_path):
     assert "format" in cli("verify", tmp_path).stderr
 
 
-@pytest.mark.parametrize("kind", ["gaussian", "function", "masked"])
+@pytest.mark.parametrize("kind", only_quick([1, 2], ["gaussian", "function", "masked"]))
 def test_format_1_still_verifies_even_with_windows_line_ends(tmp_path, kind):
     for path in (ROOT / "tests/fixtures/format1" / kind).iterdir():
         (tmp_path / path.name).write_text(path.read_text(), newline="\r\n")
