@@ -9,6 +9,7 @@ from objects import (
     HOLDS,
     UNDECIDED,
     audit,
+    build,
     builder,
     public,
     secret,
@@ -160,3 +161,19 @@ def test_a_model_passes_on_just_the_secrets_that_its_function_does(built, compil
         assert audit(built(compiler), SYMBOLS[body], *ARGUMENTS).verdict != "holds"
     else:
         assert settle(built(compiler), SYMBOLS[body], *ARGUMENTS) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("BRANCH(swap(0, 1, &w)); BRANCH(w);", HOLDS),
+        ("swap(0, x, &w);", HOLDS),
+        ("swap(0, x, &w); BRANCH(w);", BRANCH),
+        ("swap(x, 1, &w);", BRANCH),
+        ("w = x; swap(0, 1, &w);", BRANCH),
+    ],
+)
+def test_aarch64s_compare_and_swap_branches_on_what_it_compares(tmp_path, body, expected):
+    text = f"""u32 swap(u32, u32, u32 *) __asm__("__aarch64_cas4_acq_rel");
+        void f(u32 x) {{ u32 w = 0; {body} }}"""
+    assert settle(build(tmp_path, "code.c", text, compiler="AArch64"), "f") == expected
