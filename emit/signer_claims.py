@@ -55,7 +55,10 @@ def _functions(
         seeded[f"masked{order}_keypair"] = [pk, msk]
         seeded[f"masked{order}_import"] = [msk, key]
         seeded[f"masked{order}_signature"] = [*signed, masked]
-    yield "prepare", [_buffer("prepared", sizes["PREPAREDBYTES"]), key]
+    if on_device:  # Its prepared key has a public seed, at an offset that a claim cannot state.
+        del seeded["signature_prepared"]
+    else:
+        yield "prepare", [_buffer("prepared", sizes["PREPAREDBYTES"]), key]
     for function, arguments in seeded.items():
         yield f"{function}_from_seed", [*arguments, _SEED]
         if not on_device:

@@ -54,6 +54,8 @@ static int sign_with_key(uint8_t *sig, size_t *siglen, const uint8_t *m, size_t 
     signing w;
     int status = GALACTICS_GAVE_UP;
     w.sponge = key->message_hash;
+    /* It is this already, past the prefix and the key. But a prepared key is secret as a whole. */
+    w.sponge.position = (8 + BODY_BYTES) % SHAKE_RATE;
     shake_absorb(&w.sponge, m, mlen);
     shake_finish(&w.sponge);
     shake_squeeze(&w.sponge, w.digest, DIGEST_BYTES);
