@@ -164,8 +164,9 @@ def test_a_struct_with_a_word_of_padding_does_not_shift_a_public_argument(
     tmp_path, compiler, fields
 ):
     text = f'struct s {{ {fields} }}; extern "C" void f(s a, u64 n, u64 x) {{ BRANCH(x); }}'
-    path = build(tmp_path, "code.cpp", text, "-g", compiler=compiler)
-    assert audit(path, "f", "secret", "public").verdict != "holds"
+    for level in ("-O2", "-O0"):  # At -O0 the debug information does not show the registers.
+        path = build(tmp_path, "code.cpp", text, "-g", level, compiler=compiler)
+        assert audit(path, "f", "secret", "public").verdict != "holds", level
 
 
 def test_a_struct_that_an_array_fills_is_placed(tmp_path):
