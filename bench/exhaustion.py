@@ -58,9 +58,9 @@ with tempfile.TemporaryDirectory() as folder:
 
 check = library([ROOT / "bench/mpfr_loop.c"], ["-lmpfr"]).check
 preset = Subject(
-    ROOT / "generated/bliss1/bliss1.c", "bliss1_exp", WORD, WORD, exponent=True, emitted=True
+    ROOT / "generated/bliss1/bliss1.c", "bliss1_exp", (WORD,), WORD, exponent=True, emitted=True
 )
-audited = Subject(ROOT / "bench/horner.c", "horner", WORD, WORD, watched=True)
+audited = Subject(ROOT / "bench/horner.c", "horner", (WORD,), WORD, watched=True)
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 for name, case in {
     "bliss1_exp": (preset, "exp(-x/92450)", ("1", "1"), 5916801),

@@ -68,7 +68,7 @@ def _report(status: int, message: str) -> None:
 
 
 def main() -> None:
-    interrupts = _Interrupts()
+    interrupts, status = _Interrupts(), 0
     try:
         try:
             status, message = _run()
@@ -79,7 +79,7 @@ def main() -> None:
             raise
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
         signal.signal(number, signal.SIG_IGN)
-    if interrupts.seen:
+    if interrupts.seen and status != _INTERRUPTED:  # with which a command has said what it knew
         status, message = _INTERRUPTED, "interrupted"
     if message is not None:
         _report(status, message)

@@ -1,5 +1,6 @@
 """The public functions. Sage is imported only once the input is known to be good."""
 
+import math
 import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +15,7 @@ from galactics.core.claims.timing_results import ConstantTime
 from galactics.core.distributions.budget import Budget
 from galactics.core.distributions.gaussians import Distribution, Divergence
 from galactics.core.errors import BadInput, Unreachable
-from galactics.core.numbers.numeric import whole
+from galactics.core.numbers.numeric import constant, value_of, whole
 from galactics.core.numbers.problem import MAX_BITS, ErrorKind
 from galactics.core.progress import Progress, silent
 from galactics.core.specs.spec import (
@@ -39,7 +40,9 @@ from galactics.pipeline.output import Report, check_writable, write_all
 from galactics.pipeline.results import (
     Approximation,
     Audit,
+    Audits,
     BestTable,
+    Interrupted,
     LeakStudy,
     Sampler,
     Sweep,
@@ -58,6 +61,7 @@ Location = str | os.PathLike[str]
 
 _LOCAL = Campaign()
 _MAX_TRACES = 30_000_000
+_MAX_SECONDS = 10_000_000
 
 
 def precision(security: Number, queries: Number) -> Budget:
@@ -208,15 +212,60 @@ def load(folder: Location, *, random: Callable[[int], bytes] | None = None) -> "
 
 
 def audit(
-    claim: Location, *, report: Location | None = None, campaign: Campaign = _LOCAL
+    claim: Location,
+    *,
+    report: Location | None = None,
+    time_limit: Number | None = None,
+    campaign: Campaign = _LOCAL,
 ) -> Audit | ConstantTime:
     """Settle the claim in a TOML file. A claim about C compiles and runs that C.
 
-    A claim of constant time runs nothing, and gives a `ConstantTime`.
+    A claim of constant time runs nothing, and gives a `ConstantTime`. With a `time_limit`, in
+    seconds, the work is done in a process of its own, and ends with the best that is known by then.
     """
     from galactics.pipeline.auditing import audit_claim
+    from galactics.pipeline.supervision import supervised
 
-    return audit_claim(Path(claim), campaign, _report(report, "audit_report"))
+    page = _report(report, "audit_report")
+    check_writable([page.path] if page else [])
+    if time_limit is None:
+        result, plot = audit_claim(Path(claim), campaign)
+        curve = plot() if page else []
+    else:
+        audits, curve = supervised([Path(claim)], campaign, _seconds(time_limit), bool(page))
+        result = audits.claims[0].outcome()
+    if page is not None:
+        write_all({page.path: page.render(result, curve)})
+    return result
+
+
+def audit_all(
+    claims: Location | Sequence[Location],
+    *,
+    junit: Location | None = None,
+    time_limit: Number | None = None,
+    campaign: Campaign = _LOCAL,
+) -> Audits:
+    """Settle several claims, or folders of them, side by side. Each has `time_limit` to itself.
+
+    A malformed claim does not stop the others. `junit` names an XML file for CI.
+    """
+    from galactics import junit as xml
+    from galactics.pipeline.auditing import claim_files
+    from galactics.pipeline.supervision import supervised
+
+    def recorded(audits: Audits) -> Audits:
+        write_all({Path(junit): xml.junit(audits)} if junit else {})
+        return audits
+
+    seconds = math.inf if time_limit is None else _seconds(time_limit)
+    paths = claim_files(map(Path, [claims] if isinstance(claims, str | os.PathLike) else claims))
+    check_writable(filter(None, [_path(junit)]))
+    try:
+        return recorded(supervised(paths, campaign, seconds)[0])
+    except Interrupted as stop:
+        recorded(stop.audits)
+        raise
 
 
 def table(
@@ -442,6 +491,15 @@ def _claimable(proved_bits: float | None, most: int) -> float:
             "are proved"
         )
     return most if proved_bits is None else min(proved_bits, most)
+
+
+def _seconds(limit: Number) -> float:
+    if limit == math.inf:
+        return math.inf
+    seconds = value_of(constant(str(limit), "the time limit"))
+    if not 0 < seconds <= _MAX_SECONDS:
+        raise BadInput(f"it must be above 0, and at most {_MAX_SECONDS} seconds", "time_limit")
+    return float(seconds)
 
 
 def _path(location: Location | None) -> Path | None:

@@ -1,6 +1,8 @@
 """The command line: options in, one call of the API, and a table or JSON out."""
 
 import json
+import math
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,11 +22,11 @@ from galactics.core.specs.spec import Language, MaskedCosh, MaskedSampler, Metho
 from galactics.core.specs.targets import TARGETS
 from galactics.core.storage.scratch import remove_abandoned
 from galactics.pipeline.presets import MLDSA_PRESETS, PRESETS, SIGNER_PRESETS
-from galactics.pipeline.results import Sampler, Verification
+from galactics.pipeline.results import STATUS, Audit, Audits, Interrupted, Sampler, Verification
 
 Command = TypeVar("Command", bound=Callable[..., int])
 
-_STATUS = {"holds": 0, "fails": 1, "undecided": 3}
+INTERRUPTED = 128 + signal.SIGINT
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _report = click.option("--report", metavar="FILE.html", help="Also write a report page.")
@@ -227,22 +229,51 @@ def verify(as_json: bool, **options: Any) -> int:
 
 
 @commands.command()
-@click.argument("claim", metavar="CLAIM.toml")
+@click.argument("claims", metavar="CLAIM.toml...", nargs=-1, required=True)
 @_report
+@click.option("--junit", metavar="FILE.xml", help="Also write the verdicts for CI.")
+@click.option("--time-limit", metavar="SECONDS", help="End each claim with the best known by then.")
 @click.option("--exhaust", is_flag=True, help="Run up to 2^40 inputs, even where a proof holds.")
 @_shards
 @_json
-def audit(as_json: bool, **options: Any) -> int:
-    """Settle a claim of precision or of constant time. A claim about source code runs it."""
-    with _campaign(options) as campaign:
-        result = api.audit(campaign=campaign, **options)
+def audit(
+    claims: tuple[str, ...], report: str | None, junit: str | None, as_json: bool, **options: Any
+) -> int:
+    """Settle claims, or folders of them. A claim about source code runs it."""
+    are_several = len(claims) > 1 or Path(claims[0]).is_dir() or junit is not None
+    if are_several and report is not None:
+        raise BadInput("it is for one claim, and does not go with --junit", "report")
+    # With a limit, even an endless one, the work has a process that Ctrl-C can stop at once.
+    limit = options.pop("time_limit") or math.inf
+    found: Audits | Audit | ConstantTime
+    try:
+        with _campaign(options) as campaign:
+            if are_several:
+                found = api.audit_all(claims, junit=junit, time_limit=limit, campaign=campaign)
+            else:
+                found = api.audit(claims[0], report=report, time_limit=limit, campaign=campaign)
+    except Interrupted as stop:
+        if not (known := stop.audits if are_several else stop.audits.claims[0].result):
+            raise
+        signal.setitimer(signal.ITIMER_REAL, 0)  # or the interrupt would be raised again
+        _show_audit(known, as_json)
+        return INTERRUPTED
+    return _show_audit(found, as_json)
+
+
+def _show_audit(result: Audits | Audit | ConstantTime, as_json: bool) -> int:
     if isinstance(result, ConstantTime):
         return _show_constant_time(result, as_json)
     if as_json:
         click.echo(json.dumps(result.to_json()))
-    else:
+    elif isinstance(result, Audit):
         terminal.show(tables.audit_table(result))
-    return _conclude(result.verdict, (), result.notes, as_json)
+    else:
+        terminal.show(tables.audits_table(result))
+    if isinstance(result, Audit):
+        return _conclude(result.verdict, (), result.notes, as_json)
+    _conclude(result.verdict, (), (), as_json)
+    return result.status
 
 
 @commands.command()
@@ -445,7 +476,7 @@ def _conclude(
         click.echo(finding, err=as_json)
     if not as_json:
         click.secho(verdict, fg="green" if verdict == "holds" else "red", bold=True)
-    return _STATUS[verdict]
+    return STATUS[verdict]
 
 
 def run(arguments: list[str]) -> tuple[int, str | None]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from galactics.core.claims.timing_results import ConstantTime
+from galactics.core.numbers.domain import Shown
 from galactics.core.numbers.problem import EXHAUSTED
 from galactics.core.specs.spec import MARK
 from galactics.pipeline.results import Audit, Verification
@@ -45,7 +46,7 @@ def audit_report(result: Audit | ConstantTime, curve: Curve) -> str:
     if isinstance(result, ConstantTime):
         return _constant_time_report(result)
     label = _RUN if result.method == EXHAUSTED else "error at sampled inputs"
-    worst = _worst(result.worst_input, result.attained_bits)
+    worst = _worst(result.worst_other_input or result.worst_input, result.attained_bits)
     if result.worst_row is not None:
         label, worst = "each row's share of the error", curve[result.worst_row]
     figures = (
@@ -78,8 +79,11 @@ def _constant_time_report(result: ConstantTime) -> str:
     return _page(result.symbol, result.verdict, remarks, tables, {}, None)
 
 
-def _worst(where: str, bits: float | None) -> tuple[float, float] | None:
-    return None if bits is None else (float(where), -bits)
+def _worst(where: Shown, bits: float | None) -> tuple[float, float] | None:
+    """Of several inputs, the first is plotted."""
+    if bits is None:
+        return None
+    return float(where if isinstance(where, str) else next(iter(where.values()))), -bits
 
 
 def _page(

@@ -4,7 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from galactics.pipeline.results import Approximation, Audit, BestTable, LeakStudy, Sweep
+from galactics.core.claims.timing_results import ConstantTime
+from galactics.core.numbers.domain import as_text
+from galactics.pipeline.results import (
+    Approximation,
+    Audit,
+    Audited,
+    Audits,
+    BestTable,
+    LeakStudy,
+    Sweep,
+)
 
 
 @dataclass(frozen=True)
@@ -68,41 +78,85 @@ def budget_table(certificate: Mapping[str, Any]) -> Table:
 
 
 def audit_table(audit: Audit) -> Table:
-    limit = f"{audit.measure or f'{audit.error} error'}, {audit.claimed_bits:g} bits"
-    rows = [
-        (
-            "claim",
-            f"{audit.function}, {f'{audit.claimed_ulps:g} ulps' if audit.claimed_ulps else limit}",
-        )
-    ]
-    worst, others = audit.worst_other_input or audit.worst_input, ""
+    limit = "exactly"
+    if audit.claimed_ulps:
+        limit = f"{audit.claimed_ulps:g} ulps"
+    elif audit.claimed_bits is not None:
+        limit = f"{audit.measure or f'{audit.error} error'}, {audit.claimed_bits:g} bits"
+    rows = [("claim", f"{audit.function}, {limit}")]
     if audit.worst_row is not None:
         least = f"{bits(audit.proved_bits)}, {audit.method}" if audit.bounded else "no bound"
-        costliest = f"{audit.worst_row}, whose value is {worst}"
+        costliest = f"{audit.worst_row}, whose value is {audit.worst_input}"
         return Table((), [*rows, ("bits", least), ("costliest row", costliest)])
-    if audit.finding:
-        rows += [("finding", audit.finding), ("at input", audit.worst_input)]
-        if audit.worst_other_input is None:
-            return Table((), rows)
-        others = " elsewhere"
+    is_fault = audit.is_faulty
+    if is_fault:
+        rows += [("finding", audit.finding or ""), ("at input", as_text(audit.worst_input))]
+    if audit.error != "exact" and not (is_fault and audit.worst_other_input is None):
+        rows += _error_rows(audit, " elsewhere" if is_fault else "")
+    if not is_fault and (audit.error == "exact" or audit.properties[1:]):
+        for each in audit.properties:
+            how = f", {each.method}" if each.verdict == "holds" else ""
+            why = f": {each.detail}" if each.verdict == "fails" and each.detail else ""
+            rows.append((each.name, each.verdict + how + why))
+    if audit.wrapping is not None:
+        rows.append(("under wrapping", audit.wrapping.verdict))
+        rows += [(f"  {name}", text) for name, text in audit_table(audit.wrapping).rows[1:]]
+    return Table((), rows)
+
+
+def summary(audited: Audited) -> str:
+    """One line on why a claim has its verdict."""
+    result = audited.result
+    if result is None:
+        return " ".join(str(audited.failure).split())
+    if isinstance(result, ConstantTime):
+        return "; ".join(map(str, (*result.findings, *result.not_followed)[:3])) or "constant time"
+    figure = "exact" if result.error == "exact" else f"{bits(result.proved_bits)} bits"
+    if result.proved_ulps is not None:
+        figure = f"at most {result.proved_ulps} ulps"
+    if result.verdict == "holds":
+        return f"{figure}, {result.method}"
+    if result.verdict == "undecided":
+        return result.obstacle or "the error is too close to the claim to tell them apart"
+    place = as_text(result.worst_input)
+    if result.finding:
+        return result.finding if place in result.finding else f"{result.finding}, at {place}"
+    if result.attained_ulps is not None:
+        return f"{result.attained_ulps} ulps at {place}"
+    return (
+        "an infinite error"
+        if result.attained_bits is None
+        else f"{bits(result.attained_bits)} bits at {place}"
+    )
+
+
+def audits_table(audits: Audits) -> Table:
+    rows = [
+        ("bad input" if each.status == 2 else each.verdict, each.claim, summary(each))
+        for each in audits.claims
+    ]
+    return Table((), rows)
+
+
+def _error_rows(audit: Audit, others: str) -> list[tuple[str, str]]:
     count = "" if audit.inputs is None else f" ({audit.inputs:,})"
-    least = f"{bits(audit.proved_bits)}, {audit.method}{count}" if audit.bounded else "no bound"
-    sampled = audit.method == "sampled" and (audit.obstacle or not audit.bounded)
-    if sampled and audit.bounded:
-        least = f"{bits(audit.proved_bits)}, proved"
-    rows.append((f"bits{others}, at least", least))
+    is_sampled = audit.method == "sampled" and bool(audit.obstacle or not audit.bounded)
+    how = "proved" if is_sampled or audit.method == "proved" else f"{audit.method}{count}"
+    least = f"{bits(audit.proved_bits)}, {how}" if audit.bounded else "no bound"
+    rows = [(f"bits{others}, at least", least)]
     if audit.proof_bits is not None:
         rows.append(("bits by proof alone", bits(audit.proof_bits)))
+    worst = as_text(audit.worst_other_input or audit.worst_input)
     if audit.attained_bits is not None:
-        how = f", sampled{count}" if sampled else ""
+        how = f", sampled{count}" if is_sampled else ""
         rows.append((f"bits{others}, at most", bits(audit.attained_bits) + how))
         if audit.attained_ulps is not None:
             most = "" if audit.proved_ulps is None else f", at most {audit.proved_ulps}"
             rows.append((f"ulps{others}", f"at least {audit.attained_ulps}{most}"))
         rows.append((f"worst input{others}", worst))
     elif audit.verdict == "fails" and not audit.finding:
-        rows.append(("worst input", audit.worst_input))
-    return Table((), rows)
+        rows.append(("worst input", worst))
+    return rows
 
 
 def tail_table(found: BestTable) -> Table:

@@ -3,11 +3,15 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from galactics.core.claims.timing_results import ConstantTime
+from galactics.core.errors import GalacticsError
+from galactics.core.numbers.domain import Shown
 from galactics.core.numbers.polynomial import Term
 from galactics.core.numbers.problem import ErrorKind, Verdict
 from galactics.core.specs.spec import Method
 
 Sampler = Literal["leaky", "constant-time"]
+STATUS = {"holds": 0, "fails": 1, "undecided": 3}
 
 
 @dataclass(frozen=True)
@@ -68,17 +72,34 @@ class Sweep:
 
 
 @dataclass(frozen=True)
+class Property:
+    """One thing that a claim about code promises: "error", "range", "exact_at" or a shape.
+
+    `counterexamples` each have the input, or the pair of inputs, at which the compiled code breaks
+    it. `detail` describes the first of them, or what is in the way of a verdict.
+    """
+
+    name: str
+    verdict: Verdict
+    method: str
+    detail: str | None = None
+    counterexamples: tuple[tuple[Shown, ...], ...] = ()
+
+
+@dataclass(frozen=True)
 class Audit:
     """`method` is "proved", "checked on every input" or "sampled"; `inputs` counts those run.
 
-    `finding` describes a crash, a hang or undefined behaviour at `worst_input`. The figures then
-    cover the inputs that gave a result, of which `worst_other_input` is the worst. Where no finite
+    `finding` describes a crash, a hang, undefined behaviour or a broken property at `worst_input`.
+    The figures then cover the inputs that gave a result, of which `worst_other_input` is the worst.
+    After an overflow, `wrapping` is the audit of the same code with arithmetic that wraps. Where no finite
     bound is known, `bounded` is false and `proved_bits` is None. `warnings` is empty, since a
     claim that is probably not the one that was meant is refused.
 
     `obstacle` says what stopped a proof. Where every input was run, `proof_bits` is what a short
     proof gave beside that, if the claim holds by it too.
-    With an error in ulps, the bits are -log2 of their number.
+    With an error in ulps, the bits are -log2 of their number. An exact claim has no bits.
+    `sources` has the SHA-256 of each file that was read, by its path from the claim.
 
     For a table, `worst_row` costs most, and `worst_input` is its value. `holds_as` is another
     reading under which a false claim holds, and `security_left` is in bits.
@@ -87,17 +108,17 @@ class Audit:
     verdict: Verdict
     function: str
     error: str
-    claimed_bits: float
+    claimed_bits: float | None
     method: str
     bounded: bool
     proved_bits: float | None
     attained_bits: float | None
-    worst_input: str
+    worst_input: Shown
     inputs: int | None = None
     finding: str | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    worst_other_input: str | None = None
+    worst_other_input: Shown | None = None
     obstacle: str | None = None
     proof_bits: float | None = None
     claimed_ulps: float | None = None
@@ -107,9 +128,77 @@ class Audit:
     worst_row: int | None = None
     holds_as: str | None = None
     security_left: float | None = None
+    properties: tuple[Property, ...] = ()
+    wrapping: "Audit | None" = None
+    sources: dict[str, str] = field(default_factory=dict)
+    compiler: str | None = None
+    flags: tuple[str, ...] = ()
+
+    @property
+    def is_faulty(self) -> bool:
+        """Whether `finding` is about an input that gave no result, and not about a wrong one."""
+        return self.finding not in (None, *(p.detail for p in self.properties if p.counterexamples))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+@dataclass(frozen=True)
+class Audited:
+    """One claim among several. It has a `result`, or else the `failure` that took its place."""
+
+    claim: str
+    seconds: float
+    result: Audit | ConstantTime | None = None
+    failure: GalacticsError | None = None
+
+    @property
+    def status(self) -> int:
+        """The exit status that it would have by itself."""
+        return self.failure.status if self.failure else STATUS[self.verdict]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.result.verdict if self.result else "undecided"
+
+    def outcome(self) -> Audit | ConstantTime:
+        """Return its result, or raise its failure."""
+        if self.result is None:
+            raise self.failure or GalacticsError()
+        return self.result
+
+    def to_json(self) -> dict[str, Any]:
+        own = {"claim": self.claim, "status": self.status, "seconds": round(self.seconds, 2)}
+        if self.result:
+            return own | self.result.to_json()
+        return own | {"verdict": self.verdict, "error": str(self.failure)}
+
+
+@dataclass(frozen=True)
+class Audits:
+    """In the order in which they were named."""
+
+    claims: tuple[Audited, ...]
+
+    @property
+    def status(self) -> int:
+        found = {each.status for each in self.claims}
+        return next((status for status in (1, 2, 3) if status in found), 0)
+
+    @property
+    def verdict(self) -> Verdict:
+        return "fails" if self.status == 1 else "undecided" if self.status else "holds"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, "claims": [each.to_json() for each in self.claims]}
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during an audit. `audits` has the best that was known of each claim."""
+
+    def __init__(self, audits: Audits) -> None:
+        super().__init__()
+        self.audits = audits
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The outcome of a claim of constant time. A certificate is made from it too."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from galactics.core.numbers.problem import Verdict
@@ -37,7 +37,7 @@ class Finding:
 @dataclass(frozen=True)
 class ConstantTime:
     """Each of `findings`, `not_followed` and `declassified` is complete. `assumed` is what the
-    verdict takes for granted."""
+    verdict takes for granted. For a claim, `sources` has the SHA-256 of each file."""
 
     verdict: Verdict
     symbol: str
@@ -47,6 +47,7 @@ class ConstantTime:
     not_followed: tuple[Finding, ...] = ()
     declassified: tuple[Finding, ...] = ()
     assumed: tuple[str, ...] = ()
+    sources: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

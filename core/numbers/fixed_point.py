@@ -15,6 +15,10 @@ _ALIASES = {
     "unsigned int": "uint32_t",
     "long long": "int64_t",
     "unsigned long long": "uint64_t",
+    "short": "int16_t",
+    "unsigned short": "uint16_t",
+    "__int128": "int128_t",
+    "unsigned __int128": "uint128_t",
 }
 
 
@@ -25,16 +29,19 @@ class IntegerType:
     is_float = False
 
     @classmethod
-    def parse(cls, text: str) -> "IntegerType":
-        if rust := re.fullmatch(r"([iu])(8|16|32|64)", text):
-            return cls(int(rust[2]), signed=rust[1] == "i")
-        match = re.fullmatch(r"(?:std::)?(u?)int(8|16|32|64)_t", _ALIASES.get(text, text))
-        if not match:
-            raise BadInput(f"{text!r} is not one of int8_t to int64_t, or uint8_t to uint64_t")
-        return cls(int(match[2]), signed=not match[1])
+    def parse(cls, text: str, widest: int = 64) -> "IntegerType":
+        widths = "(8|16|32|64|128)"
+        match = re.fullmatch(f"([iu]){widths}", text)
+        match = match or re.fullmatch(f"(?:std::|__)?(u?)int{widths}_t", _ALIASES.get(text, text))
+        if not match or int(match[2]) > widest:
+            raise BadInput(
+                f"{text!r} is not one of int8_t to int{widest}_t, or uint8_t to uint{widest}_t"
+            )
+        return cls(int(match[2]), signed=match[1] != "u")
 
     def __str__(self) -> str:
-        return f"{'' if self.signed else 'u'}int{self.bits}_t"
+        """As gcc and clang spell it, in C and in C++."""
+        return f"{'__' if self.bits == 128 else ''}{'' if self.signed else 'u'}int{self.bits}_t"
 
     @property
     def rust(self) -> str:
@@ -43,6 +50,19 @@ class IntegerType:
     def wrapped(self, value: int) -> int:
         """As a C cast."""
         return (value - self.least) % (1 << self.bits) + self.least
+
+    # These four are as for a float, whose values are numbered. An integer is its own number.
+    def word(self, n: int) -> int:
+        return n % (1 << self.bits)
+
+    def number(self, word: int) -> int:
+        return self.wrapped(word)
+
+    def value(self, n: int) -> Fraction:
+        return Fraction(n)
+
+    def shown(self, n: int) -> str:
+        return str(n)
 
     @property
     def least(self) -> int:

@@ -7,7 +7,13 @@ from typing import Any
 import gmpy2
 
 from galactics.core.errors import BadInput
-from galactics.core.numbers.expression import ARITHMETIC, MAX_NUMBER_BITS, Expression, parse
+from galactics.core.numbers.expression import (
+    ARITHMETIC,
+    EXTREMES,
+    MAX_NUMBER_BITS,
+    Expression,
+    parse,
+)
 
 Real = Any  # gmpy2.mpfr
 
@@ -34,6 +40,8 @@ def evaluate(node: Expression, x: Real) -> Real:
             return abs(args[0])
         case op if op in ARITHMETIC:
             return ARITHMETIC[op](*args)
+        case op if op in EXTREMES:
+            return gmpy2.nan() if any(map(gmpy2.is_nan, args)) else EXTREMES[op](args)
     return getattr(gmpy2, node.op)(args[0])
 
 

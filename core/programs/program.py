@@ -96,6 +96,18 @@ class Program:
     def operations(self) -> list[Operation]:
         return in_order([*self.outputs, *(hazard.condition for hazard in self.hazards)])
 
+    @cached_property
+    def contracts(self) -> bool:
+        """Whether it has a product that a compiler may fuse with a sum. `run` fuses none."""
+        reaches: set[Operation] = set()
+        for op in self.operations:
+            is_reached = not reaches.isdisjoint(op.args)
+            if op.op == "fadd" and op.value and is_reached:
+                return True
+            if is_reached or (op.op == "fmul" and op.value):
+                reaches.add(op)
+        return False
+
     def run(self, *arguments: int) -> dict[Operation, int]:
         """The value of every operation. One that was never initialised is taken as zero."""
         constants, steps = self._schedule
@@ -167,6 +179,10 @@ class Graph:
         """The same value, of which an optimiser knows nothing. Not even a constant is folded."""
         return self._intern("barrier", (a,), 0, a.width)
 
+    def unfolded(self, op: str, *args: Operation, value: int = 0) -> Operation:
+        """An operation that stays one, even if all of its operands are constants."""
+        return self._intern(op, args, value, args[-1].width)
+
     def make(self, op: str, *args: Operation, value: int = 0, width: int = 0) -> Operation:
         """The width is that of the last operand, unless it is given."""
         width = width or args[-1].width
@@ -217,6 +233,8 @@ class Graph:
     def _remade(self, old: Operation, args: tuple[Operation, ...]) -> Operation:
         if args == old.args:
             return old
+        if old.op in ("fadd", "fmul") and old.value:  # a compiler may contract it, or fold it
+            return self.unfolded(old.op, *args, value=old.value)
         return self.make(old.op, *args, value=old.value, width=old.width)
 
     def adopted(self, program: Program, inputs: Iterable[Operation]) -> tuple[Operation, ...]:

@@ -6,6 +6,8 @@ unsigned integers. The result is then reduced to the operation's width.
 
 from collections.abc import Callable
 
+from galactics.core.programs.floating import FLOATS, FROM_FLOATS
+
 _HALF = 0xFFFFFFFF
 # Emitted helpers differ from target to target outside these limits, so there the result is not
 # specified, and a proof may not rest on it.
@@ -63,6 +65,8 @@ SEMANTICS: dict[str, Callable[..., int]] = {
     "slice": lambda k, w, a: a >> k,
     "concat": lambda k, w, low, high: low | high << w,
     "clz": lambda k, w, a: w - a.bit_length(),
+    **FLOATS,
+    **FROM_FLOATS,
     # The operations on 64-bit words that the generator has, each a helper in its C.
     "mul32": lambda k, w, a, b: (a & _HALF) * (b & _HALF),
     "mul_low": lambda k, w, a, b: a * b,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,42 +10,86 @@ from typing import Any
 from galactics.core.campaign import Campaign
 from galactics.core.claims.function import Claim, CompiledFunction
 from galactics.core.errors import BadInput
-from galactics.core.numbers import floats
-from galactics.core.numbers.fixed_point import IntegerType
-from galactics.core.numbers.numeric import constant, value_of, whole
-from galactics.core.numbers.problem import Problem
+from galactics.core.numbers.floats import DOUBLE
+from galactics.core.numbers.numeric import constant, value_of
 from galactics.core.specs.languages import language_of
-from galactics.pipeline.claims.statement import Code, Curve, Statement, naming
-from galactics.pipeline.claims.types import check_types
+from galactics.pipeline.claims.contract import Terms
+from galactics.pipeline.claims.flags import claimed_flags
+from galactics.pipeline.claims.provenance import provenance
+from galactics.pipeline.claims.statement import Curve, Statement, naming
+from galactics.pipeline.claims.types import UNKNOWN, parse_type, typed
 from galactics.pipeline.results import Audit
-from galactics.verify.running.building import located
+from galactics.verify.reading.understood import LIBRARY
 from galactics.verify.running.includes import check_sources
-from galactics.verify.running.subject import Subject, Type
+from galactics.verify.running.processor import check_processor
+from galactics.verify.running.subject import Argument, Input, Output, Subject
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # A path with template or generic arguments. It has nothing that could end an expression.
 _QUALIFIED = re.compile(r"(::)?[A-Za-z_](\w|::)*(<(\w|::|[<>, -])*>(::\w+)*)?", re.ASCII)
+# What a sanitizer, the reader or rustc may say of arithmetic that could wrap around instead.
+_OVERFLOW = re.compile(
+    r"(signed (integer )?|with )overflow|left shift|negation of|undefined behaviour(, or a trap)?$"
+)
 
 
 def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audit, Curve]:
     claim = Claim.of(data, path)
     assert claim.c is not None
     with naming(path):
-        statement = Statement.of(claim)
-        code = _code(claim.c, statement.problem, path.parent)
-    check_types(code.subject)
+        terms = Terms(claim)
+        statement = None if claim.error == "exact" else Statement.of(claim)
+        texts = [*terms.for_each(claim.c.input, "input"), claim.c.output]
+        *inputs, output = (None if text is None else parse_type(text) for text in texts)
+        if all(inputs):  # so that a mistake in the claim is named before any in the code
+            terms.domain([*filter(None, inputs)])
+        subject = _subject(claim.c, terms.names, claim.interval is not None, path.parent)
+    check_processor(subject)
+    subject = typed(subject, inputs, output)
+    with naming(path):
+        contract = terms.contract(subject.inputs, subject.output)
+    recorded = provenance(subject, path.parent)
 
     from galactics.pipeline.claims.deciding import decide
 
-    result, curve = decide(statement, code, campaign)
-    return result, lambda: curve
+    def passing_on(change: Any) -> Campaign:
+        return replace(campaign, interim=lambda result: campaign.interim(change(result)))
+
+    found, curve = decide(
+        statement, contract, subject, passing_on(lambda r: replace(r, **recorded))
+    )
+    found = replace(found, **recorded)
+    if _OVERFLOW.search(found.finding or ""):
+        campaign.interim(found)
+        wraps = "-Coverflow-checks=off" if subject.language == "rust" else "-fwrapv"
+        subject = replace(subject, flags=(*subject.flags, wraps))
+        wrapping = passing_on(lambda result: _with_wrapping(found, result, wraps))
+        return _with_wrapping(
+            found, decide(statement, contract, subject, wrapping)[0], wraps
+        ), lambda: curve
+    return found, lambda: curve
 
 
-def _code(c: CompiledFunction, problem: Problem, folder: Path) -> Code:
-    kind, output = _type(c.input), _type(c.output)
-    first, last = _inputs(kind, problem)
+def _with_wrapping(found: Audit, wrapping: Audit, flag: str) -> Audit:
+    """Where there is no overflow the two give the same results, so a bound on the code that wraps
+    is one on the inputs that gave a result."""
+    wrapping = replace(
+        wrapping, sources=found.sources, compiler=found.compiler, flags=(*found.flags, flag)
+    )
+    if wrapping.bounded and not found.bounded and not wrapping.finding:
+        figures = {"proved_bits": wrapping.proved_bits, "proved_ulps": wrapping.proved_ulps}
+        found = replace(found, bounded=True, method=wrapping.method, **figures)  # type: ignore[arg-type]
+    return replace(found, wrapping=wrapping)
+
+
+def _subject(c: CompiledFunction, names: list[str], has_interval: bool, folder: Path) -> Subject:
+    """Its types are yet to be settled."""
     sources, includes = ([folder / name for name in names] for names in (c.source, c.include_dirs))
-    check_sources(sources, includes)
+    flags = [f"-I{name.resolve()}" for name in includes]
+    flags += [f"-D{key}={int(v) if isinstance(v, bool) else v}" for key, v in c.defines.items()]
+    flags += claimed_flags(c.flags, folder)
+    forced = [Path(flag[8:]) for flag in flags if flag.startswith(("-include/", "-imacros/"))]
+    check_sources([*sources, *forced], [Path(flag[2:]) for flag in flags if flag[:2] == "-I"])
     if missing := [name for name in includes if not os.path.isdir(name)]:
         raise BadInput(f"the include folder {missing[0]} does not exist")
     languages = set(map(language_of, sources))
@@ -53,42 +97,45 @@ def _code(c: CompiledFunction, problem: Problem, folder: Path) -> Code:
         raise BadInput("a claim about Rust has only .rs files, and no defines or include_dirs")
     if not (_IDENTIFIER if languages == {"c"} else _QUALIFIED).fullmatch(c.symbol):
         raise BadInput(f"c.symbol: {c.symbol!r} is not a C identifier, or a name in C++ or Rust")
-    if "input" not in c.arguments:
-        raise BadInput('one of the arguments must be "input"')
-    scales = constant(c.input_scale, "input_scale"), constant(c.output_scale, "output_scale")
-    if not all(map(value_of, scales)):
-        raise BadInput("a scale cannot be zero")
-    flags = [f"-I{name.resolve()}" for name in includes]
-    flags += [f"-D{key}={int(v) if isinstance(v, bool) else v}" for key, v in c.defines.items()]
-    arguments = tuple(None if text == "input" else _argument(text) for text in c.arguments)
+    if "rust" not in languages and LIBRARY.fullmatch(c.symbol):
+        flags.append(f"-fno-builtin-{c.symbol}")  # or the compiler would call its own
+    arguments = _arguments(names if c.arguments is None else c.arguments, names, has_interval)
     source, *others = dict.fromkeys(path.absolute() for path in sources)
-    subject = Subject(source, c.symbol, kind, output, arguments, tuple(flags), watched=True)
-    return Code(located(replace(subject, others=tuple(others))), first, last, *scales)
+    types = (UNKNOWN,) * len(names)
+    return Subject(
+        source,
+        c.symbol,
+        types,
+        UNKNOWN,
+        arguments,
+        tuple(flags),
+        watched=True,
+        others=tuple(others),
+    )
 
 
-def _type(text: str) -> Type:
-    if text in ("double", "f64"):
-        raise BadInput(
-            f"{text} is not supported; the types are integers of 8 to 64 bits, and float"
-        )
-    return floats.FloatType() if text in ("float", "f32") else IntegerType.parse(text)
+def _arguments(texts: Sequence[str], names: list[str], has_interval: bool) -> tuple[Argument, ...]:
+    known: dict[str, Argument] = {"&result": Output(judged=True), "&_": Output(judged=False)}
+    known |= {"input": Input()} if len(names) == 1 else {}
+    known |= {name: Input(k) for k, name in enumerate(names)}
+    arguments = tuple(known[text] if text in known else _fixed(text, names) for text in texts)
+    for k, name in enumerate(["input"] if has_interval else names):
+        if Input(k) not in arguments:
+            raise BadInput(f'one of the arguments must be "{name}"')
+    if arguments.count(known["&result"]) > 1:
+        raise BadInput('only one of the arguments can be "&result"; the others are "&_"')
+    return arguments
 
 
-def _inputs(kind: Type, problem: Problem) -> tuple[int, int]:
-    if isinstance(kind, floats.FloatType):
-        return floats.between(value_of(problem.lower), value_of(problem.upper))
-    first, last = problem.lower.integer, problem.upper.integer
-    if first is None or last is None:
-        raise BadInput(
-            "for C, the interval holds the first and last integer input, before input_scale"
-        )
-    if first < kind.least or last > kind.most:
-        raise BadInput(f"the interval does not fit the input type {kind}")
-    return first, last
-
-
-def _argument(text: str) -> int:
-    value = whole(text, "an argument")
-    if not -(2**63) <= value < 2**64:
-        raise BadInput(f"the argument {text} does not fit 64 bits")
-    return value
+def _fixed(text: str, names: list[str]) -> int | float:
+    """A fraction is rounded to a double, as a literal of C is."""
+    try:
+        value = constant(text, "an argument")
+    except BadInput as error:
+        known = ", ".join(f'"{name}"' for name in (*names, "&result"))
+        raise BadInput(f'{error}. An argument is a number, {known} or "&_"') from None
+    if value.integer is not None and -(2**127) <= value.integer < 2**128:
+        return value.integer
+    if not DOUBLE.least <= (n := DOUBLE.nearest(value_of(value))) <= DOUBLE.most:
+        raise BadInput(f"the argument {text} fits neither 128 bits nor a double")
+    return DOUBLE.native(DOUBLE.word(n))

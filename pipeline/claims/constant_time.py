@@ -1,11 +1,13 @@
 """A claim that a whole operation takes constant time."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from galactics.core.campaign import Campaign
 from galactics.core.claims.constant_time import ConstantTimeClaim
 from galactics.core.claims.timing_results import ConstantTime
+from galactics.pipeline.claims.provenance import digests
 from galactics.pipeline.claims.statement import Curve, naming
 from galactics.verify.timing.checking import check
 
@@ -14,4 +16,6 @@ def audit(data: dict[str, Any], path: Path, campaign: Campaign) -> tuple[Constan
     claim = ConstantTimeClaim.of(data, path)
     campaign.progress(f"following secrets through {claim.constant_time.symbol}", 0, 0)
     with naming(path):
-        return check(claim.constant_time, path.parent), list
+        result = check(claim.constant_time, path.parent)
+    files = (path.parent / name for name in claim.constant_time.files)
+    return replace(result, sources=digests(filter(Path.is_file, files), path.parent)), list

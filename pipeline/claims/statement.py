@@ -1,4 +1,4 @@
-"""What claims about polynomials and about code share: a function, and a limit on its error."""
+"""What claims about polynomials and about code share: a limit on the error of a function."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from galactics.core.claims.function import Claim
 from galactics.core.errors import BadInput
-from galactics.core.numbers.expression import Expression
 from galactics.core.numbers.numeric import constant, log2, value_of
-from galactics.core.numbers.problem import MAX_BITS, Problem, check_bits
+from galactics.core.numbers.problem import MAX_BITS, check_bits
 from galactics.pipeline.results import Audit
-from galactics.verify.running.subject import Subject
 
 if TYPE_CHECKING:
     from galactics.verify.bounds.enclosure import Enclosure
@@ -35,14 +33,13 @@ def naming(path: Path) -> Iterator[None]:
 class Statement:
     """The error is at most `ulps`, where those are given, and otherwise 2^-`bits`."""
 
-    problem: Problem
+    name: str
+    error: str
     bits: Fraction
     ulps: Fraction | None
 
     @classmethod
     def of(cls, claim: Claim) -> "Statement":
-        error = "absolute" if claim.error == "ulp" else claim.error
-        problem = Problem.parse(claim.function, claim.interval, error)
         ulps = None if claim.ulps is None else value_of(constant(claim.ulps, "ulps"))
         if ulps is not None and ulps <= 0:
             raise BadInput("ulps must be above 0")
@@ -51,7 +48,7 @@ class Statement:
             check_bits(bits)
         elif abs(bits := Fraction(-log2(ulps))) > MAX_BITS:
             raise BadInput(f"ulps must be from 2^-{MAX_BITS} to 2^{MAX_BITS}")
-        return cls(problem, bits, ulps)
+        return cls(claim.function, claim.error, bits, ulps)
 
     @property
     def limit(self) -> Any:
@@ -63,8 +60,8 @@ class Statement:
     def judged(self, found: "Enclosure", method: str) -> Audit:
         result = Audit(
             verdict=found.verdict_at(self.limit),
-            function=self.problem.name,
-            error="ulp" if self.ulps else self.problem.error,
+            function=self.name,
+            error=self.error,
             claimed_bits=float(self.bits),
             method=method,
             bounded=found.is_bounded,
@@ -87,14 +84,3 @@ def _in_ulps(result: Audit, found: "Enclosure") -> Audit:
     if above(found.attained) < 2.0**500:
         attained = max(int((found.attained * 10**4).lower().floor()), 0) / 10**4
     return replace(result, proved_ulps=proved, attained_ulps=attained)
-
-
-@dataclass(frozen=True)
-class Code:
-    """`first` and `last` are inputs, or the numbers of floats."""
-
-    subject: Subject
-    first: int
-    last: int
-    input_scale: Expression
-    output_scale: Expression

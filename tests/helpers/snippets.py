@@ -36,7 +36,7 @@ def read(folder, *texts, suffix=".c"):
     for path, text in zip(paths, texts, strict=True):
         path.write_text(START + text)
     kind = IntegerType(64, False)
-    subject = Subject(paths[0], "f", kind, kind, others=tuple(paths[1:]))
+    subject = Subject(paths[0], "f", (kind,), kind, others=tuple(paths[1:]))
     return read_function(subject, Graph(), lambda _: True, steps=20_000)
 
 

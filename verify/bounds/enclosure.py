@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 from galactics.core.errors import Undecided
 from galactics.core.numbers.expression import Expression
@@ -67,9 +68,15 @@ class Enclosure:
 
 
 def enclose_error(
-    problem: Problem, approximation: Expression, claimed: Fraction | None = None
+    problem: Problem,
+    approximation: Expression,
+    claimed: Fraction | None = None,
+    report: Callable[[Callable[[], Enclosure]], None] = lambda _: None,
 ) -> Enclosure:
-    """Enclose the worst error to 0.005 bit, and more closely if that is needed to judge a claim."""
+    """Enclose the worst error to 0.005 bit, and more closely if that is needed to judge a claim.
+
+    After each step, `report` is given a function that says what is known so far.
+    """
     error, largest = _error_function(problem, approximation)
     (lower, inner_lower), (inner_upper, upper) = _ends(problem, error.rings)
     # Below this floor an error is not told from zero, as for sin(x)^2 + cos(x)^2 against 1.
@@ -82,6 +89,11 @@ def enclose_error(
     def threshold() -> float:
         return 0.0 if claimed is None else power(float(claimed))
 
+    def enclosure(bound: float, peak_at: Fraction) -> Enclosure:
+        x = min(max(peak_at, inner_lower), inner_upper)
+        worst_input, attained = _short_witness(error, x, inner_lower, inner_upper, threshold())
+        return Enclosure(0.0 if error.is_zero else bound, error.scale, attained, worst_input)
+
     found = _rescaling(
         error,
         lambda again: cover(
@@ -91,11 +103,10 @@ def enclose_error(
             floor=max(power(floor_bits), 4 * TINY),
             threshold=threshold(),
             rescale=again,
+            report=lambda *so_far: report(partial(enclosure, *so_far)),
         ),
     )
-    x = min(max(found.peak_at, inner_lower), inner_upper)
-    worst_input, attained = _short_witness(error, x, inner_lower, inner_upper, threshold())
-    return Enclosure(0.0 if error.is_zero else found.bound, error.scale, attained, worst_input)
+    return enclosure(found.bound, found.peak_at)
 
 
 def check_defined(problem: Problem, approximation: Expression) -> None:

@@ -8,13 +8,21 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from galactics.core.numbers.expression import MAX_NUMBER_BITS, Expression
+import gmpy2
+
+from galactics.core.numbers.expression import EXTREMES, MAX_NUMBER_BITS, Expression
+from galactics.core.numbers.numeric import log2
 
 # By Niven's theorem, sin(k pi / 6) gives the only rational sines of rational multiples of pi.
 _SINES = {0: Fraction(0), 1: Fraction(1, 2), 3: Fraction(1), 5: Fraction(1, 2)}
 _ZERO_AT_ZERO = ("expm1", "log1p", "erf", "asin", "atan", "sinh", "tanh", "asinh", "atanh")
 _ONE_AT_ZERO = ("exp", "cosh", "erfc")
 _ZERO_AT_ONE = ("log", "acos", "acosh")
+_ANGLES: dict[tuple[str, Fraction | int], Fraction] = {
+    **{("atan", sign): Fraction(sign, 4) for sign in (1, -1)},
+    **{("asin", sign): Fraction(sign, 2) for sign in (1, -1)},
+    **{("acos", -1): Fraction(1), ("acos", 0): Fraction(1, 2)},
+}
 
 
 class Exact(NamedTuple):
@@ -37,6 +45,8 @@ def exact_value(node: Expression, x: Fraction) -> Exact | None:
             return Exact(x if node.op == "x" else node.value)
         case "pi":
             return Exact(Fraction(0), Fraction(1))
+        case "/" if node.args[0].op == node.args[1].op == "log":
+            return _logarithm(*(exact_value(arg.args[0], x) for arg in node.args))
     args = [exact_value(arg, x) for arg in node.args]
     match node.op, args:
         case "+" | "-", [Exact() as a, Exact() as b]:
@@ -46,6 +56,10 @@ def exact_value(node: Expression, x: Fraction) -> Exact | None:
             return b.times(a.rational) if b.pis else a.times(b.rational)
         case "/", [Exact() as a, Exact() as b] if b.rational and not b.pis:
             return a.times(1 / b.rational)
+        case "/", [Exact() as a, Exact() as b] if b.pis and not (a.rational or b.rational):
+            return Exact(a.pis / b.pis)
+        case name, [Exact() as a, Exact() as b] if name in EXTREMES and not (a.pis or b.pis):
+            return Exact(EXTREMES[name](a.rational, b.rational))
         case "^", [Exact() as a, Exact() as b] if not (a.pis or b.pis):
             return _power(a.rational, b.rational)
         case name, [Exact() as a]:
@@ -55,9 +69,26 @@ def exact_value(node: Expression, x: Fraction) -> Exact | None:
 
 def _power(base: Fraction, exponent: Fraction) -> Exact | None:
     size = max(abs(base.numerator), base.denominator).bit_length()
-    if exponent.denominator > 1 or size * abs(exponent) > MAX_NUMBER_BITS:
+    if size * abs(exponent) > MAX_NUMBER_BITS or (not base and exponent <= 0):
         return None
-    return Exact(base ** int(exponent)) if base or exponent > 0 else None
+    if exponent.denominator > 1 and base not in (0, 1):
+        if base < 0 or exponent.denominator > size:
+            return None
+        roots = [gmpy2.iroot(part, exponent.denominator) for part in base.as_integer_ratio()]
+        if not all(is_exact for _, is_exact in roots):
+            return None
+        base = Fraction(*(int(root) for root, _ in roots))
+    return Exact(base**exponent.numerator)
+
+
+def _logarithm(a: Exact | None, base: Exact | None) -> Exact | None:
+    """Where it is an integer, as log2(8) is."""
+    if a is None or base is None or a.pis or base.pis or min(a.rational, base.rational) <= 0:
+        return None
+    if not log2(base.rational):
+        return None
+    guess = Fraction(round(log2(a.rational) / log2(base.rational)))
+    return Exact(guess) if _power(base.rational, guess) == a else None
 
 
 def _function(name: str, a: Exact) -> Exact | None:
@@ -68,11 +99,12 @@ def _function(name: str, a: Exact) -> Exact | None:
         return {0: ZERO, 1: ONE, 3: Exact(Fraction(-1))}.get(int(4 * a.pis) % 4)
     if a.pis:
         return None
-    if name == "abs":
-        return Exact(abs(a.rational))
-    if name == "sqrt" and a.rational >= 0:
-        root = Fraction(*map(math.isqrt, a.rational.as_integer_ratio()))
-        return Exact(root) if root * root == a.rational else None
+    if name in ("abs", "floor"):
+        return Exact(abs(a.rational) if name == "abs" else Fraction(math.floor(a.rational)))
+    if name == "sqrt":
+        return _power(a.rational, Fraction(1, 2))
+    if (name, a.rational) in _ANGLES:
+        return Exact(Fraction(0), _ANGLES[name, a.rational])
     if a == ZERO and name in _ONE_AT_ZERO:
         return ONE
     vanishes = (a == ZERO and name in _ZERO_AT_ZERO) or (a == ONE and name in _ZERO_AT_ONE)

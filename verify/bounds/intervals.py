@@ -20,6 +20,7 @@ from galactics.verify.bounds.balls import (
     RationalPolynomial,
     rational_polynomial,
 )
+from galactics.verify.bounds.exact import exact_value
 
 MAX_ANGLE_BITS = 1100
 _PAST_A_PERIOD = 7
@@ -50,6 +51,10 @@ def enclose(
         # Exact ends keep sqrt(x - 0.1) defined at x = 0.1.
         line = _exactly(node)
         return rings.intervals(*sorted((line(QQ(lower)), line(QQ(upper)))))
+    # An interval around an integer, such as log2(8), does not show on which side its value is.
+    is_one_step = node.op == "floor" and (lower == upper or node.is_constant)
+    if is_one_step and (known := exact_value(node, lower)) is not None:
+        return rings.interval(known.rational, known.rational)
     args = [enclose(arg, lower, upper, rings, clip) for arg in node.args]
     if clip and node.op in _DOMAINS and (node.op != "^" or node.args[1].integer is None):
         domain = rings.intervals(*_DOMAINS[node.op])
@@ -84,6 +89,10 @@ def _operate(node: Expression, args: list[Interval], x: Interval, rings: Arithme
             return _power(args[0], args[1], node.args[1].integer)
         case "abs":
             return abs(args[0])
+        case "min" | "max":
+            return getattr(args[0], node.op)(args[1])
+        case "floor":
+            return args[0].floor()
         case "sin" | "cos" | "tan":
             return _periodic(node.op, args[0])
         case "cosh":

@@ -157,10 +157,26 @@ class _Expansion:
                 raise NotRegular
             inner = self.jet(node.args[0])
             return inner if sign.lower() >= 0 else _Jet(-inner.at, -inner.over, inner.length)
+        if node.op in ("floor", "min", "max"):
+            return self._one_branch(node)
         jets = self.quotient(*node.args) if node.op == "/" else [self.jet(a) for a in node.args]
         length = min(jet.length for jet in jets)
         at = _operate(node, [jet.at for jet in jets], length)
         return _Jet(at, _operate(node, [jet.over for jet in jets], length), length)
+
+    def _one_branch(self, node: Expression) -> _Jet:
+        """These are smooth only on a range in which they do not step or change sides."""
+        deciding = node if node.op == "floor" else Expression("-", node.args)
+        found = intervals.enclose(deciding, self.lower, self.upper, self.rings)
+        if node.op == "floor":
+            # A value at a single point says nothing of the limit that is taken there.
+            if self.lower == self.upper or not found.is_exact():
+                raise NotRegular
+            return self._polynomial([found], shift=False)
+        if found.lower() < 0 < found.upper() or (self.lower == self.upper and 0 in found):
+            raise NotRegular
+        is_first_larger = found.lower() >= 0
+        return self.jet(node.args[0 if is_first_larger == (node.op == "max") else 1])
 
     def _polynomial(self, coefficients: Sequence[Ball], shift: bool) -> _Jet:
         whole = self.rings.polynomials([self.rings.balls(c) for c in coefficients])

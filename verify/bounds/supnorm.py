@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -111,10 +112,11 @@ class ErrorFunction:
         bound = above(rings.balls(error.magnitude()) >> self.scale)
         return Cell(lower, upper, bound, 0.0, lower, rings.ball(0)) if bound < math.inf else None
 
-    def singularity(self, lower: Fraction, upper: Fraction, variable: str = "x =") -> BadInput:
+    def singularity(self, lower: Fraction, upper: Fraction, place: str = "") -> BadInput:
         """Say why the error has no bound on this tiny range."""
         name, kind = self.problem.name, self.problem.error
-        place = f"{variable} {decimal(series.simplest(lower, upper), 12 if lower < upper else 20)}"
+        digits = 12 if lower < upper else 20
+        place = place or f"x = {decimal(series.simplest(lower, upper), digits)}"
         if self._range(self.problem.function, lower, upper) is None:
             return BadInput(f"{name} has a pole, is undefined or overflows at {place}")
         weight = self._range(self.weight, lower, upper)
@@ -197,11 +199,13 @@ def cover(
     floor: float = 4 * TINY,
     threshold: float = 0.0,
     rescale: bool = False,
+    report: Callable[[float, Fraction], None] = lambda *_: None,
 ) -> Cover:
     """Split the worst cell until its bound is below `floor`, or close to an error that occurs.
 
     Splitting goes on while `threshold` lies between the two. After MAX_CELLS the cover is returned
     as it stands: sound, but loose. With `rescale`, an error that overflows raises `OutOfScale`.
+    Before each split, `report` is told the bound and the worst x so far.
     """
     heap = [error.cell(lower, upper)]
     peak, peak_at = heap[0].peak, heap[0].peak_at
@@ -210,6 +214,7 @@ def cover(
         settled = worst.bound <= peak * tolerance and not peak <= threshold < worst.bound
         if settled or worst.bound <= max(floor, peak * (1 + 2.0**-36)):
             break
+        report(worst.bound, peak_at)
         if rescale and worst.bound == math.inf:
             _check_scale(error, worst)
         size = upper - lower if worst.lower <= 0 <= worst.upper else abs(worst.upper)

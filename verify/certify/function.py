@@ -20,6 +20,7 @@ from galactics.verify.certify.judge import Judge
 from galactics.verify.proving.analysis import Analysis
 from galactics.verify.proving.cores import find_core
 from galactics.verify.proving.proof import Goal, Proof, scaled
+from galactics.verify.proving.regions import Region
 from galactics.verify.proving.solver import Bounded
 from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.subject import Subject
@@ -29,7 +30,7 @@ def judge_function(spec: FunctionSpec, judge: Judge) -> None:
     problem, label, wanted = spec.problem, spec.name, spec.bits_value
     source, output, (first, last) = spec.input_format, spec.output_format, spec.inputs
     judge.expect()
-    subject = Subject(judge.source, label, source.type, output.type, emitted=True)
+    subject = Subject(judge.source, label, (source.type,), output.type, emitted=True)
     oracle = Oracle(problem, number(source.unit), number(output.unit), output.type.signed)
     runs = judge.start_runs({label: (subject, oracle, spec.inputs)})[label]
 
@@ -81,7 +82,7 @@ def _polynomials(g: Graph, proof: Proof, first: int) -> list[Json]:
     """Rounding is mostly downwards, so each is moved to the middle of what that allows."""
     goal, found, entries = proof.goal, [], []
     for stretch in proof.stretches:
-        piece = Analysis(g, goal.core.inputs[0], stretch.first, stretch.last, {})
+        piece = Analysis(g, Region.of(goal.core.inputs[0], stretch.first, stretch.last))
         form = piece.view(goal.result(g), goal.output.signed).deep
         model = piece.unknowns.model(form)
         middle = Fraction(round(float(model.lower + model.upper)), 2)

@@ -115,7 +115,7 @@ def _goal(spec: GaussianSpec, function: code.Scaled) -> Goal:
 
 def _sweep(judge: Judge, function: code.Scaled, goal: Goal) -> Sweep:
     symbol, kind = f"{judge.spec.name}_{function.label}", _SIGNED if function.even else _UNSIGNED
-    subject = Subject(judge.source, symbol, kind, _UNSIGNED, exponent=True, emitted=True)
+    subject = Subject(judge.source, symbol, (kind,), _UNSIGNED, exponent=True, emitted=True)
     return subject, goal.oracle, function.inputs
 
 

@@ -1,38 +1,56 @@
-"""What each operation of any integer program comes to, on a range of inputs.
+"""What each operation on integers comes to, on a region of a program's inputs.
 
-Where that is not one formula on the whole range, as at a branch, the result is still enclosed, if
-loosely, and a split says where to cut.
+Where that is not one formula on the whole region, as at a branch, the result is still enclosed, if
+loosely, and a split says how to divide the region.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from gmpy2 import mpq
 
 from galactics.core.programs.program import Graph, Operation
 from galactics.core.programs.semantics import MOST_INDEX, MOST_SHIFT
-from galactics.verify.proving.values import Split, Value, Values
+from galactics.verify.proving.reals import Reals
+from galactics.verify.proving.regions import Case, Region
+from galactics.verify.proving.values import Split, Value
+from galactics.verify.proving.words import MOST_CASES, both_answers
 
 _MOST_FIELDS = 4  # runs of ones in a mask that is written as remainders
 _VARIABLE_SHIFTS = {"shl": "<<", "lshr": ">>", "ashr": "sar", "shift_right": ">>"}
 
 
-class Algebra(Values):
-    """`facts` are values that the solver has shown some operations always to have."""
+class Algebra(Reals):
+    """`facts` are values that the solver has shown some operations always to have. Any use of it
+    may find that the region is `Infeasible`."""
 
-    def __init__(self, graph: Graph, first: int, last: int, facts: Mapping[Operation, int]) -> None:
-        super().__init__(graph, first, last)
-        self.known |= {op: Value.exactly(value) for op, value in facts.items()}
-        self._same: dict[Operation, Operation] = {}
+    def __init__(
+        self,
+        graph: Graph,
+        region: Region,
+        facts: Mapping[Operation, int] | None = None,
+        exact: bool = False,
+    ) -> None:
+        super().__init__(graph, region, exact)
+        self.known |= {op: Value.exactly(value) for op, value in (facts or {}).items()}
+        self._quotients: dict[Hashable, Value] = {}
+        for case in region.cases:  # before all else, so that all else gains by them
+            (self.real if case.real else self.value)(case.op)
 
     def operate(self, op: Operation) -> Value:
         args, width, k = op.args, op.width, op.value
+        if self.is_float(op):
+            return self.word_of(op)
         match op.op:
             case "constant":
                 return Value.exactly(k)
-            case "input":
-                return Value(self.first, self.last, self.unknowns.input, self.unknowns.input)
+            case "input" if op in self.region.inputs:
+                return self.input(op)
+            case "f<" | "f==":
+                return self.compared(op)
+            case "ftrunc" if (real := self.real(args[0])) is not None:
+                return self.to_integer(op, real, "trunc")
             case "+":
                 return self.abbreviated(self.value(args[0]) + self.value(args[1]))
             case "-":
@@ -44,7 +62,7 @@ class Algebra(Values):
             case ">>" | "sar" | "slice":
                 a = self.value(args[0]) if op.op == "slice" else self.view(args[0], op.op == "sar")
                 rest = a - self.remainder(args[0], k)
-                return rest.divided(1 << k, a.lower >> k, a.upper >> k) if k else a
+                return rest.divided(1 << k, a.lower >> k, a.upper >> k).following(a) if k else a
             case "zext" | "sext":
                 return self.view(args[0], op.op == "sext")
             case "concat":
@@ -65,7 +83,8 @@ class Algebra(Values):
                 a = self.tighten(self.view(args[0]))
                 counts = width - a.upper.bit_length(), width - a.lower.bit_length()
                 if counts[0] < counts[1]:
-                    self.splits.append(Split(a, mpq(a.upper - a.lower, 2), (op,)))
+                    cases = self.sides(args[0], a, 1 << width - (sum(counts) + 1) // 2)
+                    self.splits.append(Split(a, mpq(a.upper - a.lower, 2), (op,), cases=cases))
                 return self.unknown(*counts)
             case "pick2" | "pick4":
                 if (index := self.constant(args[0])) is not None and index <= MOST_INDEX:
@@ -78,7 +97,7 @@ class Algebra(Values):
             case "lookup":
                 if (index := self.constant(args[0])) is not None:
                     return self._alias(op, args[min(1 + index, len(args) - 1)])
-                return self._anything(op, "a table whose index takes too many values")
+                return self._one_of(op, 0, "a table whose index takes too many values")
             case "shl" | "lshr" | "ashr" | "shift_right":
                 most = MOST_SHIFT if op.op == "shift_right" else width - 1
                 if (amount := self.constant(args[1])) is not None and amount <= most:
@@ -86,39 +105,58 @@ class Algebra(Values):
                         _VARIABLE_SHIFTS[op.op], args[0], value=min(amount, width)
                     )
                     return self._alias(op, fixed)
-                return self._anything(op, "a shift by an amount that could not be fixed")
+                return self._one_of(op, 1, "a shift by an amount that could not be fixed")
         return self._anything(op, "a value that was never set" if op.op == "undefined" else op.op)
 
     def _anything(self, op: Operation, reason: str) -> Value:
         self.obstacles[op] = reason
         return self.unknown(0, (1 << op.width) - 1)
 
+    def _one_of(self, op: Operation, selector: int, reason: str) -> Value:
+        """If all operands but the selector are constants, the results that it can have are listed."""
+        chosen = self.view(op.args[selector])
+        least, most = chosen.on_grid(chosen.lower, chosen.upper)
+        choices = range(least, most + 1, 1 << chosen.zeros)
+        if op.op == "lookup":
+            options: Sequence[Operation] = op.args[
+                min(1 + chosen.lower, len(op.args) - 1) : 2 + chosen.upper
+            ]
+            is_listed = all(each.op == "constant" for each in options)
+            words = [each.value for each in options]
+        else:
+            is_listed = op.args[0].op == "constant" and chosen.upper < op.width
+            words = [op.apply(op.args[0].value, amount) for amount in choices] if is_listed else []
+        if not is_listed:
+            return self._anything(op, reason)
+        self.obstacles[op] = reason
+        return self.unknown(min(words), max(words), min(Value.exactly(w).zeros for w in words))
+
     def _alias(self, op: Operation, same: Operation) -> Value:
         value = self.value(same)
-        self._same[op] = self._same.get(same, same)
+        self.same[op] = self.same.get(same, same)
         return value
-
-    def _low_bits(self, op: Operation, bits: int) -> Value:
-        if op in self._same:
-            return self.remainder(self._same[op], bits)
-        return super()._low_bits(op, bits)
 
     def constant(self, op: Operation) -> int | None:
         value = self.tighten(self.view(op))
         if value.is_constant:
-            return value.lower
-        self.splits.append(Split(value, 4, (op,), needed=True))
+            return int(value.lower)
+        cases: tuple[Case, ...] = ()
+        if value.upper - value.lower < MOST_CASES:
+            cases = self.sides(op, value, (value.lower + value.upper + 1) // 2)
+        self.splits.append(Split(value, 4, (op,), needed=True, cases=cases))
         return None
 
-    def _undecided(self, op: Operation, value: Value, *keys: Operation, edge: int = 0) -> None:
-        """`op` is a test of `value` whose answer is not known to be the same on the whole range."""
-        self.splits.append(Split(value, mpq(value.upper - value.lower), (op, *keys), edge, True))
+    def _undecided(
+        self, keys: tuple[Operation, ...], value: Value, edge: int, cases: tuple[Case, ...]
+    ) -> None:
+        """The first key is a test of `value`, whose answer may not be the same on the region."""
+        self.splits.append(Split(value, mpq(value.upper - value.lower), keys, edge, True, cases))
 
     def _multiply(self, op: Operation) -> Value:
         """Any integers that equal the operands modulo 2^width will do. Small ones are best. If the
         product wraps even so, it is the low half of a long one, and must read as that does."""
         a, b = (self.near(self.value(arg), op.width, 0) for arg in op.args)
-        if max(-a.lower, a.upper) * max(-b.lower, b.upper) >> op.width + 1:
+        if a.size * b.size >> op.width + 1:
             a, b = (self.value(arg) for arg in op.args)
         return self.product(a, b)
 
@@ -159,9 +197,9 @@ class Algebra(Values):
                 return self._alias(op, other)
             if word in (0, ones):
                 return value if op.op != "^" else Value.exactly(-1) - self.value(other)
-        a, b = (self._same.get(arg, arg) for arg in op.args)
+        a, b = (self.same.get(arg, arg) for arg in op.args)
         for inner, outer in ((a, b), (b, a)) if op.op == "^" else ():
-            pair = [self._same.get(arg, arg) for arg in inner.args]
+            pair = [self.same.get(arg, arg) for arg in inner.args]
             if inner.op == "^" and outer in pair:  # a ^ (a ^ b), once a mask has been settled
                 return self._alias(op, pair[pair[0] is outer])
         return self._masked(op) or self._by_known_bits(op)
@@ -215,27 +253,38 @@ class Algebra(Values):
             self.obstacles[op] = f"a bitwise {op.op} that has no arithmetic meaning here"
         for arg in op.args:  # such tricks are mostly about signs
             value, top = self.view(arg), self.graph.make(">>", arg, value=op.width - 1)
-            if value.lower >> op.width - 1 != value.upper >> op.width - 1:
-                self._undecided(top, value, edge=1 << op.width - 1)
+            if value.lower < (half := 1 << op.width - 1) <= value.upper:
+                self._undecided((top,), value, half, self.sides(arg, value, half))
         return self.unknown(*self._range_by_bits(op))
 
     def _equal(self, op: Operation) -> Value:
         a, b = op.args
         difference = self.tighten(self.near(self.value(a) - self.value(b), a.width, 0))
+        for case in self.cases_of(op) if not difference.size >> a.width else ():
+            if case.lower:
+                self.limit(difference, 0, 0)
+            elif not difference.least_size and not difference.lower < 0 < difference.upper:
+                self.limit(difference, difference.lower or 1, difference.upper or -1)
         if difference.is_constant or difference.lower - 1 >> a.width == difference.upper >> a.width:
             return Value.exactly(difference.lower % 2**a.width == 0)
-        self._undecided(op, difference, self.graph.test("<", a, b))
+        self._undecided((op, self.graph.test("<", a, b)), difference, 0, both_answers(op))
         return self.unknown(0, 1)
 
     def _less(self, op: Operation) -> Value:
         (a, b), size = op.args, 1 << op.args[0].width
+        is_carry = op.op == "<" and a.op == "+" and b in a.args
+        for case in self.cases_of(op) if is_carry else ():
+            total = self.view(a.args[0]) + self.view(a.args[1])
+            self.limit(total, case.lower * size, (case.lower + 1) * size - 1)
         difference = self.view(a, op.op == "slt") - self.view(b, op.op == "slt")
+        for case in self.cases_of(op):
+            self.limit(difference, *((-size, -1) if case.lower else (0, size)))
         if difference.lower < 0 <= difference.upper:
             self.tighten(difference)
         if not difference.lower < 0 <= difference.upper:
             return Value.exactly(difference.upper < 0)
-        self._undecided(op, difference)
-        if op.op == "<" and a.op == "+" and b in a.args:  # the carry of a sum
+        self._undecided((op,), difference, 0, both_answers(op))
+        if is_carry:
             lost = self.view(a.args[0]) + self.view(a.args[1]) - self.view(a)
         elif op.op == "<" and (minus := self.graph.make("-", a, b)) in self.known:  # a borrow
             lost = self.view(minus) - difference
@@ -250,18 +299,33 @@ class Algebra(Values):
             self.tighten(exact)
         if -half <= exact.lower <= exact.upper < half or exact.upper < -half or exact.lower >= half:
             return Value.exactly(not -half <= exact.lower < half)
-        self._undecided(op, exact, edge=half if exact.upper >= half else -half)
+        self._undecided((op,), exact, half if exact.upper >= half else -half, ())
         return self.unknown(0, 1)
 
     def _select(self, op: Operation) -> Value:
         condition, *options = op.args
         if (chosen := self.view(condition)).is_constant:
             return self._alias(op, options[1 - chosen.lower])
-        b = self.value(options[1])
-        a = self.near(self.value(options[0]), op.width, b.lower + b.upper >> 1)
         self.obstacles.setdefault(condition, "a condition that rounding or the low bits decide")
-        hull = min(a.lower, b.lower), max(a.upper, b.upper)
-        return self.abbreviated((b + self.product(chosen, self.tighten(a - b))).within(*hull))
+        test = (
+            condition.args[0]
+            if condition.op == "^" and condition.args[1].op == "constant"
+            else condition
+        )
+        is_extreme = test.op in ("<", "slt") and {*test.args} == {*options}
+        if is_extreme:
+            a, b = (self.view(each, test.op == "slt") for each in options)
+        else:
+            b = self.value(options[1])
+            a = self.near(self.value(options[0]), op.width, b.lower + b.upper >> 1)
+        either = b + self.product(chosen, self.tighten(a - b))
+        if not is_extreme:
+            return self.abbreviated(either.within(min(a.lower, b.lower), max(a.upper, b.upper)))
+        pick = min if (test.args[0] is options[0]) == (test is condition) else max
+        either = either.within(pick(a.lower, b.lower), pick(a.upper, b.upper))
+        if a.is_constant or b.is_constant:  # a saturation
+            either = either.following(b if a.is_constant else a)
+        return self.abbreviated(either)
 
     def _divide(self, op: Operation) -> Value:
         """C's quotient is a / b less a fraction, which has the sign of a / b."""
@@ -274,13 +338,27 @@ class Algebra(Values):
         if lower == upper:
             return Value.exactly(lower)
         if not b.is_constant:
-            u, least = self.unknowns, min(abs(b.lower), abs(b.upper))
-            exact = u.model(a.deep).divided(u.model(b.deep), least)
-            model = replace(exact, lower=exact.lower - signs[1], upper=exact.upper - signs[0])
-            form = u.new(lower, upper, lambda: model)
-            return Value(lower, upper, form, form)
-        self.splits.append(Split(a, abs(b.lower), (op,)))
-        rest = self.unknown(
-            *sorted(sign * (b.lower - (b.lower > 0) + (b.lower < 0)) for sign in signs)
+            if (key := (a.deep.key, b.deep.key)) not in self._quotients:
+                exact = self.unknowns.model(a.deep).divided(
+                    self.unknowns.model(b.deep), b.least_size
+                )
+                model = replace(exact, lower=exact.lower - signs[1], upper=exact.upper - signs[0])
+                form = self.unknowns.new(lower, upper, lambda: model)
+                self._quotients[key] = Value(lower, upper, form, form)
+            return self._quotients[key]
+        is_few = upper - lower < MOST_CASES
+        cases = (Case(op, lower, (lower + upper) // 2), Case(op, (lower + upper) // 2 + 1, upper))
+        self.splits.append(Split(a, b.size, (op,), cases=cases if is_few else ()))
+        if a.lower >= 0 or a.upper <= 0:
+            sign = 1 if a.lower >= 0 else -1
+            rest = self.modulo(a.times(sign), b.size).times(sign)
+        else:
+            top = self.graph.make(">>", op.args[0], value=op.width - 1)
+            self.splits.append(
+                Split(a, a.upper - a.lower, (top,), cases=self.sides(op.args[0], a, 0))
+            )
+            form = self.unknowns.congruent(a.deep, b.size, 1 - b.size, b.size - 1)
+            rest = Value(1 - b.size, b.size - 1, form, form)
+        return (
+            (a - rest).divided(b.lower, lower, upper).following(a if b.lower > 0 else a.times(-1))
         )
-        return (a - rest).divided(b.lower, lower, upper)

@@ -18,6 +18,7 @@ from galactics.verify.bounds.balls import below
 from galactics.verify.bounds.supnorm import cover
 from galactics.verify.proving.analysis import Analysis
 from galactics.verify.proving.proof import Goal, Proof, Stretch
+from galactics.verify.proving.regions import Region
 from galactics.verify.proving.values import Value
 from galactics.verify.reading.refusals import Unsupported
 
@@ -52,7 +53,7 @@ class _Script:
 
     def constant(self, operation: Operation) -> int:
         self.word(operation)
-        return self.piece.view(operation).lower
+        return int(self.piece.view(operation).lower)
 
     def value(self, operation: Operation) -> tuple[str, str]:
         if operation.op in ("input", "constant"):
@@ -138,7 +139,8 @@ def _room(goal: Goal, stretch: Stretch, piece: Analysis, bits: Fraction) -> floa
     """In units of the result: how much more rounding would still keep the promise."""
     if stretch.first == stretch.last:
         return 0.0
-    error, _ = piece.error(goal.result(piece.graph), goal.oracle, stretch.exponent)
+    result = piece.view(goal.result(piece.graph), goal.output.signed)
+    error, _ = piece.error(result, goal.oracle, stretch.exponent)
     cells = cover(error, Fraction(-1), Fraction(1), floor=2.0**-bits).cells
     weight = min(below(cell.weight / goal.oracle.output_scale) for cell in cells)
     return math.ldexp(max(2.0**-bits - stretch.bound, 0.0) * weight, -stretch.exponent)
@@ -146,7 +148,7 @@ def _room(goal: Goal, stretch: Stretch, piece: Analysis, bits: Fraction) -> floa
 
 def _part(goal: Goal, stretch: Stretch, bits: Fraction) -> dict[str, object]:
     graph, core = Graph(), goal.core
-    piece = Analysis(graph, core.inputs[0], stretch.first, stretch.last, {})
+    piece = Analysis(graph, Region.of(core.inputs[0], stretch.first, stretch.last))
     script, read = _Script(piece), piece.view(goal.result(graph), goal.output.signed)
     if core.quotient is not None:
         script.constant(core.quotient)

@@ -1,25 +1,14 @@
-"""Taylor models: a polynomial in u on [-1, 1], and an interval for all that it leaves out."""
+"""Taylor models: a polynomial on the unit box, and an interval for all that it leaves out."""
 
-import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
 
 from gmpy2 import mpq
 
-from galactics.verify.bounds.balls import Ball, BallPolynomial, above, arithmetic
-from galactics.verify.bounds.extent import extent
+from galactics.core.numbers.floats import Rational
+from galactics.verify.proving.polynomials import Polynomial, Range, ball, rational
 
-Rational = Any
-Range = tuple[Rational, Rational]
-
-_LENGTH = 48  # terms that a model keeps
-_HUGE = 2.0**900
-
-
-@lru_cache(maxsize=4096)
-def ball(value: Rational) -> Ball:
-    return arithmetic().balls(int(value.numerator)) / int(value.denominator)
+_LENGTH = 48  # powers of u that a model keeps
 
 
 def product(a: Range, b: Range) -> Range:
@@ -27,12 +16,9 @@ def product(a: Range, b: Range) -> Range:
     return min(ends), max(ends)
 
 
-def spread(polynomial: BallPolynomial) -> Range:
-    """A quick bound on its values: the constant term, give or take all the others."""
-    start, *rest = polynomial.list() or [arithmetic().balls(0)]
-    size = mpq(min(above(sum(map(abs, rest), start.rad_as_ball())), _HUGE))
-    middle = mpq(*start.mid().as_integer_ratio()) if size < _HUGE else 0
-    return middle - size, middle + size
+def square_roots(lower: Rational, upper: Rational) -> Range:
+    """Bounds on the root of every number in a range that is not negative."""
+    return rational(ball(mpq(lower)).sqrt().lower()), rational(ball(mpq(upper)).sqrt().upper())
 
 
 @dataclass(frozen=True)
@@ -40,13 +26,13 @@ class Model:
     """For each input, the value less the polynomial is from `lower` to `upper`. That interval holds
     the rounding. The coefficients are balls, which hold only the error of our own arithmetic."""
 
-    polynomial: BallPolynomial
+    polynomial: Polynomial
     lower: Rational = 0
     upper: Rational = 0
 
     @classmethod
     def between(cls, lower: Rational, upper: Rational) -> "Model":
-        return cls(arithmetic().polynomials(0), lower, upper)
+        return cls(Polynomial(), lower, upper)
 
     @property
     def noise(self) -> Rational:
@@ -54,38 +40,53 @@ class Model:
         return mpq(self.upper - self.lower) / 2
 
     @cached_property
-    def middle(self) -> BallPolynomial:
-        return self.polynomial + ball(mpq(self.lower + self.upper) / 2)
+    def middle(self) -> Polynomial:
+        return self.polynomial.plus(ball(mpq(self.lower + self.upper) / 2))
+
+    def __add__(self, other: "Model") -> "Model":
+        ends = self.lower + other.lower, self.upper + other.upper
+        return Model(self.polynomial + other.polynomial, *ends)
+
+    def __sub__(self, other: "Model") -> "Model":
+        ends = self.lower - other.upper, self.upper - other.lower
+        return Model(self.polynomial - other.polynomial, *ends)
+
+    def __mul__(self, other: "Model") -> "Model":
+        own, theirs = (self.lower, self.upper), (other.lower, other.upper)
+        errors = [product(own, theirs)]
+        for rounding, factor in ((own, other), (theirs, self)):
+            if any(rounding):
+                errors.append(product(rounding, factor.polynomial.spread()))
+        ends = map(sum, zip(*errors, strict=True))
+        return Model(self.polynomial * other.polynomial, *ends).shortened()
 
     def shortened(self) -> "Model":
-        if self.polynomial.degree() < _LENGTH:
+        kept, dropped = self.polynomial.truncated(_LENGTH)
+        if not dropped.parts:
             return self
-        least, most = spread(self.polynomial - self.polynomial.truncate(_LENGTH))
-        return Model(self.polynomial.truncate(_LENGTH), self.lower + least, self.upper + most)
+        least, most = dropped.spread()
+        return Model(kept, self.lower + least, self.upper + most)
 
-    def reach(self) -> tuple[float, float]:
-        """The least and the most that a model of an integer can be."""
-        start, slope, rest = self.polynomial[0], self.polynomial[1], self.polynomial.list()[2:]
-        if abs(slope) >= sum(abs(c) * k for k, c in enumerate(rest, 2)):
-            ends = [self.polynomial(start.parent()(u)) for u in (-1, 1)]
-        else:
-            found = extent((self.polynomial >> 1) << 1)
-            ends = [start + start.parent()(end) for end in (found.lower, found.upper)]
-        if not all(end.is_finite() for end in ends):
-            return -math.inf, math.inf
-        least = min(int((end + ball(mpq(self.lower))).lower().ceil()) for end in ends)
-        return least, max(int((end + ball(mpq(self.upper))).upper().floor()) for end in ends)
+    def reach(self) -> Range:
+        """The least and the most that its value can be."""
+        least, most = self.polynomial.reach()
+        return least + self.lower, most + self.upper
 
-    def divided(self, other: "Model", least: int) -> "Model":
+    def divided(self, other: "Model", least: Rational) -> "Model":
         """By a value that is at least `least` in size: a / b = q + (a - q b) / b, for any q."""
-        top, bottom = (_squashed(each.middle) for each in (self, other))
-        if bottom[0] == 0:
-            return Model.between(-(2**200), 2**200)
-        guess = _squashed(top._mul_trunc_(bottom.inverse_series_trunc(24), 24))
-        residue = max(map(abs, spread(self.middle - guess * other.middle)))
-        size = (residue + self.noise + max(map(abs, spread(guess))) * other.noise) / least
+        guess = Polynomial()
+        if not other.middle.main[0].contains_zero():
+            guess = (self.middle.guess() * other.middle.power(-1)).guess()
+        residue = max(map(abs, (self.middle - guess * other.middle).spread()))
+        size = (residue + self.noise + max(map(abs, guess.reach())) * other.noise) / least
         return Model(guess, -size, size)
 
-
-def _squashed(polynomial: BallPolynomial) -> BallPolynomial:
-    return polynomial.parent()([c.squash() for c in polynomial.list()])
+    def root(self, least: Rational) -> "Model | None":
+        """Of a value that is at least `least`: sqrt(a) = s + (a - s^2) / (sqrt(a) + s)."""
+        if not self.middle.main[0] > 0:
+            return None
+        guess = self.middle.power(mpq(1, 2))
+        if (below := square_roots(least, least)[0] + guess.reach()[0]) <= 0:
+            return None
+        size = (max(map(abs, (self.middle - guess * guess).spread())) + self.noise) / below
+        return Model(guess, -size, size)

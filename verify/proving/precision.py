@@ -1,210 +1,228 @@
-"""The worst error of any program over a range of inputs, by branch and bound.
+"""The worst error of any program over its domain, by branch and bound.
 
 On each piece the algebra gives a polynomial and the rounding around it. The piece with the worst
-bound is cut, at a branch or a quotient's step if it has one, until that bound is close to an error
-that occurs. Short pieces are evaluated input by input. A bound above the claim refutes nothing, so
-inputs are tried all along the way.
+bound is divided, at a branch or a quotient's step if it has one, until that bound is close to an
+error that occurs. Small pieces are evaluated input by input. A bound above the claim refutes
+nothing, so inputs are tried all along the way.
+
+Signed arithmetic wraps around here. That it never has to is for `conditions.py` to prove.
 """
 
 import heapq
+import itertools
 import math
-import random
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from galactics.core.programs.program import Graph, Hazard, Operation, Program, deeply
-from galactics.core.progress import Progress, silent
-from galactics.verify.bounds.balls import UP, Ball, above, below, fraction, magnitude
+from galactics.core.numbers.domain import Point, size
+from galactics.core.programs.program import Graph, Program, deeply
+from galactics.verify.bounds.balls import Ball, above, arithmetic, below, fraction, magnitude
 from galactics.verify.bounds.enclosure import Enclosure
-from galactics.verify.bounds.supnorm import ErrorFunction
+from galactics.verify.bounds.reference import Reference
 from galactics.verify.proving.analysis import Analysis
-from galactics.verify.proving.solver import witness
-from galactics.verify.reading.refusals import Unsupported
-from galactics.verify.running.oracle import Oracle
+from galactics.verify.proving.errors import Bound, Curve, bound_error
+from galactics.verify.proving.exploration import FULL_EFFORT, Budget, Exploration, Result
+from galactics.verify.proving.regions import Infeasible, Region
 
-# Work is counted in operations analysed, so that a verdict does not depend on the machine's load.
-FULL_EFFORT = 600_000
+TIE = 1 + 2.0**-30
 _CELL_COST = 100
 _TOLERANCE = 2**0.01
 _FEW = 8
 _PROBES = 8
-_MOST_QUESTIONS = 16
+_CLEAR_GAIN = 0.8  # a division that takes the bound down this far is not compared with others
+_LOOSE = 8  # a bound that is this many times too high comes from a choice, and not from rounding
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`hazard` occurs at the enclosure's worst input. `obstacle` says what keeps the bound up.
+    """The enclosure's error is attained at `worst`. `obstacle` says what keeps the bound up.
 
     These are facts about the program that was read. They are for the caller to confirm by a run.
     """
 
     enclosure: Enclosure
-    hazard: Hazard | None
-    obstacle: str
-
-
-@dataclass(frozen=True)
-class _Analysis:
-    """`error` is that of the polynomial, as a function of u, and `noise` the rounding around it."""
-
-    algebra: Analysis
-    error: ErrorFunction
-    noise: Ball
-    hazard: Hazard | None
+    worst: Point
+    obstacle: str = ""
 
 
 @dataclass(frozen=True, order=True)
 class _Piece:
-    """Of equal bounds the shorter comes first, which leads down to an input that is at fault."""
+    """Of equal bounds the smaller comes first, which leads down to an input that is at fault. One
+    with no `analysis` was evaluated input by input."""
 
     rank: tuple[float, int, int]
-    first: int = field(compare=False)
-    last: int = field(compare=False)
-    analysis: _Analysis | None = field(compare=False, default=None)
-    smooth: bool = field(compare=False, default=False)  # whether rounding is negligible in it
-    peak: int = field(compare=False, default=0)
+    region: Region = field(compare=False)
+    found: Bound = field(compare=False)
+    analysis: Analysis | None = field(compare=False)
 
     @property
     def bound(self) -> float:
         return -self.rank[0]
 
 
-def inside(graph: Graph, x: Operation, first: int, last: int) -> Operation:
-    offset = graph.make("-", x, graph.constant(first, x.width))
-    return graph.inverse(graph.test("<", graph.constant(last - first, x.width), offset))
-
-
-class Search:
+class Search(Exploration):
     """Errors are in units of 2^`scale`, near the claim's `limit`, so that doubles hold them."""
 
-    def __init__(self, graph: Graph, program: Program, oracle: Oracle, limit: Ball) -> None:
-        self.graph, self.program, self.oracle = graph, program, oracle
+    def __init__(
+        self, graph: Graph, program: Program, reference: Reference, limit: Ball, budget: Budget
+    ) -> None:
+        super().__init__(graph, Program(program.inputs, program.outputs), reference.domain, budget)
+        self.reference, self.result = (
+            reference,
+            Result(program.outputs[0], reference.contract.output),
+        )
         self.scale = math.floor(magnitude(limit))
-        self.limit, self.work = above(limit >> self.scale), 0
-        self.hazard: Hazard | None = None
-        self.worst_input, self.attained = 0, oracle.rings.ball(0)
-        self._reached, self._draw = -1.0, random.Random(0)
-        self._facts: dict[Operation, int] = {}
-        self._tried: dict[int, float] = {}
+        self.limit, self._reached = above(limit >> self.scale), -1.0
+        self.worst, self.attained = self.whole.point({}), arithmetic().ball(0)
+        self._tried: dict[Point, float] = {}
+        self._order = itertools.count()
 
-    def run(
-        self, first: int, last: int, effort: int = FULL_EFFORT, progress: Progress = silent
-    ) -> Outcome:
+    def run(self, report: Callable[[Outcome], None] = lambda _: None) -> Outcome:
+        """`report` is given the best that is known, after each step."""
+        budget, start = self.budget, self.budget.work
         with deeply():
-            heap, asked, patience = [self._piece(first, last)], False, effort // 16
-            while self.hazard is None and self.work < effort and patience > 0:
-                worst, before = heap[0], self.work
+            heap, asked = self._pieces([self.whole], math.inf), False
+            patience = min(budget.effort, FULL_EFFORT) // 16
+            while patience > 0:
+                worst, before = heap[0], budget.work
                 self._probe(worst)
-                decided = worst.bound * UP <= self.limit or self._reached > self.limit
-                if worst.analysis is None or (
-                    decided and worst.bound <= self._reached * _TOLERANCE
-                ):
+                report(self._outcome(worst))
+                # A bound that all but equals the claim will not come down, however it is cut.
+                decided = worst.bound <= self.limit * TIE or self._reached > self.limit
+                is_close = decided and worst.bound <= self._reached * _TOLERANCE
+                if worst.analysis is None or is_close or budget.is_spent:
                     break
-                if not (decided or asked) and self.work > FULL_EFFORT // 16:
+                if not (decided or asked) and budget.work - start > FULL_EFFORT // 16:
                     asked = True
-                    self._ask_solver(worst.analysis.algebra, first, last)
+                    for point in self.find_facts(worst.analysis):
+                        self._try(point)
                 heapq.heappop(heap)
-                for piece in self._halves(worst, worst.analysis):
+                for piece in self._divided(worst, worst.analysis):
                     heapq.heappush(heap, piece)
-                patience -= (self.work - before) * decided
-                progress("proving", self.work, effort)
-            for piece in (
-                heapq.nsmallest(_PROBES, heap) * 16 * (self._reached <= self.limit < heap[0].bound)
-            ):
+                patience -= (budget.work - before) * decided
+            if not self._reached <= self.limit < heap[0].bound:
+                return self._outcome(heap[0])
+            for piece in [] if budget.is_late else heapq.nsmallest(_PROBES, heap) * 16:
                 self._probe(piece)
-        found = Enclosure(heap[0].bound, self.scale, self.attained, str(self.worst_input))
-        return Outcome(found, self.hazard, self._obstacle(heap[0]))
+            return self._outcome(heap[0], self._obstacle(heap[0]))
 
-    def _try(self, x: int) -> float:
-        """An upper bound on the error at one input."""
-        if x not in self._tried and self.hazard is None:
-            values = self.program.run(x)
-            self.hazard = next((h for h in self.program.hazards if values[h.condition]), None)
-            least, most = self.oracle.error(x, values[self.program.outputs[0]], 0)
-            size = below(least >> self.scale) if least.is_finite() else math.inf
-            if self.hazard or size > self._reached:
-                self._reached, self.worst_input, self.attained = size, x, least
-            self._tried[x] = math.inf if self.hazard else above(most >> self.scale)
-            self.work += 16 + len(values) // 32
-        return self._tried.get(x, math.inf)
+    def _outcome(self, worst: _Piece, obstacle: str = "") -> Outcome:
+        found = Enclosure(worst.bound, self.scale, self.attained, self.domain.text(self.worst))
+        return Outcome(found, self.worst, obstacle)
+
+    def _try(self, point: Point) -> float:
+        """An upper bound on the error at one input, where no sum is contracted."""
+        if point not in self._tried:
+            value = self.result.at(self.program, self.domain.words(point))
+            least = most = arithmetic().balls(math.inf)
+            if value is not None:
+                least, most = self.reference.error(point, value)
+            reached = below(least >> self.scale) if least.is_finite() else math.inf
+            if reached > self._reached:
+                self._reached, self.worst, self.attained = reached, point, least
+            self._tried[point] = above(most >> self.scale)
+            self.budget.work += 16 + len(self.program.operations) // 32
+        return self._tried[point]
+
+    def _at(self, point: Point) -> float:
+        """Likewise, whichever are. The error is greatest at one of the extreme results."""
+        bound = self._try(point)
+        if not self.program.contracts:
+            return bound
+        if (ends := self.possible_results(point, self.result)) is None:
+            return math.inf
+        return max(
+            above(self.reference.error(point, fraction(e))[1] >> self.scale) for e in {*ends}
+        )
 
     def _probe(self, piece: _Piece) -> None:
         """Rounding differs from one input to the next, so the polynomial's peak may not be the
         worst of its neighbours."""
-        if piece.analysis is not None:
-            first, last, draw = piece.first, piece.last, self._draw
-            offsets = (
-                draw.randint(-1, 1) * draw.getrandbits(max((last - first).bit_length() - 4, 3))
-                for _ in range(3)
-            )
-            for x in (
-                first,
-                last,
-                draw.randint(first, last),
-                *(piece.peak + d for d in (0, *offsets)),
-            ):
-                self._try(min(max(x, first), last))
+        if piece.analysis is None:
+            return
+        box, draw = piece.region.box, self.draw
 
-    def _piece(self, first: int, last: int, known: _Analysis | None = None) -> _Piece:
-        if last - first < _FEW:
-            return _Piece((-max(map(self._try, range(first, last + 1))), 0, first), first, last)
-        analysis = known or self._analyse(first, last)
-        if analysis.hazard:
-            return _Piece((-math.inf, last - first, first), first, last, analysis, peak=first)
-        self.work += _CELL_COST
-        unknowns = analysis.algebra.unknowns
-        centre, radius = fraction(unknowns.centre), fraction(unknowns.radius)
-        cell = analysis.error.cell((first - centre) / radius, (last - centre) / radius)
-        rounding = 0.0
-        if not analysis.noise.is_zero():
-            rounding = above(analysis.noise / cell.weight >> self.scale)
-        bound = (cell.bound + rounding) * UP
-        smooth = rounding < max(cell.bound - cell.peak, cell.bound / 512)
-        peak = round(centre + radius * cell.peak_at)
-        return _Piece((-bound, last - first, first), first, last, analysis, smooth, peak)
+        def near(n: int, ends: tuple[int, int], scattered: bool) -> int:
+            distance = draw.getrandbits(max((ends[1] - ends[0]).bit_length() - 4, 3)) * scattered
+            return min(max(n + draw.randint(-1, 1) * distance, ends[0]), ends[1])
 
-    def _analyse(self, first: int, last: int) -> _Analysis:
-        algebra = Analysis(self.graph, self.program.inputs[0], first, last, self._facts)
-        open_ = [h for h in self.program.hazards if algebra.view(h.condition).upper]
-        error, rounding = algebra.error(self.program.outputs[0], self.oracle)
-        error.scale = self.scale
-        self.work += len(algebra.known)
-        return _Analysis(algebra, error, rounding, next(iter(open_), None))
+        points = [*zip(*box, strict=True), self.anywhere(box), self.corner(box)]
+        for scattered in (False, True, True, True):
+            points.append(tuple(map(near, piece.found.peak, box, [scattered] * len(box))))
+        for point in points:
+            self._try(point)
 
-    def _halves(self, piece: _Piece, analysis: _Analysis) -> Iterator[_Piece]:
-        algebra, before = analysis.algebra, analysis.algebra.work
-        at = algebra.cut(piece.first, piece.last, [] if piece.smooth else algebra.splits)
-        self.work += algebra.work - before
-        for ends in ((piece.first, at), (at + 1, piece.last)):
-            yield self._piece(*ends, analysis if piece.smooth else None)
+    def _pieces(
+        self, regions: Iterable[Region], known: float, curve: Curve | None = None
+    ) -> list[_Piece]:
+        """Each has a bound of at most `known`. A case that no input meets gives none."""
+        pieces = []
+        for region in regions:
+            try:
+                found, analysis = self._bounded(region, curve)
+            except Infeasible:
+                continue
+            rank = -min(found.size, known), size(region.box), next(self._order)
+            pieces.append(_Piece(rank, region, found, analysis))
+        return pieces
 
-    def _ask_solver(self, algebra: Analysis, first: int, last: int) -> None:
-        """A value that is the same on all of some inputs, though the algebra cannot see why, is
-        either always so or is hiding a rare input."""
-        g, x = self.graph, self.program.inputs[0]
-        runs = [self.program.run(self._draw.randint(first, last)) for _ in range(32)]
-        open_ = [
-            op for op, value in algebra.known.items() if not value.is_constant and op in runs[0]
-        ]
-        steady = [op for op in open_ if len({run[op] for run in runs}) == 1]
-        for op in steady[:_MOST_QUESTIONS]:
-            usual = g.test("==", op, g.constant(runs[0][op], op.width))
-            with suppress(Unsupported):
-                found = witness(
-                    g.make("&", g.inverse(usual), inside(g, x, first, last)), seconds=0.5
-                )
-                if found is None:
-                    self._facts[op] = runs[0][op]
-                else:
-                    self._try(first + (found.get(x, first) - first) % 2**x.width)
+    def _bounded(self, region: Region, curve: Curve | None) -> tuple[Bound, Analysis | None]:
+        if size(region.box) <= _FEW:
+            points = itertools.product(*(range(first, last + 1) for first, last in region.box))
+            return Bound(max(map(self._at, points)), region.point({})), None
+        self.budget.work += _CELL_COST * len(region.box)
+        if curve is not None:
+            return curve.on(region), curve.analysis
+        analysis = self.analyse(region)
+        found = bound_error(analysis, self.result.of(analysis), self.reference, self.scale)
+        self.charge(analysis)
+        return found, analysis
+
+    def _divided(self, piece: _Piece, analysis: Analysis) -> list[_Piece]:
+        """Where no place of a change is found, the other ways to divide it are tried out."""
+        region = piece.region
+        if piece.found.curve is not None:
+            return self._pieces(region.halves(0), piece.bound, piece.found.curve)
+        regions = analysis.at_change(analysis.splits) or self._at_power_of_two(region)
+        self.charge(analysis)
+        if regions:
+            return self._pieces(regions, piece.bound)
+        needed = sorted((s for s in analysis.splits if s.needed), key=lambda s: s.count)
+        axes = next(filter(None, map(analysis.axes_of, needed)), region.axes)
+        is_loose = piece.found.size > _LOOSE * max(self.limit, self._reached)
+        ways = [region.halves(axis) for axis in (axes if is_loose else region.axes)[:3]]
+        cases = analysis.by_cases([*needed, *analysis.splits]) if is_loose else None
+        tried = []
+        for way in [*ways, *filter(None, [cases])]:
+            pieces = self._pieces(way, piece.bound)
+            worst = max((each.found.size for each in pieces), default=0.0)
+            if worst < _CLEAR_GAIN * piece.found.size:
+                return pieces
+            tried.append((worst if worst < 0.99 * piece.found.size else math.inf, pieces))
+        return min(tried, key=lambda each: each[0])[1]
+
+    def _at_power_of_two(self, region: Region) -> list[Region] | None:
+        """An ulp doubles where the true value passes a power of two. This cuts exactly there."""
+        if not self.reference.spaced or region.box[1:]:
+            return None
+        ((low, high),), spacing = region.box, self.reference.spacing
+        start = spacing((low,))
+        if abs(spacing((high,)) - start) != 1:
+            return None
+        while low + 1 < high:
+            middle = (low + high) // 2
+            low, high = (middle, high) if spacing((middle,)) == start else (low, middle)
+        self.budget.work += 2 * _CELL_COST
+        return region.cut(0, low)
 
     def _obstacle(self, piece: _Piece) -> str:
-        if piece.analysis is None:
-            return "the error is too close to the claim to tell them apart"
-        where = f"on the inputs {piece.first} to {piece.last}"
-        if hazard := piece.analysis.hazard:
-            return f"{hazard.place}: {hazard.cause} was not ruled out, {where}"
-        for op, reason in piece.analysis.algebra.obstacles.items():
-            return f"{op.place}: {reason}, {where}"
-        return f"the rounding may add up to more than the claim allows, {where}"
+        if piece.analysis is not None:
+            return self.obstacle(
+                piece.analysis, "the rounding may add up to more than the claim allows"
+            )
+        if self.program.contracts:
+            where = self.domain.described(piece.region.box)
+            return (
+                f"the error may pass the claim if a compiler contracts a product and a sum, {where}"
+            )
+        return "the error is too close to the claim to tell them apart"

@@ -11,6 +11,7 @@ from galactics.core.programs.program import Core, Graph, Operation, deeply, in_o
 from galactics.verify.bounds.balls import UP, RationalPolynomial, above, below, fraction
 from galactics.verify.bounds.supnorm import cover
 from galactics.verify.proving.analysis import Analysis
+from galactics.verify.proving.regions import Region
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.running.oracle import Oracle
 
@@ -84,7 +85,9 @@ def stretches(graph: Graph, goal: Goal) -> tuple[Stretch, ...]:
         if piece.first == piece.last:
             errors = above(goal.oracle.error(piece.first, largest % 2**64, exponent)[1]), 0.0
         else:
-            error, rounding = piece.error(result, goal.oracle, exponent)
+            error, rounding = piece.error(
+                piece.view(result, goal.output.signed), goal.oracle, exponent
+            )
             cells = cover(error, Fraction(-1), Fraction(1), floor=_NEGLIGIBLE)
             weighed = (above(rounding / cell.weight) for cell in cells.cells if rounding)
             errors = cells.bound, max(weighed, default=0.0)
@@ -114,7 +117,7 @@ def pieces(
     selectors = [*core.outputs[1:], *{op.args[0]: 0 for op in operations if op.op[:4] == "pick"}]
     pending = [(first, stop - 1) for first, stop in pairwise(edges)][::-1]
     for _ in range(MAX_RANGES):
-        piece = Analysis(graph, core.inputs[0], *pending.pop(), {})
+        piece = Analysis(graph, Region.of(core.inputs[0], *pending.pop()))
         with deeply():
             is_fixed = all(piece.constant(op) is not None for op in selectors)
             for word in words if is_fixed else ():
@@ -130,6 +133,6 @@ def pieces(
         )
         if piece.first == piece.last:
             break
-        at = piece.cut(piece.first, piece.last, [s for s in piece.splits if s.needed])
-        pending += [(at + 1, piece.last), (piece.first, at)]
+        halves = piece.at_change(s for s in piece.splits if s.needed) or piece.region.halves(0)
+        pending += [half.box[0] for half in reversed(halves)]
     raise Unsupported(f"{reason}, on the inputs {piece.first} to {piece.last}").at(op.place)

@@ -173,7 +173,8 @@ class Body:
         if event == "resume" and (kind or registers[variable] is not UNSET):
             return registers[variable]
         if kind:
-            return UNSET if kind == "ptr" else machine.graph.undefined(int(kind[1:]))
+            width = machine.module.type(Words([kind])).width
+            return UNSET if kind == "ptr" else machine.graph.undefined(width)
         for target in targets(registers.get(variable, UNSET)):
             machine.memory.free(target)
         return UNSET if event == "end" else self._allocations[variable](registers)

@@ -23,7 +23,7 @@ from galactics.verify.running.compiler import CompileError
 TO_IR = (
     *("-O1", "-Xclang", "-disable-llvm-passes", "-gline-tables-only", "-fno-discard-value-names"),
     "-fsanitize=shift,array-bounds,bool,enum,builtin,nonnull-attribute,returns-nonnull-attribute",
-    *("-fsanitize-trap=all", "-fno-stack-protector"),
+    *("-fsanitize-trap=all", "-fno-stack-protector", "-ffp-contract=off"),
     *("-Werror=unsequenced", "-Werror=ignored-attributes"),
 )
 _TIME_LIMIT = 120

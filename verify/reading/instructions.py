@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from galactics.core.programs.program import Graph, Operation
 from galactics.core.programs.semantics import signed
+from galactics.verify.reading import floating
 from galactics.verify.reading.intrinsics import check_intrinsic, wraps
 from galactics.verify.reading.llvm import Instruction, Module, Type, Words
 from galactics.verify.reading.memory import Memory
@@ -21,7 +22,7 @@ from galactics.verify.reading.pointers import (
     targets,
     within_global,
 )
-from galactics.verify.reading.refusals import OutOfReach, Unsupported
+from galactics.verify.reading.refusals import OTHER_FLOATS, OutOfReach, Unsupported
 
 Registers = dict[Any, Value]
 Step = Callable[[Registers], Value]
@@ -29,7 +30,8 @@ Step = Callable[[Registers], Value]
 _BINARY = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _SHIFTS = {"shl": "<<", "lshr": ">>", "ashr": "sar"}
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-_FLOATING = re.compile(r"f(add|sub|mul|div|rem|neg|cmp|pext|ptrunc|pto[su]i)|[su]itofp")
+_FLOATING = (*floating.ARITHMETIC, *floating.CONVERSIONS, "fneg", "fcmp", "frem")
+_FAST_MATH = ("fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc")
 # An instruction's flags promise that it loses nothing. A broken promise is undefined behaviour.
 _FLAGS = dict.fromkeys(("add", "sub", "mul", "trunc"), ("nuw", "nsw")) | {
     **dict.fromkeys(("udiv", "sdiv", "lshr", "ashr"), ("exact",)),
@@ -56,6 +58,7 @@ class Machine(Protocol):
     memory: Memory
 
     def hazard(self, condition: Operation, cause: str) -> None: ...
+    def floats(self) -> floating.FloatingPoint: ...
     def leak(self, cause: str) -> None: ...
     def hidden(self, value: Value) -> Value: ...
     def combining(self, result: Operation) -> Operation: ...
@@ -108,7 +111,7 @@ class Decoder:
             codes = (int(p[1:], 16) if len(p) == 3 else ord(p[0]) for p in pieces)
             return tuple(self.g.constant(code, 8) for code in codes)
         if kind.kind == "float":
-            raise OutOfReach("floating point")
+            return self.g.constant(floating.literal(word, kind.width), kind.width)
         if word not in ("splat", "[", "<", "{"):
             raise Unsupported(f"the constant {word}")
         is_packed = word == "<" and kind.kind == "struct" and words.skip("{")
@@ -123,6 +126,10 @@ class Decoder:
         hide = self.machine.hidden if access and access.volatile else lambda value: value
         op = words.take()
         flags = [flag for flag in _FLAGS.get(op, ()) if words.skip(flag)]
+        if words.peek() in _FAST_MATH:
+            raise OutOfReach("floating point that a compiler may rearrange")
+        if op in _FLOATING:
+            return self._floating(op, words)
         if op in (*_BINARY, *_SHIFTS, *_DIVISIONS, "icmp"):
             return self._binary(op, [] if instruction.checked else flags, words)
         match op:
@@ -167,9 +174,26 @@ class Decoder:
                 return lambda r: tuple((a(r) + b(r))[_lane(k, 2 * len(a(r)))] for k in c(r))
             case "call":
                 return self._call(words, instruction.promise)
-        if _FLOATING.fullmatch(op):
-            raise OutOfReach("floating point")
         raise Unsupported(f"the instruction {op}")
+
+    def _floating(self, op: str, words: Words) -> Step:
+        floats, module = self.machine.floats(), self.machine.module
+        relation = words.take() if op == "fcmp" else ""
+        if op == "frem" or relation not in ("", *floating.RELATIONS):
+            raise OutOfReach(f"the instruction {op} {relation}".strip())
+        kind, first = self.typed(words)
+        operands = [first]
+        _lane_width(kind)
+        scalar: Callable[..., Operation] = floats.negated
+        if op in floating.CONVERSIONS:
+            width = _lane_width(module.type(words.after("to")))
+            scalar = partial(floats.converted, op, width)
+        elif op != "fneg":
+            operands.append(self.operand(words, kind))
+            scalar = partial(floats.compared if relation else floats.arithmetic, relation or op)
+        if kind.kind == "vector":
+            return lambda r: tuple(map(scalar, *(operand(r) for operand in operands)))
+        return lambda r: scalar(*(operand(r) for operand in operands))
 
     def _binary(self, op: str, flags: list[str], words: Words) -> Step:
         scalar: Callable[[Value, Value], Operation] = partial(self._arithmetic, op, flags)
@@ -246,9 +270,7 @@ class Decoder:
         return memory.each(a, offset), memory.each(b, offset)
 
     def _cast(self, op: str, flags: list[str], a: Value, kind: Type) -> Value:
-        g, lanes = self.g, a if isinstance(a, tuple) else (a,)
-        if not (width := (kind.members[0][1] if kind.members else kind).width):
-            raise OutOfReach("floating point")
+        g, lanes, width = self.g, a if isinstance(a, tuple) else (a,), _lane_width(kind)
         if isinstance(a, Operation) and a.width == 1 and not _is_one_bit(a):
             self.machine.leak("compares secrets, which some processors do by a branch")
         if op != "bitcast":
@@ -357,6 +379,13 @@ class Decoder:
                     if not isinstance(value, Operation):
                         reached += {*targets(value)} - {*reached}
         return None
+
+
+def _lane_width(kind: Type) -> int:
+    """That of a scalar, or of a vector's lanes. Other kinds of float are refused."""
+    if not (width := (kind.members[0][1] if kind.members else kind).width):
+        raise OutOfReach(OTHER_FLOATS)
+    return width
 
 
 def _is_one_bit(flag: Operation) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from galactics.core.programs.program import Graph, Operation
+from galactics.verify.reading import floating
 from galactics.verify.reading.pointers import Value
 from galactics.verify.reading.refusals import OutOfReach, Unsupported
 
@@ -26,7 +27,7 @@ _PURE = re.compile(
 
 def check_intrinsic(name: str) -> None:
     """`name` is without its `llvm.`"""
-    if not _MODELLED.fullmatch(name):
+    if not (_MODELLED.fullmatch(name) or floating.INTRINSIC.fullmatch(name)):
         is_pure = _PURE.fullmatch(name) and "mxcsr" not in name
         raise (OutOfReach if is_pure else Unsupported)(f"the intrinsic {name}")
 

@@ -14,7 +14,7 @@ from pathlib import PurePath
 
 from galactics.verify.reading.refusals import Unsupported
 
-_TOKEN = re.compile(r'[%@c]?"[^"]*"|[-%@#!$.\w]+|\S')
+_TOKEN = re.compile(r'[%@c]?"[^"]*"|-?\d\.\d+e\+\d+|[-%@#!$.\w]+|\S')
 NAME = r'[@%](?:"[^"\n]*"|[-$.\w]+)'
 # These say how a value is passed, or repeat what the reader checks in any case. The look-behind
 # spares a function or a variable that is called `tail` or `range`.
@@ -55,6 +55,7 @@ Position = tuple[int, int, int, int]
 class Type:
     """`kind` is int, ptr, float, void, array, vector or struct. `parts` are (offset, type).
 
+    A float has a `width` only if it is a `float` or a `double`.
     `declared` is the name of a struct that the source has, and the compiler did not make up.
     """
 
@@ -252,7 +253,8 @@ class Module:
             return Type("int", size, min(size, 16), int(word[1:]))
         if word in ("ptr", "void", *_FLOATS):
             size = _FLOATS.get(word, self.pointer_size)
-            return Type("float" if word in _FLOATS else word, size, size)
+            width = 8 * size if word in ("float", "double") else 0
+            return Type("float" if word in _FLOATS else word, size, size, width)
         if word in self._structs:
             kind = self.type(Words(self.words(self._structs[word])))
             name = re.match(r'%(?:"(?:\d+:)?)?(?:struct|class)\.([^."]*)', word)

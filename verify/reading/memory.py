@@ -17,7 +17,7 @@ from galactics.verify.reading.pointers import (
     mapped,
     moved,
 )
-from galactics.verify.reading.refusals import OutOfReach, Unsupported
+from galactics.verify.reading.refusals import OTHER_FLOATS, OutOfReach, Unsupported
 
 MAX_TABLE = 1 << 16
 _LONGEST_CELL = 16
@@ -166,8 +166,8 @@ class Memory:
             return self.each(pointer, lambda option: self.load(option, kind))
         if kind.kind in ("struct", "array", "vector"):
             return tuple(self.load(moved(pointer, at), part) for at, part in kind.parts)
-        if kind.kind == "float":
-            raise OutOfReach("floating point")
+        if kind.kind == "float" and not kind.width:
+            raise OutOfReach(OTHER_FLOATS)
         size = -(-kind.width // 8) or kind.size
         cells, index, offsets = self._places(pointer, size)
         options = [self._read(cells, at, size) for at in offsets]

@@ -12,6 +12,7 @@ from functools import partial, reduce
 from operator import and_
 
 from galactics.core.programs.program import Graph, Hazard, Operation, in_order
+from galactics.verify.reading import floating
 from galactics.verify.reading.bodies import EXIT, Block, Body
 from galactics.verify.reading.instructions import Decoder, Registers, fits
 from galactics.verify.reading.intrinsics import intrinsic
@@ -37,6 +38,7 @@ class Reader:
     which each way of a branch is taken. `leaks` has, by place, what would let time depend on a
     symbol. Where `combined` is kept, it has the place of each bitwise operation, shift and product
     of scalars, and what the code hides from the optimiser passes through a barrier.
+    `floating` reads floating point, or is the reason why that is out of reach.
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class Reader:
         self.path = self._always = graph.constant(1, 1)
         self.blocks_left = MAX_BLOCKS
         self.combined: dict[Operation, str] | None = None
+        self.floating: floating.FloatingPoint | str = "floating point"
         self._symbols: dict[str, Pointer] = {}
         self._bodies: dict[str, Body] = {}
         self._nesting: list[object] = []
@@ -64,6 +67,11 @@ class Reader:
         if condition.op != "constant" or condition.value:
             condition, self._effects = self.graph.make("&", self.path, condition), self._effects + 1
             self.hazards.setdefault(condition, Hazard(condition, cause, self.graph.place))
+
+    def floats(self) -> floating.FloatingPoint:
+        if isinstance(self.floating, str):
+            raise OutOfReach(self.floating)
+        return self.floating
 
     def leak(self, cause: str) -> None:
         self.leaks.setdefault(self.graph.place, cause)
@@ -170,11 +178,12 @@ class Reader:
     def invoke(self, callee: Value, args: list[Value], promise: str = "") -> Value:
         if isinstance(callee, str):
             name = callee.removeprefix("@").removeprefix("llvm.")
-            if f"@{(function := name.partition('.')[0])}" in self.module.functions and function in (
-                *_TRANSFERS,
-                "abs",
-            ):
-                raise Unsupported(f"a {function} of the code's own, which a compiler may pass over")
+            function, is_float = name.partition(".")[0], floating.INTRINSIC.fullmatch(name)
+            for own in floating.functions_behind(name) if is_float else [function]:
+                if f"@{own}" in self.module.functions and (is_float or own in (*_TRANSFERS, "abs")):
+                    raise Unsupported(f"a {own} of the code's own, which a compiler may pass over")
+            if is_float:
+                return self.floats().intrinsic(name, args)
             if function in _TRANSFERS:
                 self.memory.transfer(function, *args[:3])
                 return args[0]
@@ -193,16 +202,22 @@ class Reader:
             getattr(args[0], "target", None) if function and " sret(" in function.header else None
         )
 
+    @property
+    def _sums(self) -> int:
+        return 0 if isinstance(self.floating, str) else self.floating.sums
+
     def _define(self, name: str) -> Pointer:
         module, results = self.module, dict[tuple[Value, ...], Value]()
 
         def run(*args: Value) -> Value:
             if args in results:
                 return results[args]
-            before = self._effects
+            before = self._effects, self._sums
             result = self.summary(name, list(args)) or self.call(name, list(args))
             # With no pointer to write through, and no hazard on any path, a call is its result.
-            if self._effects == before and all(isinstance(a, Operation) for a in (result, *args)):
+            # But a compiler may contract one copy of a function, and not another.
+            is_plain = (self._effects, self._sums) == before
+            if is_plain and all(isinstance(a, Operation) for a in (result, *args)):
                 results[args] = result
             return result
 
@@ -214,6 +229,8 @@ class Reader:
             return Pointer(Object(name, 0, function=lambda *args: self.invoke(name, list(args))))
         if name not in module.globals:
             is_known = LIBRARY.fullmatch(name[1:]) and name not in module.weak
+            if is_known and floating.FUNCTION.fullmatch(name[1:]):
+                return Pointer(Object(name, 0, function=partial(self.floats().library, name[1:])))
             raise (OutOfReach if is_known else Unsupported)(f"{name[1:]}, whose source is not here")
         words, align = module.initialiser(name)
         if name in module.variables and "@llvm.global_ctors" in module.globals:

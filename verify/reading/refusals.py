@@ -2,6 +2,8 @@
 
 from typing import Self
 
+OTHER_FLOATS = "floating point of a type other than float and double"
+
 
 class Refusal(Exception):
     place = ""
@@ -24,5 +26,5 @@ class Unsupported(Refusal):
 
 
 class OutOfReach(Unsupported):
-    """The code is understood, but it is too large for a proof or has floating point. Runs on every
-    input can still decide a claim about it."""
+    """The code is understood, but it is too large for a proof, or calls the mathematical library.
+    Runs on every input can still decide a claim about it."""

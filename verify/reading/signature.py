@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from galactics.core.errors import Undecided
+from galactics.core.numbers.domain import Type
 from galactics.core.numbers.fixed_point import IntegerType
-from galactics.core.numbers.floats import FloatType
+from galactics.core.numbers.floats import DOUBLE, SINGLE
 from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.reading.clang import declarations
 from galactics.verify.reading.syntax import Node, walk
 from galactics.verify.reading.units import Unit
-from galactics.verify.running.subject import Subject, Type
+from galactics.verify.running.subject import Argument, Input, Output, Subject
 
 _PREFIX = "galactics_signature"
 # The harness runs only where `long` has 64 bits.
@@ -28,6 +29,7 @@ _INTEGERS = {
     "signed char": IntegerType(8, True),
     **dict.fromkeys(("bool", "_Bool"), IntegerType(1, False)),
 }
+_FLOATS = {"float": SINGLE, "double": DOUBLE}
 _SIGNIFICANDS = {"float": 24, "double": 53, "long double": 53}
 _CALLS = ("CallExpr", "CXXMemberCallExpr", "CXXOperatorCallExpr")
 # What clang puts around an expression, with no word of the text to show for it.
@@ -40,7 +42,7 @@ _ARITHMETIC_CASTS = ("IntegralCast", "IntegralTo", "FloatingCast", "FloatingTo")
 
 @dataclass(frozen=True)
 class CType:
-    """`known` is None for what is neither an integer nor `float`."""
+    """`known` is None for what is neither an integer, a `float` nor a `double`."""
 
     spelling: str
     known: Type | None
@@ -50,10 +52,12 @@ class CType:
             return str(self.known)
         return self.spelling
 
-    def holds(self, value: int) -> bool:
-        """Zero is a value of every type, pointers included."""
+    def holds(self, value: int | float) -> bool:
+        """Zero is a value of every type, pointers included. A fraction is rounded, as in C."""
         if value == 0:
             return True
+        if isinstance(value, float):
+            return self.spelling in _SIGNIFICANDS
         if isinstance(self.known, IntegerType):
             return self.known.least <= value <= self.known.most
         odd_part = value // (value & -value)
@@ -67,8 +71,37 @@ class Signature:
     A macro has them only as far as it passes its arguments straight on to a function.
     """
 
-    parameters: tuple[tuple[int | None, CType], ...]
+    parameters: tuple[tuple[Argument, CType], ...]
     result: CType
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """Of a pointer or a reference that can be written through, `type` is that of its target."""
+
+    type: CType
+    passing: str = ""  # or "*", or "&"
+
+
+def read_prototype(subject: Subject) -> list[Parameter] | None:
+    """The function's parameters, unless it is a macro, or one of several with its name."""
+    with scratch_folder() as folder:
+        (folder / "entry").write_text(render("check/prototype.c.j2", symbol=subject.symbol))
+        unit = Unit.for_user(subject.language, [*subject.preprocessing, "entry"], folder)
+        options = unit.written(folder)
+        found, _ = declarations([*options, "unit"], folder, "galactics_prototype")
+        if not found or found[-1].get("isInvalid") or found[-1]["kind"] != "FunctionDecl":
+            return None
+        nodes = [node for node in found[-1].get("inner", ()) if node["kind"] == "ParmVarDecl"]
+        return [_parameter(node, options, folder) for node in nodes]
+
+
+def _parameter(node: Node, options: Sequence[str], folder: Path) -> Parameter:
+    found = re.fullmatch(r"(const )?([\w: ]+?) ?([*&])[ \w]*", _spelling(node))
+    if not found or (found[1] and found[3] == "*"):
+        return Parameter(_type_of(node, options, folder))
+    target = _type_of({"type": {"qualType": found[2]}}, options, folder)
+    return Parameter(target, "" if found[1] else found[3])
 
 
 def read_signature(subject: Subject) -> Signature:
@@ -92,22 +125,23 @@ def read_signature(subject: Subject) -> Signature:
             for value, receiver in _received(arguments)
             if value in subject.arguments
         )
+        values = [each for each in subject.arguments if not isinstance(each, Output)]
         is_macro = any(each["name"] == f"{_PREFIX}_of_a_macro" for each in found)
-        if len(parameters) < len(subject.arguments) and not is_macro:
+        if len(parameters) < len(values) and not is_macro:
             raise Undecided(
                 f"the type of an argument of {subject.symbol} was not found. "
                 "Audit a wrapper that takes integers."
             )
         # An argument that does not fit its own parameter is bad input, and the caller says so.
-        misfits = {value for value, kind in parameters if value and not kind.holds(value)}
+        misfits = {v for v, kind in parameters if isinstance(v, int | float) and not kind.holds(v)}
         if is_macro:
-            fixed = set(subject.arguments) - misfits
+            fixed = {each for each in values if isinstance(each, int | float)} - misfits
             _check_expansion(subject.symbol, expression, fixed, options, folder)
         return Signature(parameters, _type_of(call, options, folder))
 
 
 def _check_expansion(
-    macro: str, expression: Node, fixed: set[int | None], options: Sequence[str], folder: Path
+    macro: str, expression: Node, fixed: set[int | float], options: Sequence[str], folder: Path
 ) -> None:
     """A macro may convert a fixed argument anywhere in its text, and not only in a call."""
     for value, cast in _conversions(expression):
@@ -145,7 +179,7 @@ def _has_prototype(call: Node, language: str) -> bool:
     return "...)" not in callee and (language == "c++" or not callee.endswith("()"))
 
 
-def _received(arguments: Sequence[Node]) -> Iterator[tuple[int | None, Node]]:
+def _received(arguments: Sequence[Node]) -> Iterator[tuple[Argument, Node]]:
     """Each argument as `Subject.call` wrote it, with the node that has its type once converted.
 
     In C++ a constructor may then make an object of it, so the last arithmetic conversion counts.
@@ -155,13 +189,14 @@ def _received(arguments: Sequence[Node]) -> Iterator[tuple[int | None, Node]]:
         written = chain[-1]
         casts = [node for node in chain if node.get("castKind", "").startswith(_ARITHMETIC_CASTS)]
         receiver = casts[0] if casts else written
-        if written.get("referencedDecl", {}).get("name") == "galactics_input":
-            yield None, receiver
+        name = written.get("referencedDecl", {}).get("name", "")
+        if name.startswith("galactics_input"):
+            yield Input(int(name.removeprefix("galactics_input"))), receiver
         elif (value := _literal(written)) is not None:
             yield value, receiver
 
 
-def _conversions(expression: Node) -> Iterator[tuple[int, Node]]:
+def _conversions(expression: Node) -> Iterator[tuple[int | float, Node]]:
     """Each conversion that C makes in silence, with each number that goes into its operand."""
     casts = (node for node in walk(expression) if node["kind"] == "ImplicitCastExpr")
     for cast in casts:
@@ -171,17 +206,24 @@ def _conversions(expression: Node) -> Iterator[tuple[int, Node]]:
                     yield value, cast
 
 
-def _literal(node: Node) -> int | None:
-    """The value of integer literals and minus signs."""
+def _literal(node: Node) -> int | float | None:
+    """The value of a number as `Subject.call` writes it. One of 128 bits comes in two halves."""
     node = _chain(node)[-1]
-    if node["kind"] == "IntegerLiteral":
-        return int(node["value"])
-    operands = map(_literal, node["inner"]) if node.get("opcode") == "-" else ()
-    match list(operands):
-        case [int(value)]:
-            return -value
-        case [int(left), int(right)]:
+    if node["kind"] in ("IntegerLiteral", "FloatingLiteral"):
+        return (int if node["kind"] == "IntegerLiteral" else float)(node["value"])
+    is_widened = node["kind"] == "CStyleCastExpr" and "int128" in _spelling(node)
+    sign = "cast" if is_widened else node.get("opcode")
+    match sign, [*map(_literal, node["inner"])] if sign else []:
+        case "cast", [int(value)]:
+            return value
+        case "-", [int() | float() as number]:
+            return -number
+        case "-", [int(left), int(right)]:
             return left - right
+        case "<<", [int(left), 64]:
+            return left << 64
+        case "|", [int(left), int(right)]:
+            return left | right
     return None
 
 
@@ -194,15 +236,20 @@ def _type_of(node: Node, options: Sequence[str], folder: Path) -> CType:
     if spelling in _INTEGERS:
         return CType(spelling, _INTEGERS[spelling])
     if spelling in _SIGNIFICANDS:
-        return CType(spelling, FloatType() if spelling == "float" else None)
+        return CType(spelling, _FLOATS.get(spelling))
     return CType(spelling, _measured(node["type"]["qualType"], options, folder))
 
 
-def _measured(name: str, options: Sequence[str], folder: Path) -> IntegerType | None:
-    """Plain char, enums and the like depend on the target and the flags, so clang is asked."""
+def _measured(name: str, options: Sequence[str], folder: Path) -> Type | None:
+    """Plain char, enums and the like depend on the target and the flags, and the target of a
+    pointer may have any name. So clang is asked."""
     (folder / "measure").write_text(render("check/measure.c.j2", type=name))
     found, _ = declarations([*options, "-include", "unit", "measure"], folder, "galactics_measure")
-    match [node.get("value") for each in found for node in each.get("inner", ())]:
+    plain = next((_spelling(each) for each in found if each["kind"] == "TypedefDecl"), "")
+    if known := _INTEGERS.get(plain) or _FLOATS.get(plain):
+        return known
+    values = [each for each in found if each["kind"] == "EnumConstantDecl"]
+    match [node.get("value") for each in values for node in each.get("inner", ())]:
         case [str(code)]:
             return IntegerType(abs(int(code)), signed=int(code) < 0)
     return None

@@ -10,13 +10,19 @@ from galactics.core.specs.languages import LANGUAGES
 from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.reading.clang import clang
+from galactics.verify.reading.floating import FloatingPoint
 from galactics.verify.reading.linking import linked
-from galactics.verify.reading.llvm import Module
+from galactics.verify.reading.llvm import Module, Type
 from galactics.verify.reading.reader import MAX_BLOCKS, Reader
 from galactics.verify.reading.refusals import OutOfReach, Unsupported
 from galactics.verify.reading.syntax import Syntax
 from galactics.verify.reading.tokens import departures, words
-from galactics.verify.reading.understood import check_flags
+from galactics.verify.reading.understood import (
+    check_flags,
+    check_rust_flags,
+    loose_floats,
+    may_contract,
+)
 from galactics.verify.reading.units import Unit
 from galactics.verify.running.compiler import compiler, optimisation
 from galactics.verify.running.crates import check_crate_text, crate_instructions
@@ -33,68 +39,81 @@ class Source(Program):
 def read_function(
     subject: Subject, graph: Graph, possible: Callable[[Operation], bool], steps: int = MAX_BLOCKS
 ) -> Source:
-    """Its one output is the result, widened to 64 bits as the harness widens it.
+    """Its one output is the result that is judged. A float is the word that holds it.
 
     `OutOfReach` is raised only of code in which nothing else was found to refuse.
     """
+
+    def read(module: Module, syntax: Syntax | None, loose: str | None = None) -> Source:
+        reader = Reader(module, syntax, graph, possible)
+        reader.blocks_left = steps
+        reader.floating = loose or FloatingPoint(graph, reader.hazard, contracts(subject))
+        return _read(subject, reader)
+
     with scratch_folder() as folder:
         if subject.language != "rust":
-            return _read(subject, *_units(subject, folder), graph, possible, steps)
+            return read(*_units(subject, folder))
+        check_rust_flags(subject.flags)
         check_crate_text(subject)
-        debug, *release = (
-            _read(subject, Module(text), None, graph, possible, steps)
-            for text in crate_instructions(subject, folder)
-        )
+        debug, *release = (read(Module(text), None) for text in crate_instructions(subject, folder))
     if any(each.outputs != debug.outputs for each in release):
         raise Unsupported("a debug_assert that changes the result").at(subject.source.name)
     return debug
 
 
-def _read(
-    subject: Subject,
-    module: Module,
-    syntax: Syntax | None,
-    graph: Graph,
-    possible: Callable[[Operation], bool],
-    steps: int,
-) -> Source:
-    reader, x = Reader(module, syntax, graph, possible), graph.input(0, subject.input.bits)
-    reader.blocks_left = steps
+def contracts(subject: Subject) -> bool:
+    """Whether a compiler is free to fuse a product with a sum. rustc never does."""
+    return subject.language != "rust" and any(
+        may_contract([*compiler(language), *subject.flags]) for language, _ in _files(subject)
+    )
+
+
+def _read(subject: Subject, reader: Reader) -> Source:
+    """The entry point takes all by address, since targets differ on how they pass 128 bits."""
+    graph, memory = reader.graph, reader.memory
+    inputs = tuple(graph.input(k, kind.bits) for k, kind in enumerate(subject.inputs))
+    *places, out = (memory.allocate(kind.bits // 8) for kind in (*subject.inputs, subject.output))
+    for place, x in zip(places, inputs, strict=True):
+        memory.put(place, x, x.width // 8)
     try:
-        if subject.has_floats:
-            raise OutOfReach("floating point").at(subject.source.name)
         with deeply():
-            result = reader.call("@galactics_entry", [x])
+            reader.call("@galactics_entry", [*places, out])
     except (OutOfReach, RecursionError):
         reader.screen("@galactics_entry")
         raise
+    result = memory.load(out, Type("int", subject.output.bits // 8, 1, subject.output.bits))
     reader.require_set([result])
-    result = graph.resized(result, 64, subject.output.signed)
-    return Source((x,), (result,), tuple(reader.hazards.values()), tuple(reader.paths))
+    return Source(inputs, (result,), tuple(reader.hazards.values()), tuple(reader.paths))
 
 
-def _units(subject: Subject, folder: Path) -> tuple[Module, Syntax]:
+def _files(subject: Subject) -> list[tuple[str, list[str]]]:
+    return [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
+
+
+def _units(subject: Subject, folder: Path) -> tuple[Module, Syntax, str | None]:
+    """The last is what loosens floating point, if anything does."""
     (folder / "entry").write_text(render("check/entry.c.j2", subject=subject))
-    files = [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
-    texts, syntax = [], Syntax()
-    for number, (language, flags) in enumerate(files):
-        check_flags(compiler(language))
+    texts, syntax, loose = [], Syntax(), None
+    for number, (language, flags) in enumerate(_files(subject)):
+        command = [*compiler(language), *subject.flags]
+        check_flags(command)
         unit = Unit.for_user(language, flags, folder, number)
-        for changed, cause in _variations(language):
+        for changed, cause in _variations(language, subject.flags):
             other = Unit.for_user(language, [*flags, *changed], folder, number)
             if words(other.tokens) != words(unit.tokens):
                 place = next(iter(departures(other.tokens, unit.tokens)), "")
                 raise Unsupported(f"code that changes with {cause}").at(place)
         texts.append(unit.translated(syntax))
-    return linked(texts), syntax
+        loose = loose or loose_floats(command, unit.tokens)
+    return linked(texts), syntax, loose
 
 
-def _variations(language: str) -> Iterator[tuple[list[str], str]]:
+def _variations(language: str, flags: Sequence[str]) -> Iterator[tuple[list[str], str]]:
     """Flags that must not change the text. Where the user has named no level, the claim is about
     all of them. And the file is included here, which it may not be in the user's build."""
     variable = LANGUAGES[language].variable
-    for level in ("-O0", "-Os") if optimisation(language) else ():
-        yield [level], f"the level of optimisation; give yours in {variable}"
+    for level in ("-O0", "-Os") if optimisation(language, flags) else ():
+        yield [level], f"the level of optimisation; give yours in `flags` or in {variable}"
     yield ["-w", "-D__INCLUDE_LEVEL__=0"], "whether it is included"
 
 

@@ -13,7 +13,7 @@ from galactics.verify.reading.tokens import END, Token
 # These change what the language means, and clang takes them as gcc does.
 _PASSED_ON = re.compile(
     r"-std=.*|-f(no-)?(wrapv|(un)?signed-char|strict-(aliasing|overflow)|short-enums|short-wchar)"
-    r"|-fpack-struct.*|-m(arch=.*|32|x32|(no-)?(avx.*|sse.*|ssse3|bmi2?|fma|popcnt|lzcnt))"
+    r"|-fno-builtin-(?!mem|l*abs)\w+|-fpack-struct.*|-m(arch=.*|32|x32|(no-)?(avx.*|sse.*|ssse3|bmi2?|fma|popcnt|lzcnt))"
 )
 # These are spent by the user's own preprocessor, or change no result of defined integer code.
 _NEUTRAL = re.compile(
@@ -23,6 +23,11 @@ _NEUTRAL = re.compile(
     r"|stack-(protector.*|clash-protection)|cf-protection.*|omit-frame-pointer|diagnostics-.*"
     r"|(function|data)-sections|inline.*|unroll-loops|(tree-)?vectorize|builtin.*|sanitize.*"
     r"|exceptions|rtti|trivial-auto-var-init=.*|fast-math|fp-contract=.*|math-errno)"
+)
+# With these, a result in floating point is no longer IEEE 754's, operation by operation.
+_LOOSE_FLOATS = re.compile(r"-Ofast|-ffast-math|-m32|-mno-sse2?")
+_RUST_FLAGS = re.compile(
+    r"-O|-g|--(cfg|edition)=.*|-C(opt-level|debuginfo|overflow-checks|target-(cpu|feature))=.*"
 )
 _ATTRIBUTES = re.compile(
     "unused|maybe_unused|used|retain|deprecated|warn_unused_result|nodiscard|format|format_arg"
@@ -67,6 +72,35 @@ def check_flags(command: Sequence[str]) -> None:
             _PASSED_ON.fullmatch(word) or _NEUTRAL.fullmatch(word)
         ):
             raise Unsupported(f"the compiler's flag {word}, which the reader does not model")
+
+
+def check_rust_flags(flags: Sequence[str]) -> None:
+    for word in flags:
+        if not _RUST_FLAGS.fullmatch(word):
+            raise Unsupported(f"the compiler's flag {word}, which the reader does not model")
+
+
+def loose_floats(command: Sequence[str], code: Sequence[Token]) -> str | None:
+    """Return what lets a compiler depart from IEEE 754 other than by contraction, if anything."""
+    if flag := next(filter(_LOOSE_FLOATS.fullmatch, command), None):
+        return f"floating point under {flag}, which lets a compiler change its results"
+    if any(token.text[0] == '"' and re.search("fpmath=|no-sse", token.text) for token in code):
+        return "floating point for a target that may keep excess precision"
+    return None
+
+
+def wraps_around(command: Sequence[str]) -> bool:
+    """Whether a signed overflow is defined. The last of the flags that say so counts."""
+    flags = [
+        word for word in command if re.fullmatch(r"-f(no-)?(wrapv|strict-overflow|trapv)", word)
+    ]
+    return flags[-1:] in (["-fwrapv"], ["-fno-strict-overflow"])
+
+
+def may_contract(command: Sequence[str]) -> bool:
+    """gcc and clang differ on where they contract by default, so only this flag settles it."""
+    flags = [word for word in command if word.startswith("-ffp-contract=")]
+    return flags[-1:] != ["-ffp-contract=off"]
 
 
 def check_extensions(code: Sequence[Token]) -> None:

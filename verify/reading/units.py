@@ -12,7 +12,7 @@ from galactics.verify.reading.folding import WARNINGS, check_folding
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.syntax import Survey, Syntax, marker
 from galactics.verify.reading.tokens import Token, marked_tokens
-from galactics.verify.reading.understood import check_extensions, passed_on
+from galactics.verify.reading.understood import check_extensions, passed_on, wraps_around
 from galactics.verify.running.compiler import (
     CompileError,
     compiler,
@@ -51,10 +51,9 @@ class Unit:
     def for_user(cls, language: str, flags: Sequence[str], folder: Path, number: int = 0) -> "Unit":
         """The user's compiler preprocesses the user's files, so that the code which is read is the
         code which is run, whatever it asks about the compiler."""
-        arguments = ["-x", language, *optimisation(language), *PREPROCESS, *flags]
-        return cls.of(
-            language, run_compiler(arguments, folder, language), user_options(language), number
-        )
+        arguments = ["-x", language, *optimisation(language, flags), *PREPROCESS, *flags]
+        options = (*user_options(language), *passed_on(flags))
+        return cls.of(language, run_compiler(arguments, folder, language), options, number)
 
     @cached_property
     def tokens(self) -> list[Token]:
@@ -80,7 +79,7 @@ class Unit:
             (folder / "standard").write_text("".join(s for s in lines if s.startswith("#include")))
             options += [*TO_IR, *WARNINGS, *(_FOR_CXX if self.language == "c++" else ())]
             # Without this check, an overflow between two constants would leave no instruction.
-            if not {"-fwrapv", "-fno-strict-overflow"} & {*options}:
+            if not wraps_around(options):
                 options.append("-fsanitize=signed-integer-overflow")
             try:
                 clang(

@@ -11,7 +11,7 @@ Blocks = dict[str, list[Instruction]]
 _DESTINATION = "%cleanup.dest.slot"
 # rustc gives a variable only its size.
 _BYTES = {f"i{8 * size}": f"[ {size} x i8 ]".split() for size in (1, 2, 4, 8, 16)}
-_BYTES |= {"i1": [], "ptr": _BYTES["i64"]}
+_BYTES |= {"i1": [], "ptr": _BYTES["i64"], "float": _BYTES["i32"], "double": _BYTES["i64"]}
 _TEMPORARY = re.compile(r"%(retval|cleanup\.[.\w]+|.*\.addr|(agg|ref)\.[.\w]+|coerce|)\d*")
 
 

@@ -5,10 +5,12 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from galactics.core.errors import BadInput
 from galactics.core.specs.languages import LANGUAGES
+from galactics.core.storage.scratch import scratch_folder
 
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Wfatal-errors")
 _TIME_LIMIT = 300
@@ -34,9 +36,20 @@ def compiler(language: str = "c") -> list[str]:
     return [os.path.abspath(found), *command[1:]]
 
 
-def optimisation(language: str, usual: str = "-O2") -> list[str]:
-    """The flag for the usual level, unless the user's command has a level of its own."""
-    return [] if any(word.startswith("-O") for word in compiler(language)) else [usual]
+def optimisation(language: str, flags: Sequence[str], usual: str = "-O2") -> list[str]:
+    """The flag for the usual level, unless the user's command or flags have a level."""
+    return [] if any(word.startswith("-O") for word in (*compiler(language), *flags)) else [usual]
+
+
+def version(language: str) -> str:
+    """The first line that the compiler gives of itself."""
+    return _version(language, tuple(compiler(language)))
+
+
+@cache
+def _version(language: str, _command: tuple[str, ...]) -> str:
+    with scratch_folder() as folder:
+        return run_compiler(["--version"], folder, language).partition("\n")[0]
 
 
 def run_compiler(arguments: Sequence[str | Path], folder: Path, language: str = "c") -> str:

@@ -1,6 +1,7 @@
 """Compiling a Rust function behind an entry point that C can call."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from galactics.core.errors import BadInput
@@ -8,7 +9,7 @@ from galactics.core.storage.files import read_source
 from galactics.core.storage.scratch import scratch_folder
 from galactics.templates import render
 from galactics.verify.reading.refusals import Unsupported
-from galactics.verify.running.compiler import diagnostics, run_compiler
+from galactics.verify.running.compiler import CompileError, diagnostics, run_compiler
 from galactics.verify.running.subject import Subject
 
 _ENTRY = "galactics-entry.rs"
@@ -34,11 +35,45 @@ def check_crate(subject: Subject, folder: Path) -> None:
     root, arguments = _lay_out(subject, folder)
     checks = ["--emit=metadata", "--force-warn=overflowing_literals", "-o", "../crate.rmeta"]
     if found := _OBJECTION.search(diagnostics([*arguments, *checks], root, "rust")):
-        given = (subject.input.rust if each is None else str(each) for each in subject.arguments)
-        raise BadInput(
-            f"the claim's call {subject.symbol}({', '.join(given)}) -> {subject.output.rust} "
-            f"does not fit the function: {found[1]}"
-        )
+        call = subject.call().replace("galactics_result", subject.output.rust)
+        call = re.sub(r"galactics_input(\d)", lambda x: subject.inputs[int(x[1])].rust, call)
+        call = re.sub(r"galactics_spare\d+", "_", call)
+        returned = f" -> {subject.output.rust}" if subject.returns_result else ""
+        raise BadInput(f"the claim's call {call}{returned} does not fit the function: {found[1]}")
+
+
+def crate_prototype(subject: Subject) -> tuple[list[str], str] | None:
+    """The types of the function's parameters and of its result, if it has just one such list.
+
+    rustc spells them out when the function is given a type that it does not have. Whatever is
+    made of that here, `check_crate` then has rustc confirm it.
+    """
+    with scratch_folder() as folder:
+        root, arguments = _lay_out(subject, folder, f"const _: () = {subject.symbol};")
+        arguments.remove("--error-format=short")
+        report = diagnostics([*arguments, "--emit=metadata", "-o", "../crate.rmeta"], root, "rust")
+    if found := re.search(r"found fn item `[^`(]*fn\(([^`()]*)\)(?: -> ([^`{]*))? \{", report):
+        return [each for each in re.sub(r"'\w+ ", "", found[1]).split(", ") if each], found[
+            2
+        ] or "()"
+    if errors := re.findall(r"(?m)^error(?:\[(?!E0308|E028)\w+\])?: (?!aborting)(.*)", report):
+        raise CompileError("the Rust compiler failed:\n  " + "\n  ".join(errors[:3]))
+    return None
+
+
+def crate_files(subject: Subject) -> list[Path]:
+    """Those of the user's that rustc reads."""
+    with scratch_folder() as folder:
+        root, arguments = _lay_out(subject, folder, "")
+        run_compiler([*arguments, "--emit=dep-info", "--out-dir=.."], root, "rust")
+        paths = [path for path in _listed(folder, root) if path.name != _ENTRY]
+        return [subject.source.resolve().parent / path.relative_to(root) for path in paths]
+
+
+def _listed(folder: Path, root: Path) -> Iterator[Path]:
+    for listing in folder.glob("*.d"):
+        for name in re.findall(r"(?m)^(.*):$", listing.read_text()):
+            yield root / name.replace("\\ ", " ")
 
 
 def check_crate_text(subject: Subject) -> None:
@@ -50,13 +85,11 @@ def check_crate_text(subject: Subject) -> None:
         for place in re.findall(r"([^/\s]+:\d+):\d+: warning", report):
             if not place.startswith(_ENTRY):
                 raise Unsupported("unsafe Rust, whose rules the reader does not check").at(place)
-        for listing in folder.glob("*.d"):
-            for name in re.findall(r"(?m)^(.*):$", listing.read_text()):
-                path = root / name.replace("\\ ", " ")
-                text = path.read_text(errors="replace")
-                if found := _PROFILE.search(text):
-                    place = f"{path.name}:{text.count(chr(10), 0, found.start()) + 1}"
-                    raise Unsupported("code that changes with the profile of a build").at(place)
+        for path in _listed(folder, root):
+            text = path.read_text(errors="replace")
+            if found := _PROFILE.search(text):
+                place = f"{path.name}:{text.count(chr(10), 0, found.start()) + 1}"
+                raise Unsupported("code that changes with the profile of a build").at(place)
 
 
 def crate_instructions(subject: Subject, folder: Path) -> list[str]:
@@ -69,19 +102,23 @@ def crate_instructions(subject: Subject, folder: Path) -> list[str]:
 def build_crate(subject: Subject, folder: Path) -> str:
     """Return the name of a static library in `folder`."""
     root, arguments = _lay_out(subject, folder)
-    run_compiler(
-        [*arguments, "-O", *[_ASSERTIONS] * subject.watched, "-o", "../crate.a"], root, "rust"
-    )
+    has_level = any(flag.startswith(("-O", "-Copt-level")) for flag in subject.flags)
+    flags = [*([] if has_level else ["-O"]), *([_ASSERTIONS] if subject.watched else [])]
+    run_compiler([*arguments, *flags, "-o", "../crate.a"], root, "rust")
     return "crate.a"
 
 
-def _lay_out(subject: Subject, folder: Path) -> tuple[Path, list[str]]:
-    """The source is the crate's root. Its modules are found beside it, through links."""
+def _lay_out(subject: Subject, folder: Path, entry: str | None = None) -> tuple[Path, list[str]]:
+    """The source is the crate's root. Its modules are found beside it, through links. `entry` is
+    code of ours for the root's end, in place of the entry point."""
     source, root = subject.source.resolve(), folder / "crate"
     root.mkdir()
     for path in source.parent.iterdir():
         if path != source:
             (root / path.name).symlink_to(path)
-    (folder / _ENTRY).write_text(render("check/entry.rs.j2", subject=subject))
+    entry = render("check/entry.rs.j2", subject=subject) if entry is None else entry
+    (folder / _ENTRY).write_text(entry)
     (root / source.name).write_text(f'{read_source(source)}\n::core::include!("../{_ENTRY}");\n')
-    return root, [*FLAGS, f"--remap-path-prefix={root}=.", f"./{source.name}"]
+    has_edition = any(flag.startswith("--edition") for flag in subject.flags)
+    flags = [flag for flag in FLAGS if not (has_edition and flag.startswith("--edition"))]
+    return root, [*flags, *subject.flags, f"--remap-path-prefix={root}=.", f"./{source.name}"]

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from galactics.core.campaign import Campaign
@@ -30,7 +30,7 @@ class Exhaustion:
     """`inputs` gave a result, and `skipped` were not tried, because of `faults` around them.
 
     At the inputs in `infinite` the error's weight is zero, and the result is not exact.
-    `enclosure` covers the rest; its worst input is the worst of a sample unless `resolved`.
+    `enclosure` covers the rest. Its input, `worst`, is the worst of a sample unless `resolved`.
     `curve` has the worst input and log2 of its error, for each of a few hundred stretches.
     """
 
@@ -42,6 +42,7 @@ class Exhaustion:
     faults: list[Failure]
     infinite: list[int]
     checks_memory: bool
+    worst: int | None
 
 
 def exhaust(
@@ -51,8 +52,12 @@ def exhaust(
     last: int,
     campaign: Campaign,
     executable: Executable | None = None,
+    report: Callable[[Callable[[], Exhaustion]], None] = lambda _: None,
 ) -> Exhaustion:
-    """Every shard is accounted for before this returns a bound; a lost one raises `Undecided`."""
+    """Every shard is accounted for before this returns a bound; a lost one raises `Undecided`.
+
+    After each shard, `report` is given a function that says what was found so far.
+    """
     total = last - first + 1
     if total > MAX_INPUTS:
         raise Undecided(f"{total} inputs are too many to run; the limit is 2^40")
@@ -64,30 +69,30 @@ def exhaust(
     bins, done = _Bins(first, log_bin), 0
     with Workers(executable.image, campaign.scheduler, campaign.jobs) as workers:
         shards = Shards(oracle, workers, journal, min(log_bin, log_shard))
+
+        def found(resolved: bool = True) -> Exhaustion:
+            peaks = [bins.peaks[index] for index in sorted(bins.peaks)]
+            return Exhaustion(
+                done,
+                total - done - len(shards.faults),
+                _enclosure(peaks, oracle),
+                resolved,
+                [(float(oracle.shown(p.input)), p.error.log2) for p in peaks if p.error.mantissa],
+                sorted(shards.faults),
+                sorted(bins.infinite),
+                executable.checks_memory,
+                max(peaks, key=lambda peak: peak.rank).input if peaks else None,
+            )
+
         for count, peaks in shards.run(first, last, 1 << log_shard):
             bins.add(peaks)
             done += count
             campaign.progress(f"running {subject.symbol} on every input", done, total)
-        faults = sorted(shards.faults)
-        if done != total and not faults:
+            report(found)
+        if done != total and not shards.faults:
             raise Undecided(f"only {done} of {total} inputs were run")
         # Emitted code needs none of this: its proof gives the bound, and its run only confirms it.
-        resolved = subject.emitted or _resolve(bins, shards, last)
-    peaks = [bins.peaks[index] for index in sorted(bins.peaks)]
-    return Exhaustion(
-        done,
-        total - done - len(faults),
-        _enclosure(peaks, oracle),
-        resolved,
-        [
-            (float(oracle.shown(peak.input)), peak.error.log2)
-            for peak in peaks
-            if peak.error.mantissa
-        ],
-        faults,
-        sorted(bins.infinite),
-        executable.checks_memory,
-    )
+        return found(subject.emitted or _resolve(bins, shards, last))
 
 
 class _Bins:

@@ -1,5 +1,6 @@
-"""Refusing a pipe or a device among source files, before a compiler waits for its end."""
+"""The files that a function's sources bring in."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,18 +8,23 @@ from pathlib import Path
 
 from galactics.core.errors import BadInput
 from galactics.core.storage.files import read_bytes
+from galactics.core.storage.scratch import scratch_folder
+from galactics.verify.running.compiler import optimisation, run_compiler
+from galactics.verify.running.subject import Subject
 
 MAX_SOURCE_BYTES = 64 << 20
 _INCLUDE = re.compile(
     rb'(?:#[ \t]*+include[ \t]*+["<]|\binclude(?:_str|_bytes)?!\("|#\[path[ \t]*+=[ \t]*+")'
     rb'([^">\n\0]{1,1024})[">]'
 )
+_ENTERED = re.compile(r'(?m)^# 1 "(.*)" 1$')
 _MODULE = re.compile(rb"\bmod[ \t]++(\w++);")
 
 
 def check_sources(sources: Iterable[Path], include_dirs: Sequence[Path] = ()) -> None:
-    """The files that they name are checked too, unless a macro gives the name.
+    """Refuse a pipe or a device among them, before a compiler waits for its end.
 
+    The files that they name are checked too, unless a macro gives the name.
     Even a pipe that ends is refused, since each file is compiled more than once.
     """
     pending, seen = list(sources), set[str]()
@@ -32,6 +38,18 @@ def check_sources(sources: Iterable[Path], include_dirs: Sequence[Path] = ()) ->
             seen.add(os.path.realpath(path))
             places = _places(path, include_dirs)
             pending += [each for each in places if os.path.exists(each) and not each.is_dir()]
+
+
+def included_files(subject: Subject) -> list[Path]:
+    """Its sources, and the headers that the preprocessor enters, other than the system's."""
+    units = [(subject.language, [*subject.preprocessing, "/dev/null"]), *subject.other_units]
+    found = dict.fromkeys([subject.source, *subject.others])
+    with scratch_folder() as folder:
+        for language, flags in units:
+            arguments = ["-x", language, *optimisation(language, flags), "-E", *flags]
+            for name in _ENTERED.findall(run_compiler(arguments, folder, language)):
+                found[folder / os.fsdecode(codecs.escape_decode(name.encode())[0])] = None
+        return [path for path in found if path.is_file()]
 
 
 def _places(path: Path, include_dirs: Sequence[Path]) -> Iterator[Path]:

@@ -18,16 +18,13 @@ import numpy as np
 from sage.rings.integer_ring import ZZ
 from sage.rings.polynomial.polynomial_ring_constructor import PolynomialRing
 
-from galactics.core.errors import BadInput
 from galactics.core.numbers.expression import Expression, X, number
-from galactics.core.numbers.floats import FRACTION_BITS, LEAST_EXPONENT
+from galactics.core.numbers.floats import SINGLE
 from galactics.core.numbers.problem import Problem
 from galactics.verify.bounds import series
 from galactics.verify.bounds.balls import (
     DOWN,
-    PRECISION,
     UP,
-    Arithmetic,
     Ball,
     NotRegular,
     above,
@@ -35,9 +32,8 @@ from galactics.verify.bounds.balls import (
     below,
     magnitude,
 )
-from galactics.verify.bounds.exact import ZERO, exact_value
 from galactics.verify.bounds.extent import extent
-from galactics.verify.bounds.supnorm import ErrorFunction
+from galactics.verify.bounds.pointwise import error_at
 from galactics.verify.running.journal import Peak, Size
 from galactics.verify.running.shard import (
     BLOCK,
@@ -53,8 +49,6 @@ _SLACK = 2.0**45  # for each of the three sources of error, in the last place of
 _LEAST_WEIGHT = 2.0**-12  # of the largest in the block
 _LOG_LONGEST_BLOCK = 24
 _FARTHEST_POINT = 900  # a 64-bit result times 2^900 is still a double
-_PRECISIONS = (PRECISION, 8 * PRECISION)
-_ACCURACY = 64  # bits of an error that are enough
 _INTEGER_POLYNOMIALS = PolynomialRing(ZZ, "v")
 
 
@@ -100,37 +94,15 @@ class Oracle:
         self.shown: Callable[[int], str] = str
 
     def error(self, n: int, word: int, exponent: int) -> tuple[Ball, Ball]:
-        """The least and the most that the error of one result can be, without any model.
-
-        Where the weight is zero, an exact result has no error, and any other an infinite one.
-        """
+        """The least and the most that the error of one result can be, without any model."""
         output = word - (word >> 63 << 64) * self.signed
-        power = Expression("^", (number(2), number(exponent)))
-        difference = Expression("-", (number(output) * power * self.unit, self.problem.function))
-        for precision in _PRECISIONS:
-            rings = arithmetic(precision)
-            top, bottom = (self._at(node, n, rings) for node in (difference, self.problem.weight))
-            if min(top.accuracy(), bottom.accuracy()) > _ACCURACY:
-                break
-            if exact_value(difference, Fraction(n)) == ZERO:
-                top = rings.ball(0)
-                break
-        infinite = rings.balls(math.inf)
-        if top.is_zero():
-            return top, top
-        if self._spaced:
-            least, most = self._spacing(n, rings)
-            return top.below_abs() >> most, top.above_abs() >> least
-        if not bottom.contains_zero():
-            return (top / bottom).below_abs(), (top / bottom).above_abs()
-        vanishes = bottom.is_zero() or exact_value(self.problem.weight, Fraction(n)) == ZERO
-        if vanishes:
-            return rings.ball(0) if top.contains_zero() else infinite, infinite
-        return (top.below_abs() / bottom.above_abs()).below_abs(), infinite
+        result = number(output) * Expression("^", (number(2), number(exponent))) * self.unit
+        spaced = SINGLE if self._spaced else None
+        return error_at(self.problem, Fraction(n), result, spaced, self.shown(n))
 
     def judged(self, n: int, word: int, exponent: int) -> Peak:
         least, most = self.error(n, word, exponent)
-        return Peak(_size(least, below), _size(most, above), n, word, exponent)
+        return Peak(size_of(least, is_bound=False), size_of(most, is_bound=True), n, word, exponent)
 
     def blocks(self, first: int, last: int, log_part: int) -> Iterator[Block]:
         """Cover the inputs with the longest blocks that the model allows."""
@@ -145,23 +117,6 @@ class Oracle:
             first += 1 << log_length
             log_length = min(log_length + 1, longest)
 
-    def _spacing(self, n: int, rings: Arithmetic) -> tuple[int, int]:
-        """The least and the most that log2 of the spacing can be, at the true value."""
-        exact = exact_value(self.problem.function, Fraction(n))
-        value = self._at(self.problem.function, n, rings)
-        value = abs(rings.ball(exact.rational) if exact and not exact.pis else value)
-        smallest = rings.ball(2) ** LEAST_EXPONENT
-        least, most = (value.max(smallest).lower(), value.max(smallest).upper())
-        return _binade(least) - FRACTION_BITS, _binade(most) - FRACTION_BITS
-
-    def _at(self, node: Expression, n: int, rings: Arithmetic) -> Ball:
-        try:
-            return series.value(node, Fraction(n), rings)
-        except NotRegular:
-            probe = ErrorFunction(self.problem, number(0), rings, 8)
-            fault = str(probe.singularity(Fraction(n), Fraction(n), "the input"))
-            raise BadInput(fault.replace(f"input {n}", f"input {self.shown(n)}")) from None
-
     def _model(self, first: int, log_length: int) -> series.TaylorModel:
         lower = first - Fraction(1, 2)
         upper = lower + (1 << log_length)
@@ -172,7 +127,7 @@ class Oracle:
         origin = ball(self.kind == "complement")
         floor = abs(self.output_scale) if self.kind == "absolute" else origin
         if self._exponent and self.kind == "absolute":
-            floor <<= LEAST_EXPONENT - FRACTION_BITS
+            floor <<= SINGLE.least_exponent - SINGLE.fraction_bits
         size = sum(map(abs, model.polynomial.list()), floor) / self.output_scale
         if not size.is_zero() and not abs(magnitude(size)) < 2**30:
             raise NotRegular
@@ -188,7 +143,7 @@ class Oracle:
         weighted = self.kind != "absolute" or self._spaced
         if weighted:
             weight = extent(reference - origin * factor)
-            least = max(weight.least, 2.0 ** (point + LEAST_EXPONENT) if self._spaced else 0)
+            least = max(weight.least, 2.0 ** (point + SINGLE.least_exponent) if self._spaced else 0)
             if least < max(_LEAST_WEIGHT * weight.largest, 2**20 * _SLACK):
                 raise NotRegular
 
@@ -211,27 +166,21 @@ class Oracle:
         fields = {"point": point - excess, "terms": len(coefficients), "order": order}
         fields |= {"log_length": log_length, "log_run": log_run, "log_part": log_part}
         fields |= {"is_signed": self.signed, "weighted": weighted + self._spaced}
-        fields["log_normal"] = point + LEAST_EXPONENT
+        fields["log_normal"] = point + SINGLE.least_exponent
         for name, field in fields.items():
             record[name] = field
         record["origin"] = _wide(int((origin * factor).mid().round()))
         for k, row in enumerate(rows[:DIFFERENCES]):
             record["rows"][k, : len(row)] = np.frombuffer(b"".join(map(_wide, row)), "V16")
         if self._spaced:  # the harness divides by the power of two below the weight
-            return Block(first, record, UP, 2 * slack / least * UP, FRACTION_BITS)
+            return Block(first, record, UP, 2 * slack / least * UP, SINGLE.fraction_bits)
         if self.kind == "absolute":
-            unit = _size(1 / factor, above)
+            unit = size_of(1 / factor, is_bound=True)
             mantissa, scale = unit.mantissa * UP, int(unit.exponent)
             return Block(first, record, mantissa, slack * mantissa, scale)
         # The harness divides by a weight that is itself off by `slack`.
         doubt = slack / ((least - slack) * DOWN)
         return Block(first, record, (1 + doubt) * UP, doubt * UP, excess=excess)
-
-
-def _binade(value: Any) -> int:
-    """The floor of log2 of a positive MPFR number."""
-    _, mantissa, exponent = value.sign_mantissa_exponent()
-    return max(int(mantissa).bit_length() + int(exponent) - 1, LEAST_EXPONENT)
 
 
 def listing(first: int, last: int) -> Iterator[Block]:
@@ -255,11 +204,12 @@ def _record(first: int) -> Any:
     return record
 
 
-def _size(ball: Ball, rounded: Callable[[Ball], float]) -> Size:
+def size_of(ball: Ball, is_bound: bool) -> Size:
+    """Rounded up for a bound, and otherwise down."""
     if ball.is_zero() or not ball.is_finite():
         return Size.of(0.0 if ball.is_zero() else math.inf)
     scale = math.floor(magnitude(ball))
-    return Size.of(rounded(ball >> scale), scale)
+    return Size.of((above if is_bound else below)(ball >> scale), scale)
 
 
 def _differences(coefficients: list[int], log_length: int) -> list[list[int]]:

@@ -49,7 +49,7 @@ class Build:
 def users_build(spec: Spec, folder: Path, functions: Sequence[str]) -> Build:
     """`folder` has the files as they are shipped."""
     _write_driver(spec, folder, functions, "")
-    return _build(BUILDS[0], [*STRICT, *optimisation("c")], folder / "build", functions)
+    return _build(BUILDS[0], [*STRICT, *optimisation("c", ())], folder / "build", functions)
 
 
 def other_builds(spec: Spec, folder: Path, functions: Sequence[str]) -> Iterator[Build]:

@@ -1,45 +1,49 @@
-"""Running compiled code on chosen inputs, where there are too many to run them all."""
+"""Inputs on which to run compiled code, where there are too many to run them all."""
 
+import itertools
 import random
-from collections.abc import Iterable
+from fractions import Fraction
 
-import numpy as np
-
-from galactics.core.errors import Undecided
-from galactics.verify.running.building import Executable
-from galactics.verify.running.oracle import listing
-from galactics.verify.running.shard import BLOCK, Fault, Lost, run_shard
-from galactics.verify.running.sharding import Failure
+from galactics.core.numbers.domain import Domain, Point, Type
+from galactics.core.numbers.floats import FloatType
 
 SAMPLES = 2048
-_MOST_FAULTS = 16
 
 
 def spread(first: int, last: int, count: int = SAMPLES) -> list[int]:
-    """Both ends, the powers of two and their neighbours, and an input from each stretch."""
+    """Both ends, the powers of two and their neighbours, and an integer from each stretch."""
     draw, total = random.Random(0), last - first + 1
-    round_ones = {sign * 2**k + step for k in range(65) for sign in (1, -1) for step in (-1, 0)}
+    powers = range(max(-first, last).bit_length() + 1)
+    round_ones = {sign * 2**k + step for k in powers for sign in (1, -1) for step in (-1, 0)}
     stretches = {first + (total * k + draw.randrange(total)) // count for k in range(count)}
     return sorted(x for x in {first, last} | round_ones | stretches if first <= x <= last)
 
 
-def run_inputs(
-    executable: Executable, inputs: Iterable[int]
-) -> tuple[list[tuple[int, int, int]], list[Failure]]:
-    """Each input with its output and exponent. After a hang or many faults, the rest are left."""
-    left, faults = list(dict.fromkeys(inputs)), list[Failure]()
-    while left:
-        job = b"".join(block.record.tobytes() for x in left for block in listing(x, x))
-        try:
-            outcome = run_shard(executable.image, job)
-        except Lost as error:
-            raise Undecided(f"the code could not be run: {error}") from None
-        if not isinstance(outcome, Fault):
-            results = np.frombuffer(outcome, BLOCK)["worst"][:, 0].tolist()
-            return [(x, r[2], r[3]) for x, r in zip(left, results, strict=True)], faults
-        at = [x % 2**64 for x in left].index(outcome.word)
-        faults.append(Failure(left[at], outcome.cause))
-        spent = outcome.hung or len(faults) >= _MOST_FAULTS
-        # Faults come in stretches, so each one skips further than the last.
-        left = left[:at] + ([] if spent else left[at + 2 ** (len(faults) - 1) :])
-    return [], faults
+def spread_over(domain: Domain, count: int = SAMPLES) -> list[Point]:
+    """Several inputs are shuffled against each other, and the corners are added."""
+    draw = random.Random(0)
+    columns = [
+        _numbers(kind, *ends, count, draw)
+        for kind, ends in zip(domain.types, domain.box, strict=True)
+    ]
+    if len(columns) == 1:
+        return [(n,) for n in columns[0]]
+    length = max(map(len, columns))
+    shuffled = [draw.sample(each * -(-length // len(each)), length) for each in columns]
+    notable = [
+        {first, last, *(n for n in (-1, 0, 1) if first < n < last)} for first, last in domain.box
+    ]
+    corners = itertools.product(*(notable if len(columns) < 5 else domain.box))
+    return sorted({*corners, *zip(*shuffled, strict=True)})
+
+
+def _numbers(kind: Type, first: int, last: int, count: int, draw: random.Random) -> list[int]:
+    """Half of a float's stretches are even in its value, since most floats are tiny."""
+    if not isinstance(kind, FloatType):
+        return spread(first, last, count)
+    lower, width, half = kind.value(first), kind.value(last) - kind.value(first), count // 2
+    values = [lower + width * Fraction(k + draw.random()) / half for k in range(half)]
+    powers = (sign * Fraction(2) ** k for k in range(-kind.bits, kind.bits + 1) for sign in (1, -1))
+    found = {*map(kind.nearest, values), *spread(first, last, half)}
+    found |= {kind.nearest(power) + step for power in powers for step in (-1, 0, 1)}
+    return sorted(n for n in found if first <= n <= last)

@@ -18,6 +18,7 @@ TERMS = 28
 LOG_PARTS = 6
 LOG_LONGEST_RUN = 8
 HANG_SECONDS = 5
+NOT_FINITE = "it returns NaN or an infinity"
 
 WORST = np.dtype([("error", "f8"), ("input", "u8"), ("output", "u8"), ("exponent", "i8")])
 _FIELDS = (
@@ -50,7 +51,7 @@ class Lost(Exception):
 
 @dataclass(frozen=True)
 class Fault:
-    """The code under test crashed, hung or had undefined behaviour at this input word."""
+    """The code under test crashed, hung or had undefined behaviour at this input word or row."""
 
     word: int
     cause: str
@@ -60,9 +61,16 @@ class Fault:
 def run_shard(image: bytes, blocks: bytes, stop: threading.Event | None = None) -> bytes | Fault:
     """The blocks again, with their worst inputs filled in."""
     table = np.frombuffer(blocks, BLOCK)
+    return run_job(image, blocks, len(table), int((1 << table["log_length"]).sum()), stop)
+
+
+def run_job(
+    image: bytes, content: bytes, count: int, inputs: int, stop: threading.Event | None = None
+) -> bytes | Fault:
+    """The content, of `count` blocks or rows, as the program left it after so many inputs."""
     with scratch_folder() as folder:
         job, log = folder / "job", folder / "log"
-        job.write_bytes(np.array([(0, 0, 0, len(table))], _HEADER).tobytes() + blocks)
+        job.write_bytes(np.array([(0, 0, 0, count)], _HEADER).tobytes() + content)
         with log.open("wb") as errors:
             process = _start(image, job, errors.fileno())
         try:
@@ -71,7 +79,7 @@ def run_shard(image: bytes, blocks: bytes, stop: threading.Event | None = None) 
             process.kill()
             process.wait()
         header = np.fromfile(job, _HEADER, count=1)[0]
-        if process.returncode == 0 and header["finished"] == (1 << table["log_length"]).sum():
+        if process.returncode == 0 and header["finished"] == inputs:
             return job.read_bytes()[_HEADER.itemsize :]
         with log.open(errors="replace") as text:
             report = text.read(1 << 16)
@@ -138,7 +146,7 @@ def _cause(status: int, report: str) -> str:
     if found := re.search(r"panicked at (?:\S*/)?(\S+:\d+):\d+:\s+(.*)", report):
         return f"it panics in {found[1]}: {found[2]}"
     if "galactics: not finite" in report:
-        return "it returns NaN or an infinity"
+        return NOT_FINITE
     if -status in (signal.SIGILL, signal.SIGTRAP):
         return "undefined behaviour, or a trap"
     if status < 0:

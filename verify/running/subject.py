@@ -3,46 +3,57 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from galactics.core.numbers.fixed_point import IntegerType
-from galactics.core.numbers.floats import FloatType
+from galactics.core.numbers.domain import Type
 from galactics.core.specs.languages import language_of
-
-Type = IntegerType | FloatType
 
 _HEADERS = (".h", ".hpp", ".hh")
 
 
 @dataclass(frozen=True)
+class Input:
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class Output:
+    """A variable for the function to write. One that is not `judged` has the type `spelling`. C++
+    may take it `by_reference`."""
+
+    judged: bool
+    spelling: str = ""
+    by_reference: bool = False
+
+
+Argument = Input | Output | int | float
+
+
+@dataclass(frozen=True)
 class Subject:
-    """The function can be called from the end of `source`, and `others` are linked with that. In
-    `arguments`, None is the input.
+    """The function can be called from the end of `source`, and `others` are linked with that.
 
     With `exponent`, a last argument receives a power of two by which the output is scaled. A
     `batch` function takes arrays. `watched` builds it with sanitizers, and galactics itself
-    wrote one that is `emitted`.
+    wrote one that is `emitted`. `late_flags` are for the compiler, and kept from its preprocessor.
     """
 
     source: Path
     symbol: str
-    input: Type
+    inputs: tuple[Type, ...]
     output: Type
-    arguments: tuple[int | None, ...] = (None,)
+    arguments: tuple[Argument, ...] = (Input(),)
     flags: tuple[str, ...] = ()
     exponent: bool = False
     batch: bool = False
     watched: bool = False
     emitted: bool = False
     others: tuple[Path, ...] = ()
+    late_flags: tuple[str, ...] = ()
 
     @property
     def language(self) -> str:
         """A .h file is C++ among C++ files."""
         languages = [language_of(path) for path in (self.source, *self.others)]
         return "c++" if self.source.suffix == ".h" and "c++" in languages else languages[0]
-
-    @property
-    def has_floats(self) -> bool:
-        return self.input.is_float or self.output.is_float
 
     @property
     def preprocessing(self) -> list[str]:
@@ -60,13 +71,38 @@ class Subject:
             if path.suffix not in _HEADERS and language_of(path) != "rust"
         ]
 
-    def call(self, value: str, exponent: str = "") -> str:
-        """As a C expression."""
-        if self.language == "rust":
-            return f"galactics_entry({value})"
-        arguments = [value if each is None else _literal(each) for each in self.arguments]
+    @property
+    def returns_result(self) -> bool:
+        return not any(isinstance(each, Output) and each.judged for each in self.arguments)
+
+    @property
+    def spare_outputs(self) -> dict[str, str]:
+        """The name and the type of each variable that is written, and not judged."""
+        return {
+            f"galactics_spare{k}": each.spelling
+            for k, each in enumerate(self.arguments)
+            if isinstance(each, Output) and not each.judged
+        }
+
+    def call(self, exponent: str = "") -> str:
+        """As an expression of the function's own language, in the variables of `call.j2`."""
+        arguments = [self._passed(k, each) for k, each in enumerate(self.arguments)]
         return f"{self.symbol}({', '.join(arguments + [exponent] * self.exponent)})"
+
+    def _passed(self, position: int, argument: Argument) -> str:
+        is_rust = self.language == "rust"
+        if isinstance(argument, Input):
+            return f"galactics_input{argument.number}"
+        if isinstance(argument, Output):
+            address = "&mut " if is_rust else "" if argument.by_reference else "&"
+            name = "result" if argument.judged else f"spare{position}"
+            return f"{address}galactics_{name}"
+        return repr(argument) if is_rust or isinstance(argument, float) else _literal(argument)
 
 
 def _literal(value: int) -> str:
+    if not -(2**63) <= value < 2**64:
+        size = value if value > 0 else -value - 1
+        halves = f"{size >> 64}ULL << 64 | {size % 2**64}ULL"
+        return f"((__uint128_t){halves})" if value > 0 else f"(-((__int128_t){halves}) - 1)"
     return f"{value}ULL" if value >= 0 else f"(-{-value - 1}LL - 1)"

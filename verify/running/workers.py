@@ -1,11 +1,11 @@
 """Where shards run: on this machine's cores, or on a dask.distributed cluster."""
 
-import os
 import threading
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, Self
 
+from galactics.core.campaign import cores
 from galactics.core.errors import BadInput, Undecided
 from galactics.verify.running.shard import Fault, run_shard
 
@@ -20,7 +20,7 @@ class Workers(ExitStack):
     def __init__(self, image: bytes, scheduler: str | None, jobs: int | None) -> None:
         super().__init__()
         self._image, self._scheduler, self._stop = image, scheduler, threading.Event()
-        self._jobs = jobs or _cores()
+        self._jobs = jobs or cores()
         self._client: Any = None
 
     def __enter__(self) -> Self:
@@ -56,10 +56,6 @@ class Workers(ExitStack):
                         raise RuntimeError("the cluster has no workers") from None
         except (Exception, CancelledError) as error:
             raise Undecided(f"the shard from input {start} was lost: {error}") from None
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _connect(address: str) -> Any:

@@ -120,7 +120,7 @@ def test_a_fault_is_a_finding_with_its_input(tmp_path, fault, finding):
         ({"symbol": "g"}, "compiler failed"),
         ({"symbol": "f(); g"}, "not a C identifier"),
         ({"source": "none.c"}, "does not exist"),
-        ({"output": "double"}, "is not supported"),
+        ({"output": "long double"}, "nor float or double"),
         ({"input": "uint8_t"}, "does not fit"),
         ({"arguments": ["1"]}, "input"),
         ({"last": 0.5}, "integer"),

@@ -105,10 +105,16 @@ def test_any_result_but_zero_at_a_zero_fails_there(tmp_path, wrong):
 
 
 def test_a_zero_that_is_not_recognised_never_holds(tmp_path):
-    keys = {"function": "log2(x) - 3", "error": "relative", "first": 8, "last": 9, "bits": 1}
-    found = galactics.audit(claim(tmp_path, "return x - 8;", output_scale="0.17", **keys))
+    keys = {
+        "function": "log(x) / 3 - log(2)",
+        "error": "relative",
+        "first": 8,
+        "last": 9,
+        "bits": 1,
+    }
+    found = galactics.audit(claim(tmp_path, "return x - 8;", output_scale="0.04", **keys))
     assert found.verdict == "undecided"
-    found = galactics.audit(claim(tmp_path, "return 1;", output_scale="0.17", **keys))
+    found = galactics.audit(claim(tmp_path, "return 1;", output_scale="0.04", **keys))
     assert (found.verdict, found.worst_input) == ("fails", "8")
 
 

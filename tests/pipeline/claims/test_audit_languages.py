@@ -144,7 +144,7 @@ def test_an_ulp_of_fixed_point_is_the_outputs_scale(tmp_path):
         ({}, {"source": []}, "at least one file"),
         ({}, {"source": ["f.cpp", "g.c"]}, "g.c does not exist"),
         ({}, {"symbol": "f(0); g"}, "is not a C identifier"),
-        ({}, {"input": "double"}, "double is not supported"),
+        ({}, {"input": "long double"}, "nor float or double"),
         ({"interval": ["1+2^-30", "1+2^-29"]}, {"input": "float"}, "holds no float"),
     ],
 )

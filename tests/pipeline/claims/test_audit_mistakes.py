@@ -8,11 +8,15 @@ from support import ROOT, needs, only_quick, write_claim
 import galactics
 from galactics.core.errors import Undecided
 from galactics.core.numbers.fixed_point import IntegerType
-from galactics.pipeline.claims.types import check_types
-from galactics.verify.running.subject import Subject
+from galactics.pipeline.claims.types import typed
+from galactics.verify.running.subject import Input, Subject
 
 LINE = {"function": "x", "interval": [0, 9], "error": "absolute", "bits": 9}
 INT32 = IntegerType(32, signed=True)
+
+
+def check_types(source, *fixed):
+    typed(Subject(source, "f", (INT32,), INT32, (*fixed, Input())), [INT32], INT32)
 
 
 def audit(folder, text, file="f.c", **c):
@@ -134,18 +138,18 @@ def test_a_function_with_no_full_prototype_is_undecided(tmp_path, text):
 def test_a_fixed_argument_must_fit_its_parameter(tmp_path, kind, fits, does_not):
     source = tmp_path / "f.c"
     source.write_text(f"#include <stdint.h>\nenum mode {{ A }};\nint f({kind} k, int x);")
-    check_types(Subject(source, "f", INT32, INT32, (fits, None)))
+    check_types(source, fits)
     with pytest.raises(galactics.BadInput, match=f"the argument {does_not} does not fit"):
-        check_types(Subject(source, "f", INT32, INT32, (does_not, None)))
+        check_types(source, does_not)
 
 
 @pytest.mark.parametrize("body", ["g((k) + 0, x)", "(1 + g(k, x))", "g(0, g((k) | 1, x))"])
 def test_nor_may_a_macro_cut_one_on_the_way(tmp_path, body):
     source = tmp_path / "f.c"
     source.write_text(f"int g(int k, int x);\n#define f(k, x) {body}\n")
-    check_types(Subject(source, "f", INT32, INT32, (-(2**20), None)))
+    check_types(source, -(2**20))
     with pytest.raises(Undecided, match=f"may cut the argument {2**40} to int32_t"):
-        check_types(Subject(source, "f", INT32, INT32, (2**40, None)))
+        check_types(source, 2**40)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +165,7 @@ def test_nor_may_a_macro_cut_one_on_the_way(tmp_path, body):
 def test_the_right_types_are_accepted(tmp_path, monkeypatch, file, text):
     monkeypatch.setenv("CC", "gcc")
     (tmp_path / file).write_text(text)
-    check_types(Subject(tmp_path / file, "f", INT32, INT32))
+    check_types(tmp_path / file)
 
 
 @needs("rustc")

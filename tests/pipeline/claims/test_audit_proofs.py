@@ -11,18 +11,22 @@ from random_functions import FUNCTIONS, INPUTS, random_function
 from support import ROOT, compile_c, only_quick, write_claim
 
 import galactics
-from galactics.core.numbers.expression import number
+from galactics.core.claims.contract import Contract
+from galactics.core.numbers.domain import Domain
+from galactics.core.numbers.expression import input_number, number, parse
 from galactics.core.numbers.fixed_point import IntegerType
-from galactics.core.numbers.problem import Problem
 from galactics.core.programs.program import Graph, Program
 from galactics.core.programs.semantics import signed
 from galactics.verify.bounds.balls import arithmetic
+from galactics.verify.bounds.reference import Reference
 from galactics.verify.proving.algebra import Algebra
-from galactics.verify.proving.models import ball
-from galactics.verify.proving.precision import FULL_EFFORT, Search
+from galactics.verify.proving.conditions import Conditions
+from galactics.verify.proving.exploration import FULL_EFFORT, Budget
+from galactics.verify.proving.polynomials import ball
+from galactics.verify.proving.precision import Search
+from galactics.verify.proving.regions import Region
 from galactics.verify.proving.solver import witness
 from galactics.verify.reading.sources import read_function
-from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.subject import Subject
 
 EXPM = (ROOT / "examples/expm_limbs.c").read_text()
@@ -85,7 +89,7 @@ def test_a_dropped_carry_never_holds(tmp_path, monkeypatch):
     text = text.replace(
         "(other >> 32);", "(other >> 32) + ((uint64_t)(sum < (uint32_t)middle) << 33);"
     )
-    monkeypatch.setattr("galactics.pipeline.claims.deciding.FULL_EFFORT", FULL_EFFORT // 12)
+    monkeypatch.setattr("galactics.pipeline.claims.attempt.FULL_EFFORT", FULL_EFFORT // 12)
     found = galactics.audit(expm(tmp_path, text))
     assert (text != EXPM, found.verdict != "holds") == (True, True)
     assert found.verdict == "fails" or "expm_limbs.c:" in found.obstacle
@@ -109,7 +113,7 @@ def test_undefined_behaviour_at_one_input_fails_with_it(tmp_path, statement, cau
 @pytest.mark.parametrize(
     ("statement", "construct"),
     [
-        ("y += (uint64_t)((double)x * 1e-30);", "floating point"),
+        ("y += (uint64_t)((long double)x * 1e-30);", "floating point"),
         ('__asm__("nop" : "+r"(y));', "inline assembly"),
         ("static uint64_t calls; calls++;", "global variable"),
         (f"uint64_t z; if (x != {K}) z = 0; y += z & 1;", "never set"),
@@ -184,17 +188,21 @@ def outcome_of(seed, folder):
     ctypes.CDLL(str(library)).every(ctypes.c_void_p(results.ctypes.data))
     truth = -math.log2(abs(results / 2**point - FUNCTIONS[name](INPUTS / 2**15)).max())
     graph, kind = Graph(), IntegerType(32, True)
-    program = read_function(Subject(source, "f", kind, kind), graph, lambda _: True)
-    problem = Problem.parse(name, ("-1", "1"), "absolute")
-    oracle = Oracle(problem, number(Fraction(1, 2**15)), number(Fraction(1, 2**point)), True)
+    program = read_function(Subject(source, "f", (kind,), kind), graph, lambda _: True)
+    domain, function = (
+        Domain((kind,), ((-32768, 32767),)),
+        parse(name).at(input_number(0) / number(2**15)),
+    )
+    contract = Contract(domain, kind, function, number(Fraction(1, 2**point)), name, "absolute")
     bits = truth + (0.5 if seed % 3 == 0 else -0.5)
     limit = arithmetic().ball(2.0**-bits)
-    found = Search(graph, program, oracle, limit).run(-32768, 32767, FULL_EFFORT // 16)
-    assert found.hazard is None, seed
+    found = Search(graph, program, Reference(contract), limit, Budget(FULL_EFFORT // 16)).run()
+    defined = Conditions(graph, program, domain, Budget(FULL_EFFORT // 16), exact=False).run()
+    assert not defined.inputs, seed
     assert (found.enclosure.proved_bits or 0) <= truth <= found.enclosure.attained_bits + 1e-6, seed
     verdict = found.enclosure.verdict_at(limit)
     assert verdict in ("undecided", "fails" if bits > truth else "holds"), seed
-    return verdict != "undecided"
+    return verdict != "undecided" and defined.is_proved
 
 
 @pytest.mark.parametrize("count", [10, pytest.param(300, marks=pytest.mark.campaign)])
@@ -234,7 +242,10 @@ def test_every_value_lies_in_its_range_and_its_model(count):
         draw, graph = random.Random(seed), Graph()
         program, first = random_program(draw, graph), draw.randrange(-128, 120)
         last = min(first + draw.choice([3, 20, 255]), 127)
-        algebra, op = Algebra(graph, first, last, {}), program.outputs[-1]
+        algebra, op = (
+            Algebra(graph, Region.of(program.inputs[0], first, last), exact=seed % 2),
+            program.outputs[-1],
+        )
         is_signed, u = draw.random() < 0.5, algebra.unknowns
         value = algebra.tighten(algebra.view(op, is_signed))
         models = u.model(value.deep), u.model(value.shallow)
@@ -243,7 +254,7 @@ def test_every_value_lies_in_its_range_and_its_model(count):
             word = signed(word, 16) if is_signed else word
             assert value.lower <= word <= value.upper, seed
             for model in models:
-                rest = word - model.polynomial(ball((x - u.centre) / u.radius))
+                rest = word - model.polynomial.main(ball((x - u.centre) / u.radius))
                 assert not rest < ball(model.lower), seed
                 assert not rest > ball(model.upper), seed
 

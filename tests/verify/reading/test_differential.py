@@ -57,7 +57,7 @@ def inputs(case):
 def model(folder, case):
     path, kind = folder / f"f{case.seed}.c", IntegerType(64, False)
     path.write_text(PRELUDE + case.text)
-    subject = Subject(path, f"f{case.seed}", kind, kind)
+    subject = Subject(path, f"f{case.seed}", (kind,), kind)
     return read_function(subject, Graph(), lambda _: True, steps=20_000)
 
 
