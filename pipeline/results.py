@@ -11,6 +11,7 @@ from galactics.core.numbers.problem import ErrorKind, Verdict
 from galactics.core.specs.spec import Method
 
 Sampler = Literal["leaky", "constant-time"]
+UNFINISHED = "the proof was not finished"
 STATUS = {"holds": 0, "fails": 1, "undecided": 3}
 
 

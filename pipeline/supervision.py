@@ -24,7 +24,7 @@ from galactics.core.claims.timing_results import ConstantTime
 from galactics.core.errors import GalacticsError, Undecided
 from galactics.core.storage.scratch import remove_abandoned
 from galactics.pipeline.auditing import audit_claim
-from galactics.pipeline.results import Audit, Audited, Audits, Interrupted
+from galactics.pipeline.results import UNFINISHED, Audit, Audited, Audits, Interrupted
 
 _GRACE = 1.0  # seconds past its limit in which an audit may still end by itself
 _PROGRESS_PAUSE = 0.1
@@ -33,8 +33,9 @@ INTERRUPTED = "it was interrupted"
 
 def cut_short(result: Audit, cause: str) -> Audit:
     note = f"This is the best that was known when {cause}."
-    obstacle = cause if result.verdict == "undecided" else result.obstacle
-    notes = tuple(each for each in result.notes if not each.startswith("The proof stopped"))
+    obstacle = cause if result.obstacle in (None, UNFINISHED) else result.obstacle
+    obstacle = obstacle if result.verdict == "undecided" else result.obstacle
+    notes = tuple(each for each in result.notes if UNFINISHED not in each)
     return replace(result, obstacle=obstacle, notes=(*notes, note))
 
 

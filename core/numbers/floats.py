@@ -16,6 +16,8 @@ from galactics.core.errors import BadInput
 Rational = Any
 """An `int`, a `Fraction` or one of gmpy2's `mpq`."""
 
+_LAYOUTS = {32: struct.Struct("<f"), 64: struct.Struct("<d")}
+
 
 def power_of_two(exponent: int) -> Rational:
     return mpq(1 << exponent) if exponent >= 0 else mpq(1, 1 << -exponent)
@@ -86,9 +88,15 @@ class FloatType:
 
     def native(self, word: int) -> float:
         """As Python's own float, which holds every value of both types."""
-        code = "<f" if self.bits == 32 else "<d"
-        found: float = struct.unpack(code, word.to_bytes(self.bits // 8, "little"))[0]
+        found: float = _LAYOUTS[self.bits].unpack(word.to_bytes(self.bits // 8, "little"))[0]
         return found
+
+    def from_native(self, value: float) -> int:
+        """The word of the nearest value of this type."""
+        try:
+            return int.from_bytes(_LAYOUTS[self.bits].pack(value), "little")
+        except OverflowError:
+            return self.word(self.most + 1 if value > 0 else self.least - 1)
 
     def shown(self, n: int) -> str:
         return repr(self.native(self.word(n)))
@@ -97,6 +105,15 @@ class FloatType:
         """log2 of the spacing of floats at a size, which is one ulp there."""
         exponent = max(binade(size), self.least_exponent) if size else self.least_exponent
         return exponent - self.fraction_bits
+
+    def half_ulp(self, size: Rational) -> Rational:
+        """The most that rounding moves a number of at most this size. One that is just above a
+        power of two moves to that power, or not as far."""
+        quantum = self.quantum(size)
+        half = power_of_two(quantum - 1)
+        if quantum == self.quantum(0):
+            return half
+        return min(half, max(half / 2, size - power_of_two(quantum + self.fraction_bits)))
 
     def nearest(self, value: Rational) -> int:
         """The number of the nearest float, or of an infinity. A tie goes to the even one."""

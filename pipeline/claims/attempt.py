@@ -13,6 +13,7 @@ from galactics.core.numbers.domain import Domain, Point
 from galactics.core.numbers.integer_terms import NotRational
 from galactics.core.programs.program import Graph, Hazard, Operation, Program
 from galactics.pipeline.claims.statement import Statement
+from galactics.pipeline.results import UNFINISHED
 from galactics.verify.bounds.balls import arithmetic
 from galactics.verify.bounds.reference import Reference
 from galactics.verify.proving.conditions import Conditions, Ruling
@@ -42,7 +43,7 @@ class Attempt:
 
     graph: Graph = field(default_factory=Graph)
     program: Source | None = None
-    obstacle: str = "the proof was not finished"
+    obstacle: str = UNFINISHED
     understood: bool = True
     defined: Ruling = field(default_factory=lambda: Ruling(obstacle="it was not tried"))
     rulings: dict[str, Ruling] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from galactics.core.numbers.domain import Shown
 from galactics.core.numbers.problem import EXHAUSTED, PROVED, SAMPLED, Verdict
 from galactics.pipeline.claims.attempt import Attempt
 from galactics.pipeline.claims.statement import Statement
-from galactics.pipeline.results import Audit, Property
+from galactics.pipeline.results import UNFINISHED, Audit, Property
 from galactics.verify.bounds.balls import arithmetic
 from galactics.verify.running.observations import Runs
 
@@ -78,7 +78,7 @@ def _property(name: str, contract: Contract, attempt: Attempt, runs: Runs) -> Pr
     if not obstacle and ruling and ruling.inputs:
         place = contract.domain.text(ruling.inputs[-1])
         obstacle = f"its text breaks the claim at {place}, though the build that was run does not"
-    return Property(name, "undecided", SAMPLED, obstacle or "the proof was not finished")
+    return Property(name, "undecided", SAMPLED, obstacle or UNFINISHED)
 
 
 def _measured(

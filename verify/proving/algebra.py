@@ -50,7 +50,7 @@ class Algebra(Reals):
             case "f<" | "f==":
                 return self.compared(op)
             case "ftrunc" if (real := self.real(args[0])) is not None:
-                return self.to_integer(op, real, "trunc")
+                return self.rounded(op, real, "trunc")
             case "+":
                 return self.abbreviated(self.value(args[0]) + self.value(args[1]))
             case "-":

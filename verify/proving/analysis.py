@@ -14,7 +14,7 @@ from gmpy2 import mpq
 
 from galactics.core.numbers.expression import Expression, X, number, polynomial
 from galactics.core.numbers.problem import Problem
-from galactics.core.programs.program import Program, in_order
+from galactics.core.programs.program import Operation, Program, in_order
 from galactics.verify.bounds.balls import Ball, arithmetic, fraction
 from galactics.verify.bounds.supnorm import ErrorFunction
 from galactics.verify.proving.algebra import Algebra
@@ -45,7 +45,7 @@ class Analysis(Algebra):
 
     def model(self, value: Value) -> Model:
         """Its model, or its bare range where that says more."""
-        model = self.unknowns.model(value.deep)
+        model = self.unknowns.in_inputs(value.deep)
         is_loose = model.upper - model.lower > 2 * (value.upper - value.lower) + 8 * value.unit
         return Model.between(value.lower, value.upper) if is_loose else model
 
@@ -61,15 +61,40 @@ class Analysis(Algebra):
         error = ErrorFunction(problem, exact * target.unit, arithmetic(), ORDER)
         return error, rounding * target.output_scale
 
+    def keep_to(self, root: Operation) -> None:
+        """Drop the splits and the obstacles that have no bearing on the root. An operand may have
+        been worked out, and then masked off."""
+        assumed, used, pending = {case.op for case in self.region.cases}, set[Operation](), [root]
+        while pending:
+            if (op := pending.pop()) in used:
+                continue
+            used.add(op)
+            values = [each for each in (self.known.get(op), self.reals.get(op)) if each]
+            source = self.same.get(op) or self.passed.get(op)
+            if op in assumed or not (values and all(each.is_constant for each in values)):
+                is_chosen = source is not None and op.op in ("select", "lookup", "&", "|", "^")
+                pending += [source] if source and is_chosen else op.args
+
+        def bears(key: Operation) -> bool:
+            """A key may also be the upper bits of an operation."""
+            return key in used or (key.op == ">>" and key.args[0] in used)
+
+        self.splits = [split for split in self.splits if bears(split.keys[0])]
+        self.obstacles = {op: reason for op, reason in self.obstacles.items() if op in used}
+
     def at_change(self, splits: Iterable[Split], or_cases: bool = False) -> list[Region] | None:
         """Cut the inputs where a branch, an index or a quotient changes, if such a place is found.
 
         Something that rounding decides changes all the time, and no cut will settle it. Nor will
         one settle what several inputs decide. With `or_cases`, those are taken case by case.
         """
-        for split in sorted((s for s in splits if s.count < MOST_CUTS), key=lambda s: s.count):
-            axes = self.axes_of(split)
-            if len(axes) == 1 and 4 * self.unknowns.model(split.value.deep).noise <= split.step:
+        # Cases go in the program's order, so that a correction comes before what it settles.
+        least = int(or_cases)
+        few = (split for split in splits if split.count < MOST_CUTS)
+        for split in sorted(few, key=lambda each: max(each.count, least)):
+            axes, value = self.axes_of(*split.keys), split.value
+            step = min(split.step, value.upper - value.lower) if or_cases else split.step
+            if len(axes) == 1 and 4 * self.unknowns.in_inputs(value.deep).noise <= step:
                 for find in (self._change, self._clear_of_edge):
                     if (after := find(split, axes[0])) is not None:
                         return self.region.cut(axes[0], after)
@@ -85,11 +110,11 @@ class Analysis(Algebra):
                 return self.region.in_cases(split.cases)
         return None
 
-    def axes_of(self, split: Split) -> list[int]:
-        """The inputs that it depends on, and that can still be cut."""
+    def axes_of(self, *operations: Operation) -> list[int]:
+        """The inputs that they depend on, and that can still be cut."""
         if len(axes := self.region.axes) < 2:
             return axes
-        used = set(in_order(split.keys))
+        used = set(in_order(operations))
         return [k for k in axes if self.region.inputs[k] in used]
 
     def _change(self, split: Split, axis: int) -> int | None:
@@ -115,7 +140,7 @@ class Analysis(Algebra):
     def _clear_of_edge(self, split: Split, axis: int) -> int | None:
         """A value that starts on an edge, as x - x^2 does at 0, may be past it for all that
         rounding shows. This finds a short stretch at that end, beyond which it is well clear."""
-        unknowns, model = self.unknowns, self.unknowns.model(split.value.deep)
+        unknowns, model = self.unknowns, self.unknowns.in_inputs(split.value.deep)
         if split.edge is None or axis != self.region.main or not unknowns.radius:
             return None
         kind, (first, last) = self.region.types[axis], self.region.box[axis]

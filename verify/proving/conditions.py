@@ -96,15 +96,14 @@ class Conditions(Exploration):
         return None
 
     def _open(self, region: Region, goals: Sequence[Hazard]) -> tuple[Analysis, tuple[Hazard, ...]]:
-        """Its splits are those of the first goal that is open, and of what came before that."""
+        """The goals that may be met there. The splits are those of the first."""
         self.budget.work += _REGION_COST
-        analysis, still_open = self.analyse(region, self._exact), []
-        for goal in goals:
-            if analysis.view(goal.condition).upper:
-                still_open.append((goal, len(analysis.splits)))
-        del analysis.splits[still_open[0][1] if still_open else 0 :]
+        analysis = self.analyse(region, self._exact)
+        goals = tuple(goal for goal in goals if analysis.view(goal.condition).upper)
+        if goals and not analysis.view(goals[0].condition).is_constant:
+            analysis.keep_to(goals[0].condition)
         self.charge(analysis)
-        return analysis, tuple(goal for goal, _ in still_open)
+        return analysis, goals
 
     def _parts(self, analysis: Analysis) -> list[Region]:
         regions = analysis.at_change(analysis.splits, or_cases=True)

@@ -12,9 +12,10 @@ from galactics.verify.bounds.balls import UP, Ball, NotRegular, above, fraction
 from galactics.verify.bounds.reference import Reference
 from galactics.verify.bounds.supnorm import ErrorFunction
 from galactics.verify.proving.analysis import Analysis
+from galactics.verify.proving.forward import Error, Forward
 from galactics.verify.proving.function_models import FunctionModels
 from galactics.verify.proving.models import Model
-from galactics.verify.proving.polynomials import Polynomial, ball
+from galactics.verify.proving.polynomials import Polynomial, ball, size_above
 from galactics.verify.proving.regions import Region
 from galactics.verify.proving.values import Value
 
@@ -54,9 +55,20 @@ def bound_error(
     analysis: Analysis, result: Value | None, reference: Reference, scale: int
 ) -> Bound:
     """In units of 2^`scale`. There is none for a float that may not be finite."""
-    region = analysis.region
+    region, forward = analysis.region, math.inf
     if result is None:
         return Bound(math.inf, region.point({}))
+    if (
+        reference.contract.output.is_float
+        and (size := _forward(region, result, reference)) is not None
+    ):
+        forward = above(ball(mpq(size)) >> scale)
+    found = _by_models(analysis, result, reference, scale)
+    return found if found.size <= forward else Bound(forward, found.peak)
+
+
+def _by_models(analysis: Analysis, result: Value, reference: Reference, scale: int) -> Bound:
+    region = analysis.region
     is_plain = not (region.box[1:] or reference.spaced or reference.function.has_steps)
     if is_plain and analysis.unknowns.radius:
         error, noise = analysis.error(result, reference)
@@ -69,13 +81,37 @@ def bound_error(
     return Bound(above(ball(mpq(size)) >> scale), region.point(difference.middle.peak()))
 
 
-def _on_box(analysis: Analysis, result: Value, reference: Reference) -> tuple[Rational, Model]:
-    """The bound, and the model of the signed error.
+def _forward(region: Region, result: Value, reference: Reference) -> Rational | None:
+    """A relative error r is below r 2^p ulps, for a float of p bits."""
+    forward, function = Forward(len(region.box)), reference.function / reference.unit
+    if reference.kind == "complement" or (error := forward.error(result, function)) is None:
+        return None
+    if reference.kind == "relative":
+        return error.relative if error.relative < 1 else None
+    if not (kind := reference.spaced):
+        return error.absolute * size_above(reference.output_scale)
+    ulp = power_of_two(kind.quantum(max(result.least_size - error.absolute, 0)))
 
-    Where the last step is a rounding of e to a float, that is bounded by itself. The ulp of e and
-    that of the true value f may differ, but f's own float is a candidate, so the rounding is at
-    most half an ulp of f, plus |e - f|. It is not even that much more while |e - f| is below one.
+    def in_ulps(found: Error) -> Rational:
+        relative = [found.relative * 2 ** (kind.fraction_bits + 1)] if found.relative < 1 else []
+        return min([found.absolute / ulp, *relative])
+
+    before = _before_rounding(result, reference)
+    unrounded = before and forward.error(before, function)
+    return min(in_ulps(error), _once_rounded(in_ulps(unrounded))) if unrounded else in_ulps(error)
+
+
+def _once_rounded(gap: Rational) -> Rational:
+    """The error in ulps of e's nearest float, where e is so many from the true value f.
+
+    The ulps of e and f may differ. But f's own float is a candidate, so the rounding is at most
+    half an ulp of f, plus |e - f|. It is not even that much more while |e - f| is below one.
     """
+    return mpq(1, 2) + (gap if gap < 1 else 2 * gap)
+
+
+def _on_box(analysis: Analysis, result: Value, reference: Reference) -> tuple[Rational, Model]:
+    """The bound, and the model of the signed error. A last rounding is also bounded by itself."""
     models, function = FunctionModels(analysis.region), reference.function
     unit = Model(Polynomial.of([reference.output_scale]))
     difference = analysis.model(result) * unit - models.model(function)
@@ -84,7 +120,7 @@ def _on_box(analysis: Analysis, result: Value, reference: Reference) -> tuple[Ra
         size = _size(difference) / ulp
         if before := _before_rounding(result, reference):
             gap = _size(analysis.model(before) - models.model(function)) / ulp
-            size = min(size, mpq(1, 2) + (gap if gap < 1 else 2 * gap))
+            size = min(size, _once_rounded(gap))
         return size, difference
     if reference.kind == "absolute":
         return _size(difference), difference

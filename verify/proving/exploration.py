@@ -19,6 +19,7 @@ from galactics.verify.proving.values import Value
 from galactics.verify.reading.refusals import Unsupported
 
 FULL_EFFORT = 600_000
+_SPARE_SECONDS = 3
 _MOST_QUESTIONS = 16
 _PRODUCTS = ("*", "fmul", "fma", "fdiv", "udiv", "sdiv")
 _MANY_ROUNDS = 6
@@ -36,6 +37,11 @@ class Budget:
     @property
     def is_late(self) -> bool:
         return time.monotonic() > self.deadline
+
+    @property
+    def is_short(self) -> bool:
+        """Whether time is too short to spend on a figure, once the verdict is known."""
+        return time.monotonic() > self.deadline - _SPARE_SECONDS
 
     @property
     def is_spent(self) -> bool:
@@ -129,8 +135,8 @@ class Exploration:
         whole = self.analyse(self.whole)
         for output in self.program.outputs:
             whole.value(output)
-        rounds = Counter(op.place for op, _ in whole.obstacles.items() if op.place)
-        for place, count in rounds.most_common(1) if analysis.obstacles else ():
+        rounds = Counter((op.place, op.op) for op in whole.obstacles if op.place)
+        for (place, _), count in rounds.most_common(1) if analysis.obstacles else ():
             if count >= _MANY_ROUNDS:
                 return (
                     f"{place}: a choice that depends on the input, in each of {count} rounds. A "

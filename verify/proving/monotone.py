@@ -53,7 +53,7 @@ class Steps:
         return self._known[value]
 
     def _by_origin(self, value: Value) -> Range | None:
-        if value.origin is None:
+        if value.origin is None or value.origin.kind == "/":
             return None
         kind, sources, factor = value.origin
         steps = [*map(self.of, sources)]
@@ -135,6 +135,7 @@ class Monotony(Exploration):
                         "a step the wrong way was not ruled out, as rounding may outweigh the slope"
                     )
                     return Ruling(obstacle=self.obstacle(analysis, cause))
+                analysis.keep_to(self._result.op)
                 halves = analysis.at_change(analysis.splits) or region.halves(0)
                 self.charge(analysis)
                 seam = halves[0].box[0][1]

@@ -11,8 +11,9 @@ Signed arithmetic wraps around here. That it never has to is for `conditions.py`
 import heapq
 import itertools
 import math
+import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from galactics.core.numbers.domain import Point, size
 from galactics.core.programs.program import Graph, Program, deeply
@@ -22,14 +23,17 @@ from galactics.verify.bounds.reference import Reference
 from galactics.verify.proving.analysis import Analysis
 from galactics.verify.proving.errors import Bound, Curve, bound_error
 from galactics.verify.proving.exploration import FULL_EFFORT, Budget, Exploration, Result
+from galactics.verify.proving.iterates import iterates
 from galactics.verify.proving.regions import Infeasible, Region
 
 TIE = 1 + 2.0**-30
+_POLISH_SECONDS = 4
 _CELL_COST = 100
 _TOLERANCE = 2**0.01
 _FEW = 8
 _PROBES = 8
 _CLEAR_GAIN = 0.8  # a division that takes the bound down this far is not compared with others
+_NEAR = 2
 _LOOSE = 8  # a bound that is this many times too high comes from a choice, and not from rounding
 
 
@@ -71,6 +75,7 @@ class Search(Exploration):
             reference,
             Result(program.outputs[0], reference.contract.output),
         )
+        self.whole = replace(self.whole, iterates=iterates(self.program))
         self.scale = math.floor(magnitude(limit))
         self.limit, self._reached = above(limit >> self.scale), -1.0
         self.worst, self.attained = self.whole.point({}), arithmetic().ball(0)
@@ -83,14 +88,20 @@ class Search(Exploration):
         with deeply():
             heap, asked = self._pieces([self.whole], math.inf), False
             patience = min(budget.effort, FULL_EFFORT) // 16
-            while patience > 0:
+            polished = math.inf  # the time at which it stops, once the verdict is known
+            while patience > 0 and time.monotonic() < polished:
                 worst, before = heap[0], budget.work
                 self._probe(worst)
                 report(self._outcome(worst))
                 # A bound that all but equals the claim will not come down, however it is cut.
                 decided = worst.bound <= self.limit * TIE or self._reached > self.limit
                 is_close = decided and worst.bound <= self._reached * _TOLERANCE
-                if worst.analysis is None or is_close or budget.is_spent:
+                if (
+                    worst.analysis is None
+                    or is_close
+                    or budget.is_spent
+                    or (decided and budget.is_short)
+                ):
                     break
                 if not (decided or asked) and budget.work - start > FULL_EFFORT // 16:
                     asked = True
@@ -99,7 +110,9 @@ class Search(Exploration):
                 heapq.heappop(heap)
                 for piece in self._divided(worst, worst.analysis):
                     heapq.heappush(heap, piece)
-                patience -= (budget.work - before) * decided
+                if decided:
+                    patience -= budget.work - before
+                    polished = min(polished, time.monotonic() + _POLISH_SECONDS)
             if not self._reached <= self.limit < heap[0].bound:
                 return self._outcome(heap[0])
             for piece in [] if budget.is_late else heapq.nsmallest(_PROBES, heap) * 16:
@@ -175,11 +188,13 @@ class Search(Exploration):
             return curve.on(region), curve.analysis
         analysis = self.analyse(region)
         found = bound_error(analysis, self.result.of(analysis), self.reference, self.scale)
+        analysis.keep_to(self.result.op)
         self.charge(analysis)
         return found, analysis
 
     def _divided(self, piece: _Piece, analysis: Analysis) -> list[_Piece]:
-        """Where no place of a change is found, the other ways to divide it are tried out."""
+        """Where no place of a change is found, the other ways to divide it are tried out. If none
+        gains clearly, the input that was cut least is cut."""
         region = piece.region
         if piece.found.curve is not None:
             return self._pieces(region.halves(0), piece.bound, piece.found.curve)
@@ -188,7 +203,7 @@ class Search(Exploration):
         if regions:
             return self._pieces(regions, piece.bound)
         needed = sorted((s for s in analysis.splits if s.needed), key=lambda s: s.count)
-        axes = next(filter(None, map(analysis.axes_of, needed)), region.axes)
+        axes = next(filter(None, map(analysis.axes_of, analysis.obstacles)), region.axes)
         is_loose = piece.found.size > _LOOSE * max(self.limit, self._reached)
         ways = [region.halves(axis) for axis in (axes if is_loose else region.axes)[:3]]
         cases = analysis.by_cases([*needed, *analysis.splits]) if is_loose else None
@@ -198,8 +213,8 @@ class Search(Exploration):
             worst = max((each.found.size for each in pieces), default=0.0)
             if worst < _CLEAR_GAIN * piece.found.size:
                 return pieces
-            tried.append((worst if worst < 0.99 * piece.found.size else math.inf, pieces))
-        return min(tried, key=lambda each: each[0])[1]
+            tried.append(pieces)
+        return tried[0]
 
     def _at_power_of_two(self, region: Region) -> list[Region] | None:
         """An ulp doubles where the true value passes a power of two. This cuts exactly there."""
@@ -217,9 +232,10 @@ class Search(Exploration):
 
     def _obstacle(self, piece: _Piece) -> str:
         if piece.analysis is not None:
-            return self.obstacle(
-                piece.analysis, "the rounding may add up to more than the claim allows"
-            )
+            if piece.bound < _NEAR * self._reached:  # so that nothing went badly wrong
+                piece.analysis.obstacles.clear()
+            cause = "the rounding may add up to more than the claim allows"
+            return self.obstacle(piece.analysis, cause)
         if self.program.contracts:
             where = self.domain.described(piece.region.box)
             return (

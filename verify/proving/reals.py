@@ -12,8 +12,8 @@ from dataclasses import replace
 
 from gmpy2 import mpq
 
-from galactics.core.numbers.floats import FloatType, Rational, binade, nearest_integer, power_of_two
-from galactics.core.programs.floating import FLOATS, ROUNDINGS
+from galactics.core.numbers.floats import FloatType, Rational, binade, power_of_two
+from galactics.core.programs.floating import FARTHEST_SCALING, FLOATS, ROUNDINGS, to_integer
 from galactics.core.programs.program import Graph, Operation
 from galactics.core.programs.semantics import signed
 from galactics.verify.proving.forms import Form
@@ -23,19 +23,21 @@ from galactics.verify.proving.values import NO_GRID, Origin, Split, Value
 from galactics.verify.proving.words import MOST_CASES, Words, both_answers
 
 _NOT_FINITE = "a float that may be infinite or NaN"
-_FARTHEST_SCALING = 4096
 
 
 class Reals(Words):
     """A float's value is None where it may be infinite or NaN.
 
-    `_unrounded` has, for a product that a compiler may contract, what it was before its rounding.
+    `passed` has the float that an operation gives again, perhaps with its sign changed.
+    `_unrounded` has, for a product that a compiler may contract, what it was before its rounding,
+    and the width to which that was.
     """
 
     def __init__(self, graph: Graph, region: Region, exact: bool = False) -> None:
         super().__init__(graph, region, exact)
         self.reals: dict[Operation, Value | None] = {}
-        self._unrounded: dict[Operation, Value] = {}
+        self.passed: dict[Operation, Operation] = {}
+        self._unrounded: dict[Operation, tuple[Value, int]] = {}
         self._errors: dict[Hashable, Form] = {}
 
     def constant(self, op: Operation) -> int | None:
@@ -49,7 +51,8 @@ class Reals(Words):
 
     def real(self, op: Operation) -> Value | None:
         if op not in self.reals:
-            self.reals[op] = value = self._real(op)
+            value = self._real(op)
+            self.reals[op] = value = value and self.tracked(op, value)
             for case in self.cases_of(op, real=True) if value else ():
                 assert value is not None
                 self.limit(value, case.lower, case.upper)
@@ -93,7 +96,7 @@ class Reals(Words):
             case "fsqrt":
                 return self._root(op, a)
             case "fround":
-                return self.to_integer(op, a, ROUNDINGS[op.value])
+                return self.rounded(op, a, ROUNDINGS[op.value])
         return (
             self._passed_on(op, op.args[0])
             if op.width >= op.args[0].width
@@ -102,9 +105,10 @@ class Reals(Words):
 
     def _passed_on(self, op: Operation, source: Operation, sign: int = 1) -> Value | None:
         """A compiler may see through this, and contract the product behind it."""
-        value = self.real(source)
+        value, self.passed[op] = self.real(source), source
         if source in self._unrounded:
-            self._unrounded[op] = self._unrounded[source].times(sign)
+            exact, width = self._unrounded[source]
+            self._unrounded[op] = exact.times(sign), width
         return value if value is None or sign == 1 else value.times(-1)
 
     def _sum(self, op: Operation, a: Value, b: Value) -> Value | None:
@@ -121,15 +125,17 @@ class Reals(Words):
 
     def _either_way(self, op: Operation, k: int, rounded: Value) -> Value:
         """An operand of a sum, which may reach it unrounded. Each sum has its own choice."""
-        exact = self._unrounded.get(op.args[k])
-        if exact is None or not op.value:
+        if op.args[k] not in self._unrounded or not op.value:
             return rounded
+        exact, width = self._unrounded[op.args[k]]
         least, most = self.unknowns.range((rounded - exact).deep)
-        least = min(max(least, rounded.lower - exact.upper), 0)
-        most = max(min(most, rounded.upper - exact.lower), 0)
+        half = FloatType(width).half_ulp(exact.size)
+        least = min(max(least, -half, rounded.lower - exact.upper), 0)
+        most = max(min(most, half, rounded.upper - exact.lower), 0)
         error = self._error(exact, (op.value, k), least, most)
         ends = min(exact.lower, rounded.lower), max(exact.upper, rounded.upper)
-        return replace(exact + error, zeros=exact.zeros).within(*ends).following(exact)
+        origin = Origin("either", (exact,), width)
+        return replace(exact + error, zeros=exact.zeros, origin=origin).within(*ends)
 
     def _product(self, op: Operation, a: Value, b: Value) -> Value | None:
         most = None
@@ -141,14 +147,14 @@ class Reals(Words):
         exact = self.product(a, b)
         rounded = self._nearest(op, exact, most)
         if op.value and rounded is not None and rounded.deep.key != exact.deep.key:
-            self._unrounded[op] = exact
+            self._unrounded[op] = exact, op.width
         return rounded
 
     def _scaled(self, op: Operation) -> Value | None:
         a, exponent = self.real(op.args[0]), self.constant(op.args[1])
         if a is None or exponent is None:
             return self._beyond(op, "a scaling by a power of two that could not be fixed")
-        exponent = min(max(signed(exponent, 32), -_FARTHEST_SCALING), _FARTHEST_SCALING)
+        exponent = min(max(signed(exponent, 32), -FARTHEST_SCALING), FARTHEST_SCALING)
         return self._nearest(op, a.times(power_of_two(exponent)), _underflow(FloatType(op.width)))
 
     def _quotient(self, op: Operation, a: Value, b: Value) -> Value | None:
@@ -164,14 +170,14 @@ class Reals(Words):
                 op, exact, _underflow(FloatType(op.width)) if is_scaling else None
             )
             if is_scaling and rounded is not None and rounded.deep.key != exact.deep.key:
-                self._unrounded[op] = exact
+                self._unrounded[op] = exact, op.width
             return rounded
         ratios = [mpq(x) / y for x in (self.tighten(a).lower, a.upper) for y in (b.lower, b.upper)]
         model = self.unknowns.model
         quotient = self._modelled(
             min(ratios), max(ratios), lambda: model(a.deep).divided(model(b.deep), b.least_size)
         )
-        return self._nearest(op, quotient)
+        return self._nearest(op, replace(quotient, origin=Origin("/", (a, b))))
 
     def _root(self, op: Operation, a: Value) -> Value | None:
         if self.tighten(a).lower < 0:
@@ -181,7 +187,7 @@ class Reals(Words):
         root = self._modelled(
             *ends, lambda: self.unknowns.model(a.deep).root(a.lower) or Model.between(*ends)
         )
-        return self._nearest(op, root.following(a))
+        return self._nearest(op, replace(root, origin=Origin("sqrt", (a,))))
 
     def _modelled(self, lower: Rational, upper: Rational, model: Callable[[], Model]) -> Value:
         form = self.unknowns.new(lower, upper, model, whole=False)
@@ -202,7 +208,7 @@ class Reals(Words):
             or exact.size <= power_of_two(exact.zeros + kind.fraction_bits + 1)
         ):
             return self.abbreviated(exact)
-        half = min(_half_ulp(kind, exact.size), most or exact.size)
+        half = min(kind.half_ulp(exact.size), most or exact.size)
         rounded = exact + self._error(exact, op.width, -half, half)
         zeros = max(exact.zeros, kind.quantum(exact.least_size))
         origin = Origin("nearest", (exact,), op.width)
@@ -220,11 +226,11 @@ class Reals(Words):
         form = self._errors[key].times(sign)
         return Value(least, most, form, form, NO_GRID)
 
-    def to_integer(self, op: Operation, a: Value, way: str) -> Value:
+    def rounded(self, op: Operation, a: Value, way: str) -> Value:
         """The integer to which a real is rounded, in one of `ROUNDINGS`."""
         if self.tighten(a).zeros >= 0:
             return replace(a, lower=int(a.lower), upper=int(a.upper))
-        lower, upper = (_integer(end, way) for end in (a.lower, a.upper))
+        lower, upper = (to_integer(end, way) for end in (a.lower, a.upper))
         if lower == upper:
             return Value.exactly(lower)
         falls = way == "floor" or (way == "trunc" and a.upper > 0)
@@ -361,27 +367,5 @@ class Reals(Words):
         return None
 
 
-def _half_ulp(kind: FloatType, size: Rational) -> Rational:
-    """The most that rounding moves a number of at most this size. One that is just above a power
-    of two moves to that power, or not as far."""
-    quantum = kind.quantum(size)
-    half = power_of_two(quantum - 1)
-    if quantum == kind.quantum(0):
-        return half
-    return min(half, max(half / 2, size - power_of_two(quantum + kind.fraction_bits)))
-
-
 def _underflow(kind: FloatType) -> Rational:
     return power_of_two(kind.quantum(0) - 1)
-
-
-def _integer(value: Rational, way: str) -> int:
-    value, sign = mpq(value), -1 if value < 0 else 1
-    match way:
-        case "floor":
-            return int(value // 1)
-        case "ceil":
-            return -int(-value // 1)
-        case "trunc" | "round":
-            return sign * int((abs(value) + (mpq(1, 2) if way == "round" else 0)) // 1)
-    return nearest_integer(value)

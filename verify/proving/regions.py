@@ -1,6 +1,5 @@
 """The parts into which a proof divides its domain: by the inputs, and by cases of a value."""
 
-import math
 from dataclasses import dataclass, replace
 
 from gmpy2 import mpq
@@ -31,7 +30,8 @@ class Case:
 @dataclass(frozen=True)
 class Region:
     """The inputs in the box that meet all of the cases. Models have their high degree in the input
-    whose number is `main`. `cuts` lists the inputs along which it was cut, once for each time."""
+    whose number is `main`. `cuts` lists the inputs along which it was cut, once for each time.
+    The rounding of the `iterates` is followed as `iterates.py` says."""
 
     inputs: tuple[Operation, ...]
     types: tuple[Type, ...]
@@ -39,6 +39,7 @@ class Region:
     main: int = 0
     cases: tuple[Case, ...] = ()
     cuts: tuple[int, ...] = ()
+    iterates: frozenset[Operation] = frozenset()
 
     @classmethod
     def of(cls, x: Operation, first: int, last: int) -> "Region":
@@ -83,7 +84,7 @@ class Region:
         """Cut before the roundest number near the middle, where leading bits change.
 
         Nearly all floats are tiny, and most code treats those alike. So a range of many binades
-        is cut near its larger end.
+        is cut near its larger end, and further from that each time.
         """
         kind, (first, last) = self.types[axis], self.box[axis]
         if isinstance(kind, FloatType):
@@ -91,7 +92,7 @@ class Region:
                 return self.cut(axis, -1)
             low, high = (end >> kind.fraction_bits for end in (first, last))
             if high - low > _MANY_BINADES:
-                kept = min(4 * math.isqrt(high - low), (high - low) // 2)
+                kept = min(2 << self.cuts.count(axis), (high - low) // 2)
                 start = high + 1 - kept if first >= 0 else low + kept
                 return self.cut(axis, (start << kind.fraction_bits) - 1)
         low, high = first + (last - first) // 4, last - (last - first) // 4

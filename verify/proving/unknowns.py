@@ -78,6 +78,29 @@ class Unknowns:
             self._names |= {form.times(-1).key: name.times(-1), form.key: name}
         return name
 
+    def iterate(self, lower: Rational, upper: Rational, form: Form, whole: bool) -> Form:
+        """An unknown for the form. Its rounding is a variable of its model, with its own number."""
+        number = len(self.ranges)
+
+        def model() -> Model:
+            found = self.in_inputs(form)
+            if found.noise > upper - lower:
+                return Model.between(lower, upper)
+            return Model(found.middle + Polynomial.of([ball(0), ball(found.noise)], number))
+
+        return self.new(lower, upper, model, whole)
+
+    def in_inputs(self, form: Form) -> Model:
+        """Its model, in which the rounding of any iterate is part of the interval again."""
+        model = self.model(form)
+        parts = model.polynomial.parts
+        rounding = {m: part for m, part in parts.items() if m and m[-1] >= self._count}
+        if not rounding:
+            return model
+        kept = Polynomial({m: part for m, part in parts.items() if m not in rounding})
+        least, most = Polynomial(rounding).reach()
+        return Model(kept, model.lower + least, model.upper + most)
+
     def unrounded(self, form: Form) -> RationalPolynomial:
         """The form as a polynomial in the one input, if nothing were dropped in rounding."""
 
@@ -185,7 +208,10 @@ class Unknowns:
             model = source() if source else None
             slack = 0 if number in self.congruences.fractional else 8
             if model is None or model.upper - model.lower > 2 * (upper - lower) + slack:
-                self._split[number] = Model.between(lower, upper), (0, 0)
+                # About its middle, a remainder that multiplies an input cancels its own offset.
+                middle = mpq(lower + upper) / 2 if self.exact else 0
+                flat = Polynomial.of([ball(middle)]) if middle else Polynomial()
+                self._split[number] = Model(flat, lower - middle, upper - middle), (middle, middle)
             else:
                 low, high = model.polynomial.spread()
                 ends = max(low, lower - model.upper), min(high, upper - model.lower)

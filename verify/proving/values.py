@@ -19,9 +19,9 @@ _ALL_ZEROS = 1 << 12
 class Origin(NamedTuple):
     """How a value was made from `sources`.
 
-    `kind` is "+" or "*", or "times" the number `factor`. Or it is "monotone": some function of the
-    one source that never goes down, as a rounding is. "nearest" is the rounding to a float whose
-    width is the `factor`.
+    `kind` is "+", "*", "/", "sqrt", or "times" the number `factor`. It is "nearest" for the
+    rounding to a float whose width is the `factor`, and "either" where a compiler may leave that
+    rounding out. Or it is "monotone": some other function that never goes down, as a shift is.
     """
 
     kind: str

@@ -43,9 +43,13 @@ class Words:
     def operate(self, op: Operation) -> Value:
         raise NotImplementedError
 
+    def is_float(self, op: Operation) -> bool:
+        raise NotImplementedError
+
     def value(self, op: Operation) -> Value:
         if (value := self.known.get(op)) is None:
             value = self.operate(op)
+            value = value if self.is_float(op) else self.tracked(op, value)
             for case in self.cases_of(op):
                 self._assume(case, self.tighten(value))
             if self.unknowns.exact and not value.is_constant:
@@ -54,6 +58,13 @@ class Words:
             return value
         self.known[op] = value = self.settled(value)
         return value
+
+    def tracked(self, op: Operation, value: Value) -> Value:
+        """If the operation is one of the region's iterates, its value becomes one unknown."""
+        if op not in self.region.iterates or value.is_constant:
+            return value
+        form = self.unknowns.iterate(value.lower, value.upper, value.deep, value.zeros >= 0)
+        return replace(value, deep=form, shallow=form)
 
     def cases_of(self, op: Operation, real: bool = False) -> list[Case]:
         return [case for case in self.region.cases if case.op is op and case.real == real]
@@ -227,6 +238,12 @@ class Words:
                 else known.is_constant and known.lower & ones == ones
             ):
                 return self.remainder(kept, bits)
+        if self.unknowns.exact and op.op in ("+", "-") and bits == op.width:
+            # Its operands may have been cut down from wider words, and the carry be known.
+            left, right = map(self.view, op.args)
+            total = self.tighten(left + right if op.op == "+" else left - right)
+            if (wraps := total.lower >> bits) == total.upper >> bits:
+                return total + Value.exactly(-wraps << bits)
         return self.modulo(self.value(op), 1 << bits)
 
     def input(self, op: Operation) -> Value:

@@ -5,13 +5,12 @@ from one library to the next, and is out of a proof's reach.
 """
 
 import re
-import struct
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial, reduce
 
 from galactics.core.numbers.fixed_point import IntegerType
-from galactics.core.numbers.floats import FloatType
+from galactics.core.numbers.floats import DOUBLE, FloatType
 from galactics.core.programs.floating import ROUNDINGS
 from galactics.core.programs.program import Graph, Operation
 from galactics.verify.reading.pointers import Value
@@ -44,12 +43,12 @@ def literal(word: str, width: int) -> int:
     if width and re.fullmatch(r"0x[0-9A-F]{1,16}", word):
         if width == 64:
             return int(word, 16)
-        value = struct.unpack("<d", int(word, 16).to_bytes(8, "little"))[0]
+        value = DOUBLE.native(int(word, 16))
     elif width and re.fullmatch(r"-?\d\.\d+e[-+]\d+", word):
         value = float(word)
     else:
         raise OutOfReach(OTHER_FLOATS)
-    return int.from_bytes(struct.pack("<f" if width == 32 else "<d", value), "little")
+    return FloatType(width).from_native(value)
 
 
 def functions_behind(intrinsic: str) -> list[str]:

@@ -322,7 +322,12 @@ class Memory:
             return value
         if not any(self._covering(cells, at + k) is not None for k in range(size)):
             return self.graph.undefined(8 * size)
-        return self.graph.joined(self._byte(cells, at + k) for k in range(size))
+        pieces = [self._byte(cells, at)]
+        for byte in (self._byte(cells, at + k) for k in range(1, size)):
+            # The bytes of one scalar are put together first, as the two halves of a double are.
+            is_same = byte.op == pieces[-1].op == "slice" and byte.args == pieces[-1].args
+            pieces[-1:] = [self.graph.joined([pieces[-1], byte])] if is_same else [pieces[-1], byte]
+        return self.graph.joined(pieces)
 
     def _covering(self, cells: Cells, at: int) -> int | None:
         starts = range(at, at - _LONGEST_CELL, -1)
