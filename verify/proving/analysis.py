@@ -93,7 +93,7 @@ class Analysis(Algebra):
         few = (split for split in splits if split.count < MOST_CUTS)
         for split in sorted(few, key=lambda each: max(each.count, least)):
             axes, value = self.axes_of(*split.keys), split.value
-            step = min(split.step, value.upper - value.lower) if or_cases else split.step
+            step = min(split.step, mpq(value.upper - value.lower) / 4) if or_cases else split.step
             if len(axes) == 1 and 4 * self.unknowns.in_inputs(value.deep).noise <= step:
                 for find in (self._change, self._clear_of_edge):
                     if (after := find(split, axes[0])) is not None:

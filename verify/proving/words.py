@@ -86,6 +86,10 @@ class Words:
         if form := value.deep if any(value.deep.terms) else None:
             ends = sorted((end - form.offset) / form.leading for end in (value.lower, value.upper))
             self._limits[form.direction] = ends[0], ends[1]
+            match [monomial for monomial in form.terms if monomial]:
+                case [(number,)]:
+                    least, most = self.unknowns.ranges[number]
+                    self.unknowns.ranges[number] = max(least, ends[0]), min(most, ends[1])
 
     def tighten(self, value: Value) -> Value:
         """Ranges forget how operands depend on each other. Forms and models do not."""
@@ -250,7 +254,7 @@ class Words:
         """An integer, or the real number in a float."""
         k = self.region.inputs.index(op)
         form = Form.unknown(k)
-        return Value(*self.unknowns.ranges[k], form, form)
+        return Value(*self.region.ranges[k], form, form)
 
 
 def both_answers(test: Operation) -> tuple[Case, ...]:
