@@ -16,7 +16,7 @@ MAKEFLAGS += --no-print-directory
 export DESTDIR PREFIX
 
 PACKAGE := $(shell find approx c_runtime core emit frontend leak_study pipeline templates verify -type f ! -name '*.pyc' | sort)
-WRITTEN_C := $(shell find bench c_runtime examples tests verify \( -name '*.[ch]' -o -name '*.cpp' \) ! -path 'tests/fixtures/*' | sort)
+WRITTEN_C := $(shell find bench c_runtime claims examples tests verify \( -name '*.[ch]' -o -name '*.cpp' \) ! -path 'tests/fixtures/*' | sort)
 # The editable install is a tree of links, so its stamp is named after the list of files.
 INSTALLED := build/installed-$(firstword $(shell echo $(PACKAGE) | cksum))
 LIBRARIES := build/libgalactics.a build/libgalactics.so
@@ -127,7 +127,7 @@ reader-check: build/tools
 campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -n auto -m campaign
 
-# Needs cargo, clang, arm-none-eabi-gcc, Sollya, and the headers of MPFR.
+# Needs cargo, clang, arm-none-eabi-gcc, Sollya, the headers of MPFR, and Debian's newlib-source.
 bench: build/tools all
 	$(BIN)/python bench/signers.py
 	$(BIN)/python bench/mldsa.py
@@ -141,6 +141,7 @@ bench: build/tools all
 	$(BIN)/python bench/table.py
 	$(BIN)/python bench/exhaustion.py
 	$(BIN)/python bench/constant_time.py
+	$(BIN)/python bench/contracts.py
 	$(BIN)/python bench/sollya.py
 
 # Needs Gappa and Sollya.

@@ -159,7 +159,8 @@ PUBLISHED = {
     "Falcon fpr_expm_p63, in integers": _falcon(
         "clean",
         "fpr.c",
-        "    fpr a, b;\n    memcpy(&a, &x, 8);\n    memcpy(&b, &ccs, 8);\n    return fpr_expm_p63(a, b);",
+        "    union { double v; fpr bits; } a = {x}, b = {ccs};\n"
+        "    return fpr_expm_p63(a.bits, b.bits);",
         [],
         50,
     ),

@@ -52,14 +52,13 @@ def audit_report(result: Audit | ConstantTime, curve: Curve) -> str:
     figures = (
         {result.function: error_plot(curve, label, result.claimed_bits, worst)} if curve else {}
     )
-    return _page(
-        result.function,
-        result.verdict,
-        list(result.notes),
-        {"Precision": audit_table(result)},
-        figures,
-        None,
-    )
+    tables = {"Precision": audit_table(result)}
+    if result.compiler is not None:
+        build = [("compiler", result.compiler), ("flags", " ".join(result.flags))]
+        tables["Build, and the SHA-256 of each source"] = Table(
+            (), [*build, *result.sources.items()]
+        )
+    return _page(result.function, result.verdict, list(result.notes), tables, figures, None)
 
 
 def _constant_time_report(result: ConstantTime) -> str:

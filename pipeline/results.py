@@ -93,9 +93,9 @@ class Audit:
 
     `finding` describes a crash, a hang, undefined behaviour or a broken property at `worst_input`.
     The figures then cover the inputs that gave a result, of which `worst_other_input` is the worst.
-    After an overflow, `wrapping` is the audit of the same code with arithmetic that wraps. Where no finite
-    bound is known, `bounded` is false and `proved_bits` is None. `warnings` is empty, since a
-    claim that is probably not the one that was meant is refused.
+    After an overflow, `wrapping` is the audit of the same code with arithmetic that wraps around.
+    Where no finite bound is known, `bounded` is false and `proved_bits` is None. `warnings` is
+    empty, since a claim that is probably not the one that was meant is refused.
 
     `obstacle` says what stopped a proof. Where every input was run, `proof_bits` is what a short
     proof gave beside that, if the claim holds by it too.

@@ -33,8 +33,8 @@ INTERRUPTED = "it was interrupted"
 
 def cut_short(result: Audit, cause: str) -> Audit:
     note = f"This is the best that was known when {cause}."
-    obstacle = cause if result.obstacle in (None, UNFINISHED) else result.obstacle
-    obstacle = obstacle if result.verdict == "undecided" else result.obstacle
+    is_cause = result.verdict == "undecided" and result.obstacle in (None, UNFINISHED)
+    obstacle = cause if is_cause else result.obstacle
     notes = tuple(each for each in result.notes if UNFINISHED not in each)
     return replace(result, obstacle=obstacle, notes=(*notes, note))
 

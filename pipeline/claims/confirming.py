@@ -31,6 +31,10 @@ from galactics.verify.running.subject import Subject
 
 _RARE_SECONDS = 2  # for the solver to find rare inputs
 _FUSED = "a build that contracts products and sums into FMA"
+_OTHER_CHOICES = (
+    "Every input was run with no FMA, and with those that your compiler makes. Another compiler "
+    "may contract other sums."
+)
 
 
 class _Build(NamedTuple):
@@ -166,6 +170,8 @@ class SecondOpinion:
         except CompileError as error:
             return doubted(result, f"{build.title}, which could not be made: {error}")
         found = self._judge(runs)
+        if build.title == _FUSED and found.verdict == "holds":
+            found, result = (replace(r, notes=(*r.notes, _OTHER_CHOICES)) for r in (found, result))
         if found.verdict == "fails" and (
             not build.translate or "undefined" in (found.finding or "")
         ):

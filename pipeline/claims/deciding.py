@@ -19,7 +19,10 @@ from galactics.verify.running.subject import Subject
 from galactics.verify.running.tabulation import is_slow
 
 # How many inputs are always run, and how many are if the proof does not decide the claim.
-COMPARED, TABULATED, TABULATED_SLOWLY = (2**34, MAX_INPUTS), (2**24, 2**32), (2**20, 2**26)
+COMPARED = 2**34, MAX_INPUTS
+TABULATED = 2**24, 2**32
+TABULATED_SLOWLY = 2**20, 2**26
+TOO_FINE_TO_SCREEN = 2**12, 2**32  # where doubles may not show the error, so that a run gives up
 _BESIDE_A_RUN = 64  # how many times less effort a proof gets where a run will decide the claim
 _BEFORE_A_RUN = 4  # and where one of a few minutes follows if it does not
 
@@ -70,6 +73,8 @@ def _sizes(contract: Contract, campaign: Campaign) -> tuple[int, int]:
         return MAX_INPUTS, MAX_INPUTS
     if is_compared and not contract.extras:
         return COMPARED
+    if contract.output.bits > 32 and not (contract.is_exact or is_compared):
+        return TOO_FINE_TO_SCREEN
     return TABULATED_SLOWLY if is_slow(contract) else TABULATED
 
 

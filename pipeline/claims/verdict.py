@@ -38,7 +38,8 @@ def verdict(statement: Statement | None, contract: Contract, attempt: Attempt, r
     if result.verdict != "fails":
         open_ = next((each for each in properties if each.verdict == "undecided"), None)
         if open_ is not None:
-            note = f"{'In the way of a verdict' if runs.covers else 'The proof stopped'}: {open_.detail}."
+            lead = "In the way of a verdict" if runs.covers else "The proof stopped"
+            note = f"{lead}: {open_.detail}."
             result = replace(
                 result, verdict="undecided", obstacle=open_.detail, notes=(*result.notes, note)
             )
@@ -137,7 +138,8 @@ def _with_failures(result: Audit, contract: Contract, runs: Runs) -> Audit:
     if runs.faults:
         skipped = f", and {runs.skipped:,} around them were not run" if runs.skipped else ""
         if runs.covers:
-            note = f"{len(runs.faults)} input(s) gave no result{skipped}. The figures cover the other {runs.inputs:,}."
+            note = f"{len(runs.faults)} input(s) gave no result{skipped}. "
+            note += f"The figures cover the other {runs.inputs:,}."
             result = replace(result, notes=(*result.notes, note))
         return faulted(result, contract.domain.shown(runs.faults[0].point), runs.faults[0].cause)
     for each in result.properties:

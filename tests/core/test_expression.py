@@ -3,6 +3,7 @@ from fractions import Fraction
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import write_claim
 
 import galactics
 from galactics.core.numbers.expression import parse
@@ -67,6 +68,29 @@ def test_hex_floats_round_trip(value):
 def test_bad_expressions_name_their_fault(text, cause):
     with pytest.raises(galactics.BadInput, match=cause):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        *(("round(5/2)", 3), ("round(-5/2)", -2), ("ceil(-5/2)", -2), ("floor(-5/2)", -3)),
+        *(("mod(-1, 3329)", 3328), ("min(2, 1/2) + max(2, 1/2)", Fraction(5, 2))),
+    ],
+)
+def test_roundings_of_numbers_are_numbers(text, value):
+    assert parse(text).op == "number"
+    assert parse(text).value == value
+
+
+@pytest.mark.parametrize(
+    ("function", "coefficients", "bits"),
+    [("min(x, 1/2)", ["1/8", "1/2"], 3), ("floor(4 * x) / 4", ["-1/8", 1], 3)],
+)
+def test_a_polynomial_is_measured_against_a_kink_or_steps(tmp_path, function, coefficients, bits):
+    keys = {"function": function, "interval": [0, 1], "error": "absolute", "bits": bits - 0.1}
+    found = galactics.audit(write_claim(tmp_path / "claim.toml", coefficients=coefficients, **keys))
+    assert found.verdict == "holds"
+    assert found.proved_bits <= bits <= found.attained_bits < bits + 0.1
 
 
 @given(st.text("x0123456789+-*/^(). epiabsnlog,'_[]", max_size=20))

@@ -95,7 +95,7 @@ with tempfile.TemporaryDirectory() as name:
     includes = [f"-I{scratch}/{folder}" for folder in ("avx2", "mul32", "g", "falcon")]
     written = [
         path
-        for top in ("bench", "examples", "tests/c", "verify", "c_runtime")
+        for top in ("bench", "claims", "examples", "tests/c", "verify", "c_runtime")
         for path in (ROOT / top).rglob("*.c")
     ]
     # Only the benchmarks need MPFR's headers.

@@ -120,7 +120,7 @@ def low_part(draw):
     body = draw.choice(
         [
             f"return a - ((a + {nudged(draw, half - 1)}) >> {k} << {k});",
-            f"int32_t r = a & {2**k - 1}; return r - ({2**k} & (({nudged(draw, half)} - r) >> 31));",
+            f"int r = a & {2**k - 1}; return r - ({2**k} & (({nudged(draw, half)} - r) >> 31));",
             f"return (a + {half - 1}) % {2**k} - {nudged(draw, half - 1)};",
         ]
     )
@@ -150,7 +150,7 @@ def signed_quotient(draw):
                 lambda a, b: a % d,
             ),
             (
-                f"int32_t m = (a - {nudged(draw, 0)}) >> 31; return ((a ^ m) - m) / {d};",
+                f"int m = (a - {nudged(draw, 0)}) >> 31; return ((a ^ m) - m) / {d};",
                 f"floor(abs(a) / {d})",
                 lambda a, b: abs(a) // d,
             ),

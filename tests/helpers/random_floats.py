@@ -1,4 +1,4 @@
-"""Seeded functions of two floats or doubles: arithmetic, conversions, branches and tricks on bits."""
+"""Seeded functions of two floats: arithmetic, conversions, branches and tricks on bits."""
 
 import random
 

@@ -113,7 +113,7 @@ class Algebra(Reals):
         return self.unknown(0, (1 << op.width) - 1)
 
     def _one_of(self, op: Operation, selector: int, reason: str) -> Value:
-        """If all operands but the selector are constants, the results that it can have are listed."""
+        """If all operands but the selector are constants, its possible results are listed."""
         chosen = self.view(op.args[selector])
         least, most = chosen.on_grid(chosen.lower, chosen.upper)
         choices = range(least, most + 1, 1 << chosen.zeros)

@@ -39,7 +39,8 @@ class Target(Protocol):
 
 
 class Analysis(Algebra):
-    """`work` counts the operations that were run to find a cut. `charged` is for a search to use."""
+    """`work` counts the operations that were run to find a cut. A search notes in `charged` how
+    much of this analysis it has counted."""
 
     work = charged = 0
 

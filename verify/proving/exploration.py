@@ -1,4 +1,4 @@
-"""What every search of a program's domain needs: its regions, its values at a point, and a limit."""
+"""What every search of a program's domain needs: regions, values at a point, and a budget."""
 
 import math
 import random

@@ -131,9 +131,7 @@ class Monotony(Exploration):
                 if ruling := self._probed(first, last):
                     return ruling
                 if self.budget.is_spent:
-                    cause = (
-                        "a step the wrong way was not ruled out, as rounding may outweigh the slope"
-                    )
+                    cause = "the rounding may outweigh the slope, and so step the wrong way"
                     return Ruling(obstacle=self.obstacle(analysis, cause))
                 analysis.keep_to(self._result.op)
                 halves = analysis.at_change(analysis.splits) or region.halves(0)
@@ -189,7 +187,7 @@ class Monotony(Exploration):
         return None
 
     def _probed(self, first: int, last: int) -> Ruling | None:
-        """If the later of two inputs is on the wrong side, so is some pair of neighbours between."""
+        """If two inputs are in the wrong order, so is some pair of neighbours between them."""
         for _ in range(8):
             low = self.draw.randint(first, last - 1)
             high = min(low + 2 ** self.draw.randrange((last - first).bit_length()), last)

@@ -56,7 +56,7 @@ def check_call(subject: Subject) -> None:
         if subject.language == "rust":
             check_crate(subject, folder)
         else:
-            (folder / "entry.c").write_text(render("check/entry.c.j2", subject=subject))
+            (folder / "entry.c").write_text(render("check/signature.c.j2", subject=subject))
             run_compiler([*_front(subject), "-fsyntax-only", "entry.c"], folder, subject.language)
 
 

@@ -34,7 +34,8 @@ class Runs:
     `enclosure` is about the inputs that were run, and its error is attained at `worst`. That is the
     worst of a sample unless it is `resolved`. At the inputs in `infinite` the error's weight is
     zero, and the result is not exact. `doubts` say why a property could not be judged on them all.
-    `named_inputs` says that those of `exact_at` were all run. `curve` has inputs with log2 of their errors.
+    `named_inputs` says that those of `exact_at` were all run. `curve` has inputs with log2 of
+    their errors.
     """
 
     enclosure: Enclosure = field(

@@ -1,9 +1,10 @@
-"""A contract's function on whole arrays of inputs, to pick out the results worth judging one by one.
+"""A contract's function on arrays of inputs, to pick out the results worth judging one by one.
 
 A function that is rational is evaluated exactly. Any other is enclosed in doubles. Their
 arithmetic is IEEE 754's, and the functions of numpy and SciPy are taken to be right to 40 bits.
 """
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
@@ -55,8 +56,12 @@ def inexact(ratio: Ratio, modulus: int | None, inputs: Sequence[Array], results:
         else:
             values[term] = _OPERATIONS[term.op](*(values[arg] for arg in term.args))
     found = values[wrong] != 0
-    if modulus is not None:
-        found = (values[wrong] % modulus != 0) | (np.gcd(values[ratio.denominator], modulus) != 1)
+    if modulus is not None and math.gcd(ratio.denominator.constant or 0, modulus) == 1:
+        found = values[wrong] % modulus != 0
+    elif modulus is not None:
+        common = np.gcd(values[wrong], values[ratio.denominator])  # for the ratio's lowest terms
+        has_no_inverse = np.gcd(values[ratio.denominator] // common, modulus) != 1
+        found = (values[wrong] // common % modulus != 0) | has_no_inverse
     return np.broadcast_to(found, results.shape)
 
 

@@ -76,12 +76,12 @@ class Subject:
         return not any(isinstance(each, Output) and each.judged for each in self.arguments)
 
     @property
-    def spare_outputs(self) -> dict[str, str]:
-        """The name and the type of each variable that is written, and not judged."""
+    def outputs(self) -> dict[str, str]:
+        """The name and the type of each variable that the function is to write."""
         return {
-            f"galactics_spare{k}": each.spelling
+            _variable(k, each): str(self.output) if each.judged else each.spelling
             for k, each in enumerate(self.arguments)
-            if isinstance(each, Output) and not each.judged
+            if isinstance(each, Output)
         }
 
     def call(self, exponent: str = "") -> str:
@@ -95,9 +95,12 @@ class Subject:
             return f"galactics_input{argument.number}"
         if isinstance(argument, Output):
             address = "&mut " if is_rust else "" if argument.by_reference else "&"
-            name = "result" if argument.judged else f"spare{position}"
-            return f"{address}galactics_{name}"
+            return address + _variable(position, argument)
         return repr(argument) if is_rust or isinstance(argument, float) else _literal(argument)
+
+
+def _variable(position: int, output: Output) -> str:
+    return "galactics_result" if output.judged else f"galactics_spare{position}"
 
 
 def _literal(value: int) -> str:

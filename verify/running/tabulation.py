@@ -15,6 +15,7 @@ import numpy as np
 
 from galactics.core.campaign import Campaign, cores
 from galactics.core.claims.contract import ERROR, Contract
+from galactics.core.errors import Undecided
 from galactics.core.numbers.domain import Point, Type, negated
 from galactics.core.numbers.floats import FloatType
 from galactics.core.numbers.integer_terms import NotRational, Ratio, as_ratio, whole
@@ -33,13 +34,15 @@ _MOST_JUDGED = 1 << 17  # results that the screen could not settle
 @dataclass
 class _Stretch:
     """The results that are to be judged for their `errors`, and for `others` of the properties.
-    The error of all the rest is at most `bound`."""
+    The error of all the rest is at most `bound`, unless the screen `is_refuted` or `is_unsettled`.
+    """
 
     count: int = 0
     fault: Failure | None = None
     errors: dict[Point, int] = field(default_factory=dict)
     others: dict[Point, int] = field(default_factory=dict)
     bound: float = 0.0
+    is_refuted: bool = False
     is_unsettled: bool = False
 
 
@@ -84,6 +87,8 @@ class Tabulation:
                         runs.doubts[ERROR] = "too many results are too close to the claim to judge"
                         return runs
                     observer.judge_errors(stretch.errors)
+                    if stretch.is_refuted and ERROR not in runs.violations:
+                        raise Undecided("the screen of arrays and direct evaluation disagree")
                     observer.allow(stretch.bound)
                     observer.judge_others(stretch.others)
                     runs.inputs += stretch.count
@@ -149,9 +154,8 @@ class Tabulation:
     def _screen_errors(self, table: "_Table", stretch: _Stretch, limit: float) -> None:
         inputs, results, modulus = table.inputs, table.results, self._contract.modulus
         if self._ratio is not None:
-            stretch.errors = table.listed(
-                _first(screening.inexact(self._ratio, modulus, inputs, results))
-            )
+            wrong = _first(screening.inexact(self._ratio, modulus, inputs, results))
+            stretch.errors, stretch.is_refuted = table.listed(wrong), bool(wrong.size)
             return
         least, most = self._screen.errors(inputs, results)
         if modulus is not None:
@@ -159,7 +163,8 @@ class Tabulation:
         is_open = ~(most <= limit * (1 - 2.0**-30))
         worst = np.argmax(np.nan_to_num(least))
         if least[worst] > limit * (1 + 2.0**-30):  # it fails, so a bound is all that is wanted
-            is_open = np.zeros_like(is_open) if self._contract.is_exact else ~np.isfinite(most)
+            stretch.is_refuted = self._contract.is_exact
+            is_open = np.zeros_like(is_open) if stretch.is_refuted else ~np.isfinite(most)
         stretch.is_unsettled = int(is_open.sum()) > _MOST_JUDGED
         if not stretch.is_unsettled:
             stretch.errors = table.listed(np.append(np.flatnonzero(is_open), worst))

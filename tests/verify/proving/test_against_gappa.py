@@ -1,4 +1,4 @@
-"""Problems that Gappa takes with no hints: code that is its own formula, so all error is rounding."""
+"""Problems that Gappa takes with no hints: code whose only error is its rounding."""
 
 import math
 import re
@@ -90,7 +90,8 @@ def test_a_bound_in_fixed_point_is_within_half_a_bit_of_gappas(tmp_path, name, p
     *lower, top = (round(c * 2**point) for c in FIXED[name])
     code, rounded, exact, ours = f"{top}", f"({top}b-{point})", f"({top}b-{point})", f"({top})"
     for c in reversed(lower):
-        code = f"({c} + (int64_t)(((__int128){code} * x + {2 ** (point - 1) * (way == 'nu')}) >> {point}))"
+        half = 2 ** (point - 1) * (way == "nu")
+        code = f"({c} + (int64_t)(((__int128){code} * x + {half}) >> {point}))"
         rounded = f"({c}b-{point} + fixed<-{point}, {way}>({rounded} * x))"
         exact, ours = f"({c}b-{point} + {exact} * x)", f"({c} + {ours} * x)"
     theirs = gappas_bits(

@@ -49,7 +49,7 @@ def _by_algebra(monkeypatch):
 @pytest.mark.usefixtures("_by_algebra")
 @pytest.mark.parametrize(
     "seeds",
-    [range(18), *(pytest.param(range(k, k + 540), marks=pytest.mark.campaign) for k in (0, 540))],
+    [range(20), *(pytest.param(range(k, k + 540), marks=pytest.mark.campaign) for k in (0, 540))],
     ids=str,
 )
 def test_no_random_contract_gets_a_wrong_verdict_and_most_get_one(tmp_path, seeds):
