@@ -32,6 +32,10 @@ def to_integer(value: Rational, way: str) -> int:
     return nearest_integer(value)
 
 
+def is_nan(word: int, width: int) -> bool:
+    return math.isnan(_TYPES[width].native(word))
+
+
 def _in_doubles(operation: Callable[..., float]) -> Callable[..., int]:
     def operate(_: int, width: int, *words: int) -> int:
         kind = _TYPES[width]

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 
+from galactics.core.programs.floating import FLOATS, is_nan
 from galactics.core.programs.semantics import SEMANTICS
 
 _FRAMES = 12_000
@@ -108,6 +109,17 @@ class Program:
                 reaches.add(op)
         return False
 
+    def is_open_at(self, *arguments: int) -> bool:
+        """Whether a build may differ from `run` there: by a contraction, in the bits of a NaN, or
+        in which of two zeros is the lesser."""
+        floats = [op for op in self.operations if op.op in FLOATS]
+        if not floats or self.contracts:
+            return self.contracts
+        values = self.run(*arguments)
+        extremes = (op for op in floats if op.op == "fconvert" and op.width == op.args[0].width)
+        has_zero = any(not values[op] % 2 ** (op.width - 1) for op in extremes)
+        return has_zero or any(is_nan(values[op], op.width) for op in floats)
+
     def run(self, *arguments: int) -> dict[Operation, int]:
         """The value of every operation. One that was never initialised is taken as zero."""
         constants, steps = self._schedule
@@ -190,7 +202,10 @@ class Graph:
             if arg.op != "constant":
                 simpler = self._simplified(op, args, value, width)
                 return simpler or self._intern(op, args, value, width)
-        return self.constant(SEMANTICS[op](value, args[0].width, *[a.value for a in args]), width)
+        folded = SEMANTICS[op](value, args[0].width, *[a.value for a in args])
+        if op in FLOATS and is_nan(folded, width):  # whose bits depend on the machine
+            return self._intern(op, args, value, width)
+        return self.constant(folded, width)
 
     def test(self, op: str, a: Operation, b: Operation) -> Operation:
         return self.make(op, a, b, width=1)

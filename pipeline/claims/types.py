@@ -9,6 +9,7 @@ from galactics.core.numbers.fixed_point import IntegerType
 from galactics.core.numbers.floats import DOUBLE, SINGLE
 from galactics.verify.reading.signature import CType, Parameter, read_prototype, read_signature
 from galactics.verify.running.building import check_call
+from galactics.verify.running.compiler import CompileError
 from galactics.verify.running.crates import crate_prototype
 from galactics.verify.running.subject import Argument, Input, Output, Subject
 
@@ -44,7 +45,7 @@ def typed(subject: Subject, inputs: Sequence[Type | None], output: Type | None) 
             errors.append(error)
             continue
         return _checked(each, output is None and each.returns_result)
-    raise errors[0]
+    raise next((e for e in errors if not isinstance(e, CompileError)), errors[0])
 
 
 def _completed(subject: Subject, inputs: Sequence[Type | None], output: Type | None) -> Subject:
@@ -60,7 +61,7 @@ def _completed(subject: Subject, inputs: Sequence[Type | None], output: Type | N
     if parameters is None:
         if not is_rust and Output not in map(type, arguments):
             check_call(subject)  # so that the compiler says what it has against the code
-        raise BadInput(
+        raise CompileError(
             f"the types of {name} could not be read, as it is missing, a macro, or one of several "
             "with that name. Give `input` and `output`, or audit a wrapper."
         )

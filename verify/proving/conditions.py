@@ -61,9 +61,10 @@ class Conditions(Exploration):
                     break
                 region, goals = pending.pop() if turn % 4 else pending.popleft()
                 is_small = size(region.box) <= _FEW
-                if refuted := self._tried(self._points(region, is_small)):
+                points = self._points(region, is_small)
+                if refuted := self._tried(points):
                     return refuted
-                if is_small and not self._judged.contracts:
+                if is_small and not self.is_open(self._judged, points):
                     continue
                 try:
                     analysis, goals = self._open(region, goals)

@@ -4,6 +4,7 @@ import math
 import random
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -92,11 +93,12 @@ class Exploration:
     def corner(self, box: Box) -> Point:
         return tuple(map(self.draw.choice, box))
 
+    def is_open(self, program: Program, points: Iterable[Point]) -> bool:
+        """Whether running it on these does not show what every build gives."""
+        return any(program.is_open_at(*self.domain.words(point)) for point in points)
+
     def possible_results(self, point: Point, result: "Result") -> tuple[Rational, Rational] | None:
-        """The least and the most, whichever sums are contracted. None if it may not be finite."""
-        if not self.program.contracts:
-            value = result.at(self.program, self.domain.words(point))
-            return None if value is None else (value, value)
+        """The least and the most in any build, by the algebra. None if it may not be finite."""
         box = tuple((n, n) for n in point)
         analysis = self.analyse(Region(self.whole.inputs, self.whole.types, box))
         found = result.of(analysis)

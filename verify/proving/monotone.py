@@ -178,7 +178,7 @@ class Monotony(Exploration):
         for (x, a), (y, b) in pairwise((n, self._value(n)) for n in numbers):
             if a > b:
                 return Ruling(((x,), (y,)))
-        if self.program.contracts:
+        if self.is_open(self.program, zip(numbers)):
             ranges = [self.possible_results((n,), self._result) for n in numbers]
             for n, (low, high) in zip(numbers, pairwise(ranges[:: self._sign]), strict=False):
                 if low is None or high is None or low[1] > high[0]:

@@ -138,9 +138,9 @@ class Search(Exploration):
         return self._tried[point]
 
     def _at(self, point: Point) -> float:
-        """Likewise, whichever are. The error is greatest at one of the extreme results."""
+        """Likewise, in any build. The error is greatest at one of the extreme results."""
         bound = self._try(point)
-        if not self.program.contracts:
+        if not self.is_open(self.program, [point]):
             return bound
         if (ends := self.possible_results(point, self.result)) is None:
             return math.inf
@@ -240,5 +240,9 @@ class Search(Exploration):
             where = self.domain.described(piece.region.box)
             return (
                 f"the error may pass the claim if a compiler contracts a product and a sum, {where}"
+            )
+        if piece.bound == math.inf:
+            return (
+                f"a NaN or the sign of a zero may matter, {self.domain.described(piece.region.box)}"
             )
         return "the error is too close to the claim to tell them apart"

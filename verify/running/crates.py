@@ -66,14 +66,15 @@ def crate_files(subject: Subject) -> list[Path]:
     with scratch_folder() as folder:
         root, arguments = _lay_out(subject, folder, "")
         run_compiler([*arguments, "--emit=dep-info", "--out-dir=.."], root, "rust")
-        paths = [path for path in _listed(folder, root) if path.name != _ENTRY]
-        return [subject.source.resolve().parent / path.relative_to(root) for path in paths]
+        paths = [subject.source.resolve().parent / name for name in _listed(folder)]
+        return [path for path in paths if path.name != _ENTRY]
 
 
-def _listed(folder: Path, root: Path) -> Iterator[Path]:
+def _listed(folder: Path) -> Iterator[str]:
+    """The files that rustc has said it read, by their paths from the crate's root."""
     for listing in folder.glob("*.d"):
         for name in re.findall(r"(?m)^(.*):$", listing.read_text()):
-            yield root / name.replace("\\ ", " ")
+            yield name.replace("\\ ", " ")
 
 
 def check_crate_text(subject: Subject) -> None:
@@ -85,7 +86,7 @@ def check_crate_text(subject: Subject) -> None:
         for place in re.findall(r"([^/\s]+:\d+):\d+: warning", report):
             if not place.startswith(_ENTRY):
                 raise Unsupported("unsafe Rust, whose rules the reader does not check").at(place)
-        for path in _listed(folder, root):
+        for path in map(root.joinpath, _listed(folder)):
             text = path.read_text(errors="replace")
             if found := _PROFILE.search(text):
                 place = f"{path.name}:{text.count(chr(10), 0, found.start()) + 1}"

@@ -2,10 +2,13 @@
 
 import mpmath
 import pytest
-from contracts import audit, contract
+from contracts import HEAD, audit, contract
+from proofs import attempt
 from support import needs, only_quick
 
 import galactics
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.floats import DOUBLE
 from galactics.verify.running.processor import fusing_flags
 
 SINE = """static const double odd[] = {
@@ -145,3 +148,12 @@ def test_a_function_with_a_name_of_the_c_library_is_the_one_that_is_audited(tmp_
     code = "float fabsf(float x) { return x; }"
     path = contract(tmp_path, code, in_ulps("abs(x)", "[-1.001, -1]", 1), 'symbol = "fabsf"')
     assert galactics.audit(path).verdict == "fails"
+
+
+def test_no_proof_rests_on_the_bits_of_a_nan(tmp_path):
+    """Its sign is set on x86-64, and clear on AArch64."""
+    code = "int f(double x) { return signbit(sqrt(1 - x)) != 0; }"
+    (tmp_path / "f.c").write_text(HEAD + code)
+    keys = {"function": "0", "interval": ["1.25", "1.25 + 2^-51"], "error": "absolute", "bits": 1}
+    done = attempt(tmp_path / "f.c", "f", [DOUBLE], IntegerType(32, True), keys)
+    assert done.bound.enclosure.verdict(1) == "undecided"
