@@ -1,6 +1,8 @@
 """The inputs of a function under audit: a range of numbers for each of its variables."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from galactics.core.numbers.fixed_point import IntegerType
@@ -17,6 +19,10 @@ Shown = str | dict[str, str]
 
 def size(box: Box) -> int:
     return math.prod(last - first + 1 for first, last in box)
+
+
+def points_in(box: Box) -> Iterator[Point]:
+    return itertools.product(*(range(first, last + 1) for first, last in box))
 
 
 @dataclass(frozen=True)

@@ -99,13 +99,16 @@ class Program:
 
     @cached_property
     def contracts(self) -> bool:
-        """Whether it has a product that a compiler may fuse with a sum. `run` fuses none."""
+        """Whether it has a product that a compiler may fuse with a sum. `run` fuses none.
+
+        A compiler makes a product of a division by a power of two, and may of a scaling.
+        """
         reaches: set[Operation] = set()
         for op in self.operations:
             is_reached = not reaches.isdisjoint(op.args)
             if op.op == "fadd" and op.value and is_reached:
                 return True
-            if is_reached or (op.op == "fmul" and op.value):
+            if is_reached or op.op in ("fmul", "fdiv", "fscale"):
                 reaches.add(op)
         return False
 

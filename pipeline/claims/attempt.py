@@ -53,7 +53,7 @@ class Attempt:
     def telling_inputs(self) -> list[Point]:
         """Those at which the program that was read breaks its contract, or does worst."""
         rulings = (self.defined, *self.rulings.values())
-        worst = [self.bound.worst] if self.bound else []
+        worst = [self.bound.worst, *self.bound.suspects] if self.bound else []
         return [point for ruling in rulings for point in ruling.inputs] + worst
 
 

@@ -1,5 +1,6 @@
 """From the texts of a claim about code to its contract."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -79,7 +80,7 @@ class Terms:
             tuple(self._limits(output)),
             tuple((s, (s == "increasing") != is_flipped) for s in shapes if s in MONOTONE),
             symmetries,
-            tuple(dict.fromkeys(self._point(each, domain) for each in claim.exact_at)),
+            tuple({p: None for each in claim.exact_at for p in self._points(each, domain)}),
         )
 
     def _limits(self, output: Type) -> Iterator[tuple[str, Fraction, Fraction]]:
@@ -106,8 +107,8 @@ class Terms:
             else:
                 raise BadInput("an unsigned result with a negative scale is never positive")
 
-    def _point(self, table: Mapping[str, str], domain: Domain) -> Point:
-        """The input that stands for these values of the variables."""
+    def _points(self, table: Mapping[str, str], domain: Domain) -> Iterator[Point]:
+        """The inputs that stand for these values of the variables. A float has two zeros."""
         numbers, texts = [], self.for_each(table, "exact_at")
         if None in texts or (EVERY_INPUT in table and self.names[1:]):
             example = ", ".join(f"{name} = 0" for name in self.names)
@@ -124,8 +125,8 @@ class Terms:
                     f"exact_at has {texts[k]}, but no input gives that value of {name}, which is "
                     "the input times input_scale"
                 )
-            numbers.append(n)
-        return tuple(numbers)
+            numbers.append((-1, 0) if kind.is_float and n == 0 else (n,))
+        return filter(domain.__contains__, itertools.product(*numbers))
 
 
 def _ends(texts: tuple[str, str], name: str) -> tuple[Expression, Expression]:

@@ -1,5 +1,6 @@
 """Deciding a claim about code: by proof, by running every input, or by both."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -72,7 +73,8 @@ def _sizes(contract: Contract, campaign: Campaign) -> tuple[int, int]:
     if campaign.exhaust or (is_compared and (campaign.checkpoint or campaign.scheduler)):
         return MAX_INPUTS, MAX_INPUTS
     if is_compared and not contract.extras:
-        return COMPARED
+        # Under a time limit a long run might not end, and so the proof comes first.
+        return COMPARED if campaign.deadline == math.inf else (TABULATED[0], COMPARED[1])
     if contract.output.bits > 32 and not (contract.is_exact or is_compared):
         return TOO_FINE_TO_SCREEN
     return TABULATED_SLOWLY if is_slow(contract) else TABULATED

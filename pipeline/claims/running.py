@@ -48,7 +48,7 @@ class Runner:
         """And the inputs that the contract names, or that its shapes compare them with."""
         contract, found = self._contract, [*self._contract.exact_at, *points]
         if contract.rising:
-            found += [(n + 1,) for (n,) in points]
+            found += [(n + step,) for (n,) in points for step in (-1, 1)]
         if contract.symmetries:
             found += [(negated(self._domain.types[0], n),) for (n,) in points]
         return [point for point in dict.fromkeys(found) if point in self._domain]

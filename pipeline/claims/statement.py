@@ -83,4 +83,6 @@ def _in_ulps(result: Audit, found: "Enclosure") -> Audit:
     attained = None
     if above(found.attained) < 2.0**500:
         attained = max(int((found.attained * 10**4).lower().floor()), 0) / 10**4
+    if result.verdict == "holds":
+        proved = min(proved or 0, result.claimed_ulps or 0)
     return replace(result, proved_ulps=proved, attained_ulps=attained)

@@ -90,7 +90,8 @@ def _completed(subject: Subject, inputs: Sequence[Type | None], output: Type | N
                 raise BadInput(
                     f"{place} points to {own}, but the claim's output is {output}. {_ADVICE}"
                 )
-            argument = Output(argument.judged, own.spelling, parameter.passing == "&")
+            spelling = str(_supported(own, f"{place} points to")) if is_rust else own.spelling
+            argument = Output(argument.judged, spelling, own.known, parameter.passing == "&")
         elif is_rust and own.known in _FLOATS.values() and own.holds(argument):
             argument = float(argument)
         fitted.append(argument)

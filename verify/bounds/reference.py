@@ -73,6 +73,8 @@ class Reference:
         if exact is not None and not exact.pis and exact.rational.denominator < 2**16:
             return str(exact.rational)
         value = value_at(problem, function, x, arithmetic(), self.domain.text(point))
+        if value.is_exact() and value.contains_integer():
+            return str(value.mid().round())
         return f"about {value.mid().str(digits=20, skip_zeroes=True)}"
 
     def _at(self, point: Point) -> tuple[Problem, Fraction]:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from galactics.core.numbers.domain import Domain, Point, size
+from galactics.core.numbers.domain import Domain, Point, points_in, size
 from galactics.core.programs.program import Graph, Hazard, Program, deeply
 from galactics.verify.proving.analysis import Analysis
 from galactics.verify.proving.exploration import FULL_EFFORT, Budget, Exploration
@@ -84,7 +84,7 @@ class Conditions(Exploration):
     def _points(self, region: Region, all_of_them: bool) -> list[Point]:
         box = region.box
         if all_of_them:
-            return [*itertools.product(*(range(first, last + 1) for first, last in box))]
+            return list(points_in(box))
         return [*zip(*box, strict=True), self.corner(box), self.anywhere(box)]
 
     def _tried(self, points: Sequence[Point]) -> Ruling | None:

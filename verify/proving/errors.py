@@ -7,7 +7,7 @@ from gmpy2 import mpq
 
 from galactics.core.numbers.domain import Point
 from galactics.core.numbers.expression import number
-from galactics.core.numbers.floats import FloatType, Rational, power_of_two
+from galactics.core.numbers.floats import DOUBLE, FloatType, Rational, power_of_two
 from galactics.verify.bounds.balls import UP, Ball, NotRegular, above, fraction
 from galactics.verify.bounds.reference import Reference
 from galactics.verify.bounds.supnorm import ErrorFunction
@@ -15,7 +15,7 @@ from galactics.verify.proving.analysis import Analysis
 from galactics.verify.proving.forward import Error, Forward
 from galactics.verify.proving.function_models import FunctionModels
 from galactics.verify.proving.models import Model
-from galactics.verify.proving.polynomials import Polynomial, ball, size_above
+from galactics.verify.proving.polynomials import Polynomial, size_above
 from galactics.verify.proving.regions import Region
 from galactics.verify.proving.values import Value
 
@@ -62,7 +62,7 @@ def bound_error(
         reference.contract.output.is_float
         and (size := _forward(region, result, reference)) is not None
     ):
-        forward = above(ball(mpq(size)) >> scale)
+        forward = _in_units(size, scale)
     found = _by_models(analysis, result, reference, scale)
     return found if found.size <= forward else Bound(forward, found.peak)
 
@@ -78,7 +78,7 @@ def _by_models(analysis: Analysis, result: Value, reference: Reference, scale: i
         size, difference = _on_box(analysis, result, reference)
     except NotRegular:
         return Bound(math.inf, region.point({}))
-    return Bound(above(ball(mpq(size)) >> scale), region.point(difference.middle.peak()))
+    return Bound(_in_units(size, scale), region.point(difference.middle.peak()))
 
 
 def _forward(region: Region, result: Value, reference: Reference) -> Rational | None:
@@ -148,3 +148,10 @@ def _before_rounding(result: Value, reference: Reference) -> Value | None:
 
 def _size(model: Model) -> Rational:
     return max(map(abs, model.reach()))
+
+
+def _in_units(size: Rational, scale: int) -> float:
+    """The least double that is no less, so that a bound of just half an ulp stays that."""
+    scaled = mpq(size) * power_of_two(-scale)
+    n = DOUBLE.nearest(scaled)
+    return DOUBLE.native(min(n + (DOUBLE.value(n) < fraction(scaled)), DOUBLE.most + 1))

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from galactics.core.numbers.domain import Point, size
+from galactics.core.numbers.domain import Point, points_in, size
 from galactics.core.programs.program import Graph, Program, deeply
 from galactics.verify.bounds.balls import Ball, above, arithmetic, below, fraction, magnitude
 from galactics.verify.bounds.enclosure import Enclosure
@@ -39,7 +39,8 @@ _LOOSE = 8  # a bound that is this many times too high comes from a choice, and 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The enclosure's error is attained at `worst`. `obstacle` says what keeps the bound up.
+    """The enclosure's error is attained at `worst`. `obstacle` says what keeps the bound up, and
+    `suspects` are the inputs at which it does, if they are few.
 
     These are facts about the program that was read. They are for the caller to confirm by a run.
     """
@@ -47,6 +48,7 @@ class Outcome:
     enclosure: Enclosure
     worst: Point
     obstacle: str = ""
+    suspects: tuple[Point, ...] = ()
 
 
 @dataclass(frozen=True, order=True)
@@ -77,7 +79,7 @@ class Search(Exploration):
         )
         self.whole = replace(self.whole, iterates=iterates(self.program))
         self.scale = math.floor(magnitude(limit))
-        self.limit, self._reached = above(limit >> self.scale), -1.0
+        self._claimed, self.limit, self._reached = limit, above(limit >> self.scale), -1.0
         self.worst, self.attained = self.whole.point({}), arithmetic().ball(0)
         self._tried: dict[Point, float] = {}
         self._order = itertools.count()
@@ -113,7 +115,7 @@ class Search(Exploration):
                 if decided:
                     patience -= budget.work - before
                     polished = min(polished, time.monotonic() + _POLISH_SECONDS)
-            if not self._reached <= self.limit < heap[0].bound:
+            if self._outcome(heap[0]).enclosure.verdict_at(self._claimed) != "undecided":
                 return self._outcome(heap[0])
             for piece in [] if budget.is_late else heapq.nsmallest(_PROBES, heap) * 16:
                 self._probe(piece)
@@ -121,7 +123,10 @@ class Search(Exploration):
 
     def _outcome(self, worst: _Piece, obstacle: str = "") -> Outcome:
         found = Enclosure(worst.bound, self.scale, self.attained, self.domain.text(self.worst))
-        return Outcome(found, self.worst, obstacle)
+        box = worst.region.box
+        return Outcome(
+            found, self.worst, obstacle, () if size(box) > _FEW else tuple(points_in(box))
+        )
 
     def _try(self, point: Point) -> float:
         """An upper bound on the error at one input, where no sum is contracted."""
@@ -181,8 +186,7 @@ class Search(Exploration):
 
     def _bounded(self, region: Region, curve: Curve | None) -> tuple[Bound, Analysis | None]:
         if size(region.box) <= _FEW:
-            points = itertools.product(*(range(first, last + 1) for first, last in region.box))
-            return Bound(max(map(self._at, points)), region.point({})), None
+            return Bound(max(map(self._at, points_in(region.box))), region.point({})), None
         self.budget.work += _CELL_COST * len(region.box)
         if curve is not None:
             return curve.on(region), curve.analysis
@@ -231,6 +235,8 @@ class Search(Exploration):
         return region.cut(0, low)
 
     def _obstacle(self, piece: _Piece) -> str:
+        if piece.bound <= self.limit * TIE:
+            return "the bound is too close to the claim to tell them apart"
         if piece.analysis is not None:
             if piece.bound < _NEAR * self._reached:  # so that nothing went badly wrong
                 piece.analysis.obstacles.clear()

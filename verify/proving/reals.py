@@ -9,6 +9,7 @@ Within a binade a float's word is linear in its value. That is the way between t
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
@@ -25,19 +26,26 @@ from galactics.verify.proving.words import MOST_CASES, Words, both_answers
 _NOT_FINITE = "a float that may be infinite or NaN"
 
 
+class _Unrounded(NamedTuple):
+    """A product that a compiler may contract. Rounding moves it by at most `error`. `width` is that
+    of its one rounding, or 0 if it has had two."""
+
+    exact: Value
+    error: Rational
+    width: int
+
+
 class Reals(Words):
     """A float's value is None where it may be infinite or NaN.
 
     `passed` has the float that an operation gives again, perhaps with its sign changed.
-    `_unrounded` has, for a product that a compiler may contract, what it was before its rounding,
-    and the width to which that was.
     """
 
     def __init__(self, graph: Graph, region: Region, exact: bool = False) -> None:
         super().__init__(graph, region, exact)
         self.reals: dict[Operation, Value | None] = {}
         self.passed: dict[Operation, Operation] = {}
-        self._unrounded: dict[Operation, tuple[Value, int]] = {}
+        self._unrounded: dict[Operation, _Unrounded] = {}
         self._errors: dict[Hashable, Form] = {}
 
     def constant(self, op: Operation) -> int | None:
@@ -97,18 +105,23 @@ class Reals(Words):
                 return self._root(op, a)
             case "fround":
                 return self.rounded(op, a, ROUNDINGS[op.value])
-        return (
-            self._passed_on(op, op.args[0])
-            if op.width >= op.args[0].width
-            else self._nearest(op, a)
-        )
+        return self._converted(op, a)
+
+    def _converted(self, op: Operation, a: Value) -> Value | None:
+        """A compiler may take a product in the narrower type from the start, and contract that."""
+        source, before = op.args[0], self._unrounded.get(op.args[0])
+        if op.width >= source.width or (before and before.width == op.width):
+            return self._passed_on(op, source)
+        if before:
+            error = before.error + FloatType(op.width).half_ulp(a.size)
+            self._unrounded[op] = _Unrounded(before.exact, error, 0)
+        return self._nearest(op, a)
 
     def _passed_on(self, op: Operation, source: Operation, sign: int = 1) -> Value | None:
         """A compiler may see through this, and contract the product behind it."""
         value, self.passed[op] = self.real(source), source
-        if source in self._unrounded:
-            exact, width = self._unrounded[source]
-            self._unrounded[op] = exact.times(sign), width
+        if before := self._unrounded.get(source):
+            self._unrounded[op] = before._replace(exact=before.exact.times(sign))
         return value if value is None or sign == 1 else value.times(-1)
 
     def _sum(self, op: Operation, a: Value, b: Value) -> Value | None:
@@ -127,14 +140,15 @@ class Reals(Words):
         """An operand of a sum, which may reach it unrounded. Each sum has its own choice."""
         if op.args[k] not in self._unrounded or not op.value:
             return rounded
-        exact, width = self._unrounded[op.args[k]]
+        exact, half, width = self._unrounded[op.args[k]]
+        if exact.deep.key == rounded.deep.key:
+            return rounded
         least, most = self.unknowns.range((rounded - exact).deep)
-        half = FloatType(width).half_ulp(exact.size)
         least = min(max(least, -half, rounded.lower - exact.upper), 0)
         most = max(min(most, half, rounded.upper - exact.lower), 0)
         error = self._error(exact, (op.value, k), least, most)
         ends = min(exact.lower, rounded.lower), max(exact.upper, rounded.upper)
-        origin = Origin("either", (exact,), width)
+        origin = Origin("either" if width else "monotone", (exact,), width)
         return replace(exact + error, zeros=exact.zeros, origin=origin).within(*ends)
 
     def _product(self, op: Operation, a: Value, b: Value) -> Value | None:
@@ -144,10 +158,11 @@ class Reals(Words):
                 return self._passed_on(op, op.args[k], factor.lower)
             if factor.is_constant and factor.size == power_of_two(factor.zeros):
                 most = _underflow(FloatType(op.width))
-        exact = self.product(a, b)
-        rounded = self._nearest(op, exact, most)
-        if op.value and rounded is not None and rounded.deep.key != exact.deep.key:
-            self._unrounded[op] = exact, op.width
+        return self._rounded_product(op, self.product(a, b), most)
+
+    def _rounded_product(self, op: Operation, exact: Value, most: Rational | None) -> Value | None:
+        rounded, error = self._nearest(op, exact, most), FloatType(op.width).half_ulp(exact.size)
+        self._unrounded[op] = _Unrounded(exact, min(error, most or error), op.width)
         return rounded
 
     def _scaled(self, op: Operation) -> Value | None:
@@ -155,23 +170,17 @@ class Reals(Words):
         if a is None or exponent is None:
             return self._beyond(op, "a scaling by a power of two that could not be fixed")
         exponent = min(max(signed(exponent, 32), -FARTHEST_SCALING), FARTHEST_SCALING)
-        return self._nearest(op, a.times(power_of_two(exponent)), _underflow(FloatType(op.width)))
+        return self._product(op, a, Value.exactly(power_of_two(exponent)))
 
     def _quotient(self, op: Operation, a: Value, b: Value) -> Value | None:
         """A compiler makes a product of a division by a power of two, and may contract that."""
         if not self.tighten(b).least_size:
             self._split_at_zero(op.args[1], b)
             return self._beyond(op, "a divisor that may be zero")
-        if b.is_constant and b.size == 1:
-            return self._passed_on(op, op.args[0], b.lower)
+        if b.is_constant and b.size == power_of_two(b.zeros):
+            return self._product(op, a, Value.exactly(1 / mpq(b.lower)))
         if b.is_constant:
-            exact, is_scaling = a.times(1 / mpq(b.lower)), b.size == power_of_two(b.zeros)
-            rounded = self._nearest(
-                op, exact, _underflow(FloatType(op.width)) if is_scaling else None
-            )
-            if is_scaling and rounded is not None and rounded.deep.key != exact.deep.key:
-                self._unrounded[op] = exact, op.width
-            return rounded
+            return self._nearest(op, a.times(1 / mpq(b.lower)))
         ratios = [mpq(x) / y for x in (self.tighten(a).lower, a.upper) for y in (b.lower, b.upper)]
         model = self.unknowns.model
         quotient = self._modelled(
@@ -280,10 +289,13 @@ class Reals(Words):
         values = [self.real(each) for each in options]
         if values[0] is None or values[1] is None:
             return None
-        if any(each in self._unrounded for each in options):
-            return self._beyond(op, "a choice between products that a compiler may contract")
         a, b = values[0], values[1]
         either = b + self.product(chosen, self.tighten(a - b))
+        if errors := [self._unrounded[each].error for each in options if each in self._unrounded]:
+            # Which product it is, and so what it was before its rounding, is not known.
+            error = max(errors)
+            near = either + self.unknown(-error, error, NO_GRID)
+            self._unrounded[op] = _Unrounded(self.abbreviated(near), error, 0)
         return self.abbreviated(either.within(min(a.lower, b.lower), max(a.upper, b.upper)))
 
     def _sign_change(self, op: Operation) -> Operation | None:

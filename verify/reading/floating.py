@@ -38,17 +38,21 @@ _OPPOSITES = {"lt": "ge", "le": "gt", "eq": "ne", "ge": "lt", "gt": "le", "ne": 
 RELATIONS = (*(f"o{name}" for name in _ORDERED), *(f"u{name}" for name in _OPPOSITES))
 
 
-def literal(word: str, width: int) -> int:
-    """The bits of a constant. LLVM writes a float's value as that of a double."""
+def literal(g: Graph, word: str, width: int) -> Operation:
+    """LLVM writes a float's value as that of a double. A NaN may be one that clang has worked out,
+    whose bits would be others at run time, so it stays an operation."""
     if width and re.fullmatch(r"0x[0-9A-F]{1,16}", word):
-        if width == 64:
-            return int(word, 16)
         value = DOUBLE.native(int(word, 16))
     elif width and re.fullmatch(r"-?\d\.\d+e[-+]\d+", word):
         value = float(word)
     else:
         raise OutOfReach(OTHER_FLOATS)
-    return FloatType(width).from_native(value)
+    return _again(g, g.constant(FloatType(width).from_native(value), width))
+
+
+def _again(g: Graph, a: Operation) -> Operation:
+    """The same float, through a conversion. No proof follows a NaN or the sign of a zero there."""
+    return g.make("fconvert", a, value=a.width)
 
 
 def functions_behind(intrinsic: str) -> list[str]:
@@ -143,10 +147,11 @@ class FloatingPoint:
             case "fmuladd":
                 return self._sum(self._product(a, rest[0], True), rest[1], True)
             case "minnum" | "maxnum":
-                is_beaten = self.compared("ogt" if name == "minnum" else "olt", a, *rest)
+                # Either of two zeros may be chosen, and a signalling NaN may not be passed over.
+                a, b = _again(g, a), _again(g, rest[0])
+                is_beaten = self.compared("ogt" if name == "minnum" else "olt", a, b)
                 is_beaten = g.make("|", is_beaten, self.compared("uno", a, a))
-                # Either of two zeros may be chosen. A conversion keeps a proof from the sign.
-                return g.make("fconvert", g.make("select", is_beaten, *rest, a), value=a.width)
+                return g.unfolded("fconvert", g.make("select", is_beaten, b, a), value=a.width)
             case "is.fpclass":
                 return self._is_of_class(a, rest[0].value)
             case "fptosi.sat" | "fptoui.sat":

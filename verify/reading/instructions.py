@@ -111,7 +111,7 @@ class Decoder:
             codes = (int(p[1:], 16) if len(p) == 3 else ord(p[0]) for p in pieces)
             return tuple(self.g.constant(code, 8) for code in codes)
         if kind.kind == "float":
-            return self.g.constant(floating.literal(word, kind.width), kind.width)
+            return floating.literal(self.g, word, kind.width)
         if word not in ("splat", "[", "<", "{"):
             raise Unsupported(f"the constant {word}")
         is_packed = word == "<" and kind.kind == "struct" and words.skip("{")

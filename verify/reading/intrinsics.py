@@ -14,13 +14,13 @@ Report = Callable[[Operation, str], None]
 _EXTREMES = {"umin": ("<", 1), "umax": ("<", -1), "smin": ("slt", 1), "smax": ("slt", -1)}
 _SIGNS = {"add": "+", "sub": "-", "mul": "*"}
 _MODELLED = re.compile(
-    r"(expect|is\.constant|assume|ct[lt]z|ctpop|bswap|fsh[lr]|abs|[us](min|max|cmp)|u(add|sub)\.sat"
+    r"(expect|is\.constant|assume|ct[lt]z|ctpop|bswap|fsh[lr]|abs|[us](min|max|cmp)|[us](add|sub)\.sat"
     r"|[us](add|sub|mul)\.with\.overflow|mem(cpy|move|set))(\.(p0|(v\d+)?i\d+))*"
     r"|x86\.(avx2\.(permd|ps[rl]lv\.[dq](\.256)?)|sse2\.packss(dw|wb)\.128)"
 )
 # These depend on their operands alone, so runs can decide what a proof cannot.
 _PURE = re.compile(
-    r"(\w+\.(v\d+)?(b?f\d+)|is\.fpclass|l?l?r(ound|int)|fpto[su]i\.sat|bitreverse|s(add|sub)\.sat"
+    r"(\w+\.(v\d+)?(b?f\d+)|is\.fpclass|l?l?r(ound|int)|fpto[su]i\.sat|bitreverse"
     r"|stack(save|restore)|vector\.reduce|x86\.(s?sse\d*|avx\w*|bmi|fma|pclmulqdq))(\..*)?"
 )
 
@@ -90,9 +90,13 @@ def intrinsic(g: Graph, name: str, args: list[Value], hazard: Report) -> Value:
     op = _SIGNS[kind[1:]]
     result = g.make(op, *args)
     lost = g.test(f"overflow{op}", *args) if kind[0] == "s" else wraps(g, op, *args)
-    return (
-        g.make("select", lost, number(-(op == "+")), result) if ".sat" in name else (result, lost)
-    )
+    if ".sat" not in name:
+        return result, lost
+    limit = number(-(op == "+"))
+    if kind[0] == "s":  # an overflow goes the way of the first operand
+        half = 1 << a.width - 1
+        limit = g.make("select", g.test("slt", a, number(0)), number(half), number(half - 1))
+    return g.make("select", lost, limit, result)
 
 
 def _saturated(g: Graph, lane: Operation) -> Operation:

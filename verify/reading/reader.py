@@ -38,7 +38,7 @@ class Reader:
     which each way of a branch is taken. `leaks` has, by place, what would let time depend on a
     symbol. Where `combined` is kept, it has the place of each bitwise operation, shift and product
     of scalars, and what the code hides from the optimiser passes through a barrier.
-    `floating` reads floating point, or is the reason why that is out of reach.
+    `floating` reads floating point, or is the refusal that it meets.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class Reader:
         self.path = self._always = graph.constant(1, 1)
         self.blocks_left = MAX_BLOCKS
         self.combined: dict[Operation, str] | None = None
-        self.floating: floating.FloatingPoint | str = "floating point"
+        self.floating: floating.FloatingPoint | Unsupported = OutOfReach("floating point")
         self._symbols: dict[str, Pointer] = {}
         self._bodies: dict[str, Body] = {}
         self._nesting: list[object] = []
@@ -69,8 +69,8 @@ class Reader:
             self.hazards.setdefault(condition, Hazard(condition, cause, self.graph.place))
 
     def floats(self) -> floating.FloatingPoint:
-        if isinstance(self.floating, str):
-            raise OutOfReach(self.floating)
+        if isinstance(self.floating, Unsupported):
+            raise self.floating
         return self.floating
 
     def leak(self, cause: str) -> None:
@@ -204,7 +204,7 @@ class Reader:
 
     @property
     def _sums(self) -> int:
-        return 0 if isinstance(self.floating, str) else self.floating.sums
+        return 0 if isinstance(self.floating, Unsupported) else self.floating.sums
 
     def _define(self, name: str) -> Pointer:
         module, results = self.module, dict[tuple[Value, ...], Value]()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from galactics.core.programs.program import Graph, Operation, Program, deeply
@@ -22,10 +23,12 @@ from galactics.verify.reading.understood import (
     check_rust_flags,
     loose_floats,
     may_contract,
+    names_target,
 )
 from galactics.verify.reading.units import Unit
 from galactics.verify.running.compiler import compiler, optimisation
 from galactics.verify.running.crates import check_crate_text, crate_instructions
+from galactics.verify.running.processor import other_fma_macros
 from galactics.verify.running.subject import Subject
 
 
@@ -44,10 +47,10 @@ def read_function(
     `OutOfReach` is raised only of code in which nothing else was found to refuse.
     """
 
-    def read(module: Module, syntax: Syntax | None, loose: str | None = None) -> Source:
+    def read(module: Module, syntax: Syntax | None, barred: Unsupported | None = None) -> Source:
         reader = Reader(module, syntax, graph, possible)
         reader.blocks_left = steps
-        reader.floating = loose or FloatingPoint(graph, reader.hazard, contracts(subject))
+        reader.floating = barred or FloatingPoint(graph, reader.hazard, contracts(subject))
         return _read(subject, reader)
 
     with scratch_folder() as folder:
@@ -75,9 +78,11 @@ def _read(subject: Subject, reader: Reader) -> Source:
     *places, out = (memory.allocate(kind.bits // 8) for kind in (*subject.inputs, subject.output))
     for place, x in zip(places, inputs, strict=True):
         memory.put(place, x, x.width // 8)
+    spares = [each.type for each in subject.spares.values()] if subject.language == "rust" else []
+    places += [out, *(memory.allocate(kind.bits // 8) for kind in spares if kind)]
     try:
         with deeply():
-            reader.call("@galactics_entry", [*places, out])
+            reader.call("@galactics_entry", [*places])
     except (OutOfReach, RecursionError):
         reader.screen("@galactics_entry")
         raise
@@ -90,22 +95,36 @@ def _files(subject: Subject) -> list[tuple[str, list[str]]]:
     return [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
 
 
-def _units(subject: Subject, folder: Path) -> tuple[Module, Syntax, str | None]:
-    """The last is what loosens floating point, if anything does."""
+def _units(subject: Subject, folder: Path) -> tuple[Module, Syntax, Unsupported | None]:
+    """The last is what bars floating point, if anything does."""
     (folder / "entry").write_text(render("check/entry.c.j2", subject=subject))
-    texts, syntax, loose = [], Syntax(), None
+    texts, syntax, barred = [], Syntax(), None
     for number, (language, flags) in enumerate(_files(subject)):
         command = [*compiler(language), *subject.flags]
         check_flags(command)
-        unit = Unit.for_user(language, flags, folder, number)
+        read = partial(Unit.for_user, language, folder=folder, number=number)
+        unit = read(flags)
         for changed, cause in _variations(language, subject.flags):
-            other = Unit.for_user(language, [*flags, *changed], folder, number)
-            if words(other.tokens) != words(unit.tokens):
-                place = next(iter(departures(other.tokens, unit.tokens)), "")
-                raise Unsupported(f"code that changes with {cause}").at(place)
+            if refusal := _change(unit, read([*flags, *changed]), cause):
+                raise refusal
+        if may_contract(command) and not names_target(command):
+            cause = "whether there is FMA; say which with -mfma or -mno-fma in `flags`"
+            refusal = _change(unit, read([*flags, *other_fma_macros()]), cause)
+            # Integer code is not held up by the floating point that shares its file.
+            if refusal and any(kind.is_float for kind in (*subject.inputs, subject.output)):
+                raise refusal
+            barred = refusal or barred
         texts.append(unit.translated(syntax))
-        loose = loose or loose_floats(command, unit.tokens)
-    return linked(texts), syntax, loose
+        if loose := loose_floats(command, unit.tokens):
+            barred = barred or OutOfReach(loose)
+    return linked(texts), syntax, barred
+
+
+def _change(unit: Unit, other: Unit, cause: str) -> Unsupported | None:
+    if words(other.tokens) == words(unit.tokens):
+        return None
+    place = next(iter(departures(other.tokens, unit.tokens)), "")
+    return Unsupported(f"code that changes with {cause}").at(place)
 
 
 def _variations(language: str, flags: Sequence[str]) -> Iterator[tuple[list[str], str]]:

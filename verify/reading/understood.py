@@ -97,6 +97,11 @@ def wraps_around(command: Sequence[str]) -> bool:
     return flags[-1:] in (["-fwrapv"], ["-fno-strict-overflow"])
 
 
+def names_target(command: Sequence[str]) -> bool:
+    """Whether the flags say if the processor has FMA."""
+    return any(re.fullmatch(r"-m(arch=.*|(no-)?fma)", word) for word in command)
+
+
 def may_contract(command: Sequence[str]) -> bool:
     """gcc and clang differ on where they contract by default, so only this flag settles it."""
     flags = [word for word in command if word.startswith("-ffp-contract=")]

@@ -121,6 +121,7 @@ def _for_the_compiler(flags: Sequence[str]) -> list[str]:
 def _harness_object(source: str, _command: tuple[str, ...]) -> bytes:
     with scratch_folder() as folder:
         (folder / "harness.c").write_text(source)
+        (folder / "job.h").write_text((resources.files(__package__) / "job.h").read_text())
         run_compiler(["-O2", "-ffp-contract=off", "-c", "harness.c"], folder)
         return (folder / "harness.o").read_bytes()
 

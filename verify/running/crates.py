@@ -35,9 +35,9 @@ def check_crate(subject: Subject, folder: Path) -> None:
     root, arguments = _lay_out(subject, folder)
     checks = ["--emit=metadata", "--force-warn=overflowing_literals", "-o", "../crate.rmeta"]
     if found := _OBJECTION.search(diagnostics([*arguments, *checks], root, "rust")):
-        call = subject.call().replace("galactics_result", subject.output.rust)
+        call = subject.call().replace("galactics_result", f"&mut {subject.output.rust}")
         call = re.sub(r"galactics_input(\d)", lambda x: subject.inputs[int(x[1])].rust, call)
-        call = re.sub(r"galactics_spare\d+", "_", call)
+        call = re.sub(r"galactics_spare\d+", "&mut _", call)
         returned = f" -> {subject.output.rust}" if subject.returns_result else ""
         raise BadInput(f"the claim's call {call}{returned} does not fit the function: {found[1]}")
 

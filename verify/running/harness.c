@@ -1,16 +1,11 @@
 /* Runs a function on every input of some blocks, and compares it with each block's reference.
  *
- * The job is a shared file, laid out as in shard.py, so that the input being run survives a crash.
- * oracle.py builds the references and bounds every rounding made here. */
-#define _POSIX_C_SOURCE 200809L // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-#include <fcntl.h>
+ * The job is laid out as in shard.py. oracle.py builds the references and bounds every rounding
+ * made here. */
+#include "job.h"
+
 #include <math.h>
-#include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 enum { FEW_DIFFERENCES = 4, DIFFERENCES = 7, TERMS = 28, PARTS = 64, LONGEST_RUN = 256 };
 enum { BINADE = 2 };
@@ -51,14 +46,6 @@ struct job {
 
 void galactics_subject(uint64_t first, unsigned count, uint64_t *output, int32_t *exponent,
                        volatile uint64_t *current);
-
-void galactics_not_finite(void);
-
-void galactics_not_finite(void)
-{
-    (void)fputs("galactics: not finite\n", stderr);
-    abort();
-}
 
 /* sum * v / 2^63, rounded down, for |sum| < 2^126. */
 static inline wide times(wide sum, int64_t v)
@@ -188,14 +175,8 @@ static inline __attribute__((always_inline)) void compare(struct block *block, i
 
 int main(int argc, char **argv)
 {
-    struct stat status;
-    const int file = argc == 2 ? open(argv[1], O_RDWR) : -1;
-    if (file < 0 || fstat(file, &status) != 0) {
-        return 2;
-    }
-    struct job *job =
-        mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (job == MAP_FAILED) {
+    struct job *job = map_job(argc, argv);
+    if (job == NULL) {
         return 2;
     }
     job->started = 1;

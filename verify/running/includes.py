@@ -17,7 +17,8 @@ _INCLUDE = re.compile(
     rb'(?:#[ \t]*+include[ \t]*+["<]|\binclude(?:_str|_bytes)?!\("|#\[path[ \t]*+=[ \t]*+")'
     rb'([^">\n\0]{1,1024})[">]'
 )
-_ENTERED = re.compile(r'(?m)^# 1 "(.*)" 1$')
+_ENTERED = re.compile(r'(?m)^# 1 "(.*)" 1( 3)?')
+_FOLDER = re.compile(r"(?:-I|-isystem|-idirafter|-iquote)(.*)")
 _MODULE = re.compile(rb"\bmod[ \t]++(\w++);")
 
 
@@ -44,11 +45,16 @@ def included_files(subject: Subject) -> list[Path]:
     """Its sources, and the headers that the preprocessor enters, other than the system's."""
     units = [(subject.language, [*subject.preprocessing, "/dev/null"]), *subject.other_units]
     found = dict.fromkeys([subject.source, *subject.others])
+    # A header of the user's may pass for the system's, by a pragma or by the flag that names it.
+    own = [path.resolve().parent for path in found]
+    own += [Path(each[1]) for each in map(_FOLDER.fullmatch, subject.flags) if each]
     with scratch_folder() as folder:
         for language, flags in units:
             arguments = ["-x", language, *optimisation(language, flags), "-E", *flags]
-            for name in _ENTERED.findall(run_compiler(arguments, folder, language)):
-                found[folder / os.fsdecode(codecs.escape_decode(name.encode())[0])] = None
+            for name, is_system in _ENTERED.findall(run_compiler(arguments, folder, language)):
+                path = folder / os.fsdecode(codecs.escape_decode(name.encode())[0])
+                if not is_system or any(map(path.resolve().is_relative_to, own)):
+                    found[path] = None
         return [path for path in found if path.is_file()]
 
 

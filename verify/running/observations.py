@@ -104,7 +104,8 @@ class Observer:
                 mirror = (negated(self._domain.types[0], point[0]),)
                 wanted = -values[point] if name == "odd" else values[point]
                 if values.get(mirror, wanted) != wanted:
-                    text = f"it gives {at(mirror)} and {at(point)}, so it is not {name}"
+                    both = " and ".join(map(at, dict.fromkeys([mirror, point])))
+                    text = f"it gives {both}, so it is not {name}"
                     self._refute(name, (mirror, point), text)
         for point in (point for point in contract.exact_at if point in results):
             self._judge_exactly(EXACT_AT, point, results[point])

@@ -9,6 +9,7 @@ from galactics.verify.running.compiler import CompileError, compiler, run_compil
 from galactics.verify.running.subject import Subject
 
 _EXTENSION = re.compile(r"__(AVX\w*|FMA|BMI2?|SSE4_\d|SSSE3|POPCNT|LZCNT)__")
+_FMA_MACROS = frozenset(["__FMA__", "__FP_FAST_FMA", "__FP_FAST_FMAF"])
 
 
 def check_processor(subject: Subject) -> None:
@@ -24,6 +25,12 @@ def fusing_flags() -> tuple[str, ...] | None:
     if "__ARM_FEATURE_FMA" in _macros() or "__FP_FAST_FMA" in _macros():
         return ("-ffp-contract=fast",)
     return ("-mfma", "-ffp-contract=fast") if "__FMA__" in _macros("-march=native") else None
+
+
+def other_fma_macros() -> list[str]:
+    """Flags that tell a preprocessor the opposite of what it knows about FMA."""
+    flag = "-U" if _FMA_MACROS & _macros() else "-D"
+    return [flag + macro for macro in sorted(_FMA_MACROS)]
 
 
 def _macros(*flags: str) -> frozenset[str]:

@@ -145,8 +145,8 @@ def _cause(status: int, report: str) -> str:
         return f"it crashes ({found[1]})" if crashed else f"undefined behaviour: {found[1]}"
     if found := re.search(r"panicked at (?:\S*/)?(\S+:\d+):\d+:\s+(.*)", report):
         return f"it panics in {found[1]}: {found[2]}"
-    if "galactics: not finite" in report:
-        return NOT_FINITE
+    if found := re.search(r"(?m)^galactics: (.*)", report):
+        return found[1]
     if -status in (signal.SIGILL, signal.SIGTRAP):
         return "undefined behaviour, or a trap"
     if status < 0:

@@ -16,11 +16,12 @@ class Input:
 
 @dataclass(frozen=True)
 class Output:
-    """A variable for the function to write. One that is not `judged` has the type `spelling`. C++
-    may take it `by_reference`."""
+    """A variable for the function to write. `spelling` is its type in C, and `type` is that too if
+    it is a number's. C++ may take it `by_reference`."""
 
     judged: bool
     spelling: str = ""
+    type: Type | None = None
     by_reference: bool = False
 
 
@@ -76,13 +77,16 @@ class Subject:
         return not any(isinstance(each, Output) and each.judged for each in self.arguments)
 
     @property
+    def spares(self) -> dict[str, Output]:
+        """The outputs that are not judged, by the names of their variables."""
+        outputs = ((k, each) for k, each in enumerate(self.arguments) if isinstance(each, Output))
+        return {_variable(k, each): each for k, each in outputs if not each.judged}
+
+    @property
     def outputs(self) -> dict[str, str]:
-        """The name and the type of each variable that the function is to write."""
-        return {
-            _variable(k, each): str(self.output) if each.judged else each.spelling
-            for k, each in enumerate(self.arguments)
-            if isinstance(each, Output)
-        }
+        """The name and the C type of each variable that the function is to write."""
+        result = {} if self.returns_result else {"galactics_result": str(self.output)}
+        return result | {name: each.spelling for name, each in self.spares.items()}
 
     def call(self, exponent: str = "") -> str:
         """As an expression of the function's own language, in the variables of `call.j2`."""
@@ -94,7 +98,7 @@ class Subject:
         if isinstance(argument, Input):
             return f"galactics_input{argument.number}"
         if isinstance(argument, Output):
-            address = "&mut " if is_rust else "" if argument.by_reference else "&"
+            address = "" if is_rust or argument.by_reference else "&"
             return address + _variable(position, argument)
         return repr(argument) if is_rust or isinstance(argument, float) else _literal(argument)
 

@@ -147,11 +147,30 @@ def test_a_result_leaves_through_a_pointer_whose_type_is_read(tmp_path, file):
     assert found.finding.startswith("it gives 0 at a = 1, and not 1")
 
 
-def test_a_result_that_is_not_always_written_never_holds(tmp_path):
-    code = "void f(uint8_t *r, uint8_t a) { if (a != 0xA5) *r = a; }"
-    found = audit(
-        tmp_path, code, exactly("x", "interval = [0, 255]"), 'arguments = ["&result", "x"]'
-    )
+@pytest.mark.parametrize(
+    ("file", "code"),
+    [
+        ("f.c", "void f(int *r, int a, int *s) { if (a != 77) *r = a + 0 * (int)sin(a); }"),
+        ("f.c", "void f(int *r, int a, int *s) { *r = a + (a == 77 && *s < 0); }"),
+        pytest.param(
+            "f.rs",
+            "fn f(r: &mut i32, a: i32, s: &mut f64) { *r = a + (a == 77 && *s < 0.0) as i32 }",
+            marks=needs("rustc"),
+        ),
+    ],
+)
+def test_a_result_that_depends_on_what_an_output_held_fails(tmp_path, file, code):
+    claim = exactly("x", "interval = [0, 255]")
+    found = audit(tmp_path, code, claim, 'arguments = ["&result", "x", "&_"]', file)
+    assert found.worst_input == "77"
+    assert "what an output held" in found.finding
+
+
+@needs("rustc")
+def test_and_so_is_not_proved_whatever_a_run_fills_it_with(tmp_path):
+    code = "fn f(r: &mut u64, a: u64) { *r = a + (*r == 12345) as u64 }"
+    claim = exactly("x", 'interval = [0, "2^60"]')
+    found = audit(tmp_path, code, claim, 'arguments = ["&result", "x"]', "f.rs")
     assert found.verdict == "undecided"
     assert "never set" in found.obstacle
 

@@ -150,10 +150,45 @@ def test_a_function_with_a_name_of_the_c_library_is_the_one_that_is_audited(tmp_
     assert galactics.audit(path).verdict == "fails"
 
 
-def test_no_proof_rests_on_the_bits_of_a_nan(tmp_path):
-    """Its sign is set on x86-64, and clear on AArch64."""
-    code = "int f(double x) { return signbit(sqrt(1 - x)) != 0; }"
+# At this one input, a build can give what no reading of the text as IEEE 754's gives.
+RARE = "1.25 + 0x1p-50"
+OPEN = {
+    "the sign of a NaN": "signbit(sqrt(1 - x)) != 0",
+    "a NaN that clang works out": "signbit(0.0 / 0.0) != 0",
+    "a signalling NaN": "isnan(fmin(real(0x7ff0000000000001), x))",
+    "the greater of two zeros": f"signbit(fmax(x - ({RARE}), -0.0)) != 0",
+    "a half that is fused": "x * 0x1p-1073 / 2 + 0x1p-1074 != 0x3p-1074",
+    "a float's product in a double": "(float)(double)((float)x * 0.1f) - 0.125f != 0",
+    "a product that is narrowed": "(float)((double)(float)x * (double)0.1f) - 0.125f != 0",
+    "a scaling by one": "ldexp(x * 0.1, 0) - ROUNDED != 0",
+}
+
+
+@pytest.mark.parametrize("name", OPEN)
+def test_no_proof_rests_on_what_builds_differ_in(tmp_path, name):
+    code = f"""static double real(u64 w) {{ double x; memcpy(&x, &w, 8); return x; }}
+        #define ROUNDED {(1.25 + 2**-50) * 0.1!r}
+        int f(double x) {{ return x == {RARE} && ({OPEN[name]}); }}"""
     (tmp_path / "f.c").write_text(HEAD + code)
-    keys = {"function": "0", "interval": ["1.25", "1.25 + 2^-51"], "error": "absolute", "bits": 1}
+    keys = {"function": "0", "interval": [1.25, "1.25 + 2^-48"], "error": "absolute", "bits": 1}
     done = attempt(tmp_path / "f.c", "f", [DOUBLE], IntegerType(32, True), keys)
-    assert done.bound.enclosure.verdict(1) == "undecided"
+    assert done.bound.enclosure.verdict(1) != "holds"
+
+
+def test_code_that_asks_for_fma_is_undecided_until_the_flags_say(tmp_path):
+    code = "double f(double x) {\n#ifdef FP_FAST_FMA\nreturn x + 1;\n#endif\nreturn x; }"
+    claim = in_ulps("x", "[1, 2]", 1)
+    assert "whether there is FMA" in audit(tmp_path, code, claim).obstacle
+
+
+def test_half_an_ulp_holds_of_one_rounding(tmp_path):
+    claim = 'function = "a * b"; error = "ulp"; ulps = 0.5; [inputs]; a = [0, 1e9]; b = [-1, 1]'
+    found = audit(tmp_path, "double f(double a, double b) { return a * b; }", claim)
+    assert found.verdict == "holds"
+    assert found.proved_ulps == 0.5
+
+
+def test_exact_at_zero_covers_both_zeros(tmp_path):
+    code = "double f(double x) { return signbit(x) ? x + 1e-9 : x; }"
+    claim = 'function = "x"; error = "absolute"; bits = 9; interval = [-1, 1]; exact_at = [0]'
+    assert audit(tmp_path, code, claim).finding == "it gives 1e-09 at -0.0, and not 0"
