@@ -27,6 +27,7 @@ _MARKER = re.compile(rb'# (\d+) "(\d+)\.(\d+)/')
 _CONST = re.compile(r"(const [^*&]*|.*\*const[ \w]*(\[\d*\])*|.*\(\*const\b.*)")
 _RESTRICT = re.compile(r".*\*[ \w]*restrict")
 _UNNAMED = {"CompoundLiteralExpr": ".compoundliteral", "MaterializeTemporaryExpr": "ref.tmp"}
+_FUNCTIONS = ("FunctionDecl", "MethodDecl", "ConstructorDecl", "ConversionDecl")
 _REUSES = ("CXXNewExpr", "CXXPseudoDestructorExpr")
 _LOOPS = ("ForStmt", "CXXForRangeStmt", "WhileStmt", "DoStmt")
 _JUMPS = ("GotoStmt", "ReturnStmt", "BreakStmt", "ContinueStmt")
@@ -60,7 +61,8 @@ class Syntax:
     with whether it is a call. `operators` are the sign of an assignment or the callee of a call,
     where its own instructions stand, and the whole expression.
     `constants` each make a const object, which has that name in the instructions. `parameters` are
-    the const ones, with the spans of their functions. `scopes` are the blocks.
+    the const ones, with the spans of their functions. `scopes` are the blocks. `signs` are the
+    calls of signbit, each with its function.
     """
 
     operands: list[tuple[list[Span], bool]] = field(default_factory=list)
@@ -69,16 +71,23 @@ class Syntax:
     parameters: list[tuple[Span, str]] = field(default_factory=list)
     obstacles: list[tuple[Span, str]] = field(default_factory=list)
     scopes: list[Span] = field(default_factory=list)
+    signs: list[tuple[Span, Span]] = field(default_factory=list)
 
     def about(self, instructions: list[Instruction]) -> "Syntax":
         """The part that bears on one function."""
         reached = Index(instructions).within
+        # clang itself works out the sign of 0.0 / 0.0, and a processor gives the other one.
+        folded = [
+            (function, "signbit of a constant")
+            for call, function in self.signs
+            if not any(each.words[0] == "bitcast" for each in reached(call))
+        ]
         return Syntax(
             [each for each in self.operands if any(map(reached, each[0]))],
             [each for each in self.operators if reached(each[0])],
             [each for each in self.constants if reached(each[0])],
             [each for each in self.parameters if reached(each[0])],
-            [each for each in self.obstacles if reached(each[0])],
+            [each for each in (*self.obstacles, *folded) if reached(each[0])],
             [each for each in self.scopes if reached(each)],
         )
 
@@ -111,6 +120,7 @@ class Survey:
             if found := _MARKER.match(line):
                 number, unit, stretch = map(int, found.groups())
         nodes = [node for node in walk(tree) if _is_placed(node)]
+        has_signs = b"__builtin_signbit" in text
         self._const_types = {"typeof", "decltype"}  # which may be anything
         for node in nodes:
             if node["kind"] in ("TypedefDecl", "TypeAliasDecl") and self._is_const(node):
@@ -124,6 +134,9 @@ class Survey:
             self._order(node)
             self._qualifiers(node)
             syntax.scopes += map(self._span, filter(_is_placed, _blocks(node)))
+            if has_signs and node["kind"].endswith(_FUNCTIONS):
+                calls = filter(_is_signbit, walk(node))
+                syntax.signs += [(self._span(call), self._span(node)) for call in calls]
 
     def _order(self, node: Node) -> None:
         parts = [part for part in _unordered_parts(node) if _is_placed(part)]
@@ -237,6 +250,13 @@ def _blocks(node: Node) -> list[Node]:
 def _is_assignment(node: Node) -> bool:
     assigns = node["kind"] == "CompoundAssignOperator" or node.get("opcode") == "="
     return assigns and all(map(_is_placed, node["inner"]))
+
+
+def _is_signbit(node: Node) -> bool:
+    callees = walk(node["inner"][0]) if node["kind"] == "CallExpr" and _is_placed(node) else ()
+    return any(
+        each.get("referencedDecl", {}).get("name") == "__builtin_signbit" for each in callees
+    )
 
 
 def _takes_its_class(constructor: Node) -> bool:

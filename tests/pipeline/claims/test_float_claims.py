@@ -154,7 +154,7 @@ def test_a_function_with_a_name_of_the_c_library_is_the_one_that_is_audited(tmp_
 RARE = "1.25 + 0x1p-50"
 OPEN = {
     "the sign of a NaN": "signbit(sqrt(1 - x)) != 0",
-    "a NaN that clang works out": "signbit(0.0 / 0.0) != 0",
+    "a NaN that clang works out": "copysign(1, 0.0 / 0.0) < 0",
     "a signalling NaN": "isnan(fmin(real(0x7ff0000000000001), x))",
     "the greater of two zeros": f"signbit(fmax(x - ({RARE}), -0.0)) != 0",
     "a half that is fused": "x * 0x1p-1073 / 2 + 0x1p-1074 != 0x3p-1074",
@@ -173,6 +173,14 @@ def test_no_proof_rests_on_what_builds_differ_in(tmp_path, name):
     keys = {"function": "0", "interval": [1.25, "1.25 + 2^-48"], "error": "absolute", "bits": 1}
     done = attempt(tmp_path / "f.c", "f", [DOUBLE], IntegerType(32, True), keys)
     assert done.bound.enclosure.verdict(1) != "holds"
+
+
+def test_the_sign_that_clang_gives_a_constant_is_not_trusted(tmp_path):
+    code = f"double f(double x) {{ return x == {RARE} && signbit(0.0 / 0.0) ? 0 : x; }}"
+    found = audit(tmp_path, code, in_ulps("x", "[1, 2]", 1))
+    assert (found.verdict, found.obstacle) == ("undecided", "f.c:7: signbit of a constant")
+    code = "double f(double x) { return signbit(x) ? 0 : x; }"
+    assert audit(tmp_path, code, in_ulps("x", "[1, 2]", 1)).method == "proved"
 
 
 def test_code_that_asks_for_fma_is_undecided_until_the_flags_say(tmp_path):
