@@ -39,6 +39,8 @@ class Arithmetic:
         self.balls = RealBallField(precision)
         self.intervals = RealIntervalField(precision)
         self.polynomials = PolynomialRing(self.balls, "u")
+        # Made once, since Sage searches for a module whenever it makes a ball of a float.
+        self.infinity = self.balls(math.inf)
 
     def ball(self, value: Fraction | int | float) -> Ball:
         return self.balls(QQ(Fraction(value)))

@@ -1,6 +1,5 @@
 """The error of one result at one input, in balls and without any model."""
 
-import math
 from fractions import Fraction
 
 from galactics.core.numbers.expression import Expression, number
@@ -31,7 +30,6 @@ def error_at(
         if exact_value(difference, x) == ZERO:
             top = rings.ball(0)
             break
-    infinite = rings.balls(math.inf)
     if top.is_zero():
         return top, top
     if spaced:
@@ -40,8 +38,8 @@ def error_at(
     if not bottom.contains_zero():
         return (top / bottom).below_abs(), (top / bottom).above_abs()
     if bottom.is_zero() or exact_value(problem.weight, x) == ZERO:
-        return rings.ball(0) if top.contains_zero() else infinite, infinite
-    return (top.below_abs() / bottom.above_abs()).below_abs(), infinite
+        return rings.ball(0) if top.contains_zero() else rings.infinity, rings.infinity
+    return (top.below_abs() / bottom.above_abs()).below_abs(), rings.infinity
 
 
 def spacing_at(

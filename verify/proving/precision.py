@@ -132,7 +132,7 @@ class Search(Exploration):
         """An upper bound on the error at one input, where no sum is contracted."""
         if point not in self._tried:
             value = self.result.at(self.program, self.domain.words(point))
-            least = most = arithmetic().balls(math.inf)
+            least = most = arithmetic().infinity
             if value is not None:
                 least, most = self.reference.error(point, value)
             reached = below(least >> self.scale) if least.is_finite() else math.inf
