@@ -1,8 +1,10 @@
 """Machine code as p-code, by Ghidra's descriptions of the processors."""
 
+import atexit
 import re
 import weakref
 from dataclasses import replace
+from functools import cache
 
 import pypcode
 
@@ -105,10 +107,21 @@ class Decoder:
 
 
 def _context(architecture: Architecture) -> pypcode.Context:
+    """Loading one takes longer than checking a small function. Only ARM's description carries state
+    from one instruction to others, by `globalset`, so a context of any other serves every image."""
+    if not architecture.thumb:
+        return _stateless_context(architecture.language)
     context = pypcode.Context(architecture.language)
-    if architecture.thumb:
-        context.setVariableDefault("TMode", 1)
+    context.setVariableDefault("TMode", 1)
     return context
+
+
+@cache
+def _stateless_context(language: str) -> pypcode.Context:
+    return pypcode.Context(language)
+
+
+atexit.register(_stateless_context.cache_clear)
 
 
 def _node(varnode: pypcode.Varnode) -> Node:

@@ -8,7 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import islice, product
+from pathlib import Path
 
+import pypcode
 import pytest
 from elftools.elf.elffile import ELFFile
 from instruction_bench import UNDEFINED_FLAGS, Bench
@@ -16,6 +18,7 @@ from processors import HAS_AVX2, HAS_AVX512, RV32, RV64, AArch64, Native, Thumb
 
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.timing import values
+from galactics.verify.timing.architectures import ARCHITECTURES
 
 native = pytest.mark.skipif(not HAS_AVX2, reason="needs AVX2")
 avx512 = pytest.mark.skipif(not HAS_AVX512, reason="needs AVX-512")
@@ -338,3 +341,15 @@ def test_a_call_of_arm_code_leaves_the_rest_thumb(bench):
 def test_what_would_crash_the_decoder_is_refused(bench, kind, code):
     with pytest.raises(Unsupported, match="not known"):
         bench(kind).decoded(bytes.fromhex(code))
+
+
+def test_only_arms_description_has_state_so_the_others_can_be_shared_between_images():
+    folders = Path(pypcode.__file__).with_name("processors")
+
+    def has_state(processor):
+        files = [*(folders / processor).rglob("*.sinc"), *(folders / processor).rglob("*.slaspec")]
+        assert files
+        return any(b"globalset" in file.read_bytes() for file in files)
+
+    for each in ARCHITECTURES.values():
+        assert has_state(each.language.split(":")[0]) == each.thumb
