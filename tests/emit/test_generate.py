@@ -66,9 +66,10 @@ def test_committed_presets_are_fresh_and_meet_the_budget(tmp_path, k, sigma, cos
     )
 
 
-CASES = [("1.8205", 16, "int128")]
+CASES = [("3", 12, "portable")]
 SWEEP = [(f"{random.Random(b).uniform(0, 7.6):.2f}", b, TARGETS[b % 4]) for b in range(16, 57)]
 LONG = [(f"{2.718 ** float(s):.3f}", b, t) for s, b, t in SWEEP] + [
+    ("1.8205", 16, "int128"),
     ("16777216", 56, "portable"),
     ("1", 56, "mul32"),
     ("2000", 56, "portable"),
@@ -228,7 +229,7 @@ def test_nothing_is_written_when_verification_fails(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("function", "f", "interval", "formats", "options"),
     only_quick(
-        [0, 1, 4],
+        [0, 4],
         [
             (
                 "exp(-x)",

@@ -108,8 +108,7 @@ def test_a_lone_header_is_verified_and_a_fault_in_it_is_located(generated, tmp_p
             kind,
             target,
             marks=[]
-            if (k + t) % 3 == 0
-            and kind not in ("original", "series", "one word", "one sigma", "two words")
+            if (k + t) % 3 == 0 and kind in ("function", "table", "scan", "centred")
             else long,
         )
         for k, kind in enumerate(KINDS)
