@@ -121,6 +121,7 @@ def _stateless_context(language: str) -> pypcode.Context:
     return pypcode.Context(language)
 
 
+# As in Decoder: no context may outlive the interpreter.
 atexit.register(_stateless_context.cache_clear)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice, product
 from pathlib import Path
+from types import SimpleNamespace
 
 import pypcode
 import pytest
@@ -19,6 +20,7 @@ from processors import HAS_AVX2, HAS_AVX512, RV32, RV64, AArch64, Native, Thumb
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.timing import values
 from galactics.verify.timing.architectures import ARCHITECTURES
+from galactics.verify.timing.pcode import Decoder
 
 native = pytest.mark.skipif(not HAS_AVX2, reason="needs AVX2")
 avx512 = pytest.mark.skipif(not HAS_AVX512, reason="needs AVX-512")
@@ -353,3 +355,27 @@ def test_only_arms_description_has_state_so_the_others_can_be_shared_between_ima
 
     for each in ARCHITECTURES.values():
         assert has_state(each.language.split(":")[0]) == each.thumb
+
+
+@pytest.mark.parametrize(
+    ("kind", "xor", "divide"),
+    [
+        (Native, "4831c8", "48f7f1"),
+        (AArch64, "000001ca", "0008c19a"),
+        (RV32, "3345b500", "3355b502"),
+        (RV64, "3345b500", "3355b502"),
+    ],
+)
+def test_a_shared_context_forgets_what_another_image_had_at_an_address(kind, xor, divide):
+    """Ghidra keeps instructions by their address. A stale one would hide this division."""
+
+    def divides(code):
+        image = SimpleNamespace(
+            architecture=ARCHITECTURES[kind.machine],
+            fixed=lambda _, size: bytes.fromhex(code).ljust(size, b"\0"),
+        )
+        found = Decoder(image).at(4096)
+        return "div" in found.mnemonic, any(step.op == "INT_DIV" for step in found.steps)
+
+    assert divides(xor) == (False, False)
+    assert divides(divide) == (True, True)
