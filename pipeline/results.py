@@ -88,6 +88,23 @@ class Property:
 
 
 @dataclass(frozen=True)
+class RejectionLoop:
+    """`acceptance` is the chance that one of its rounds is not followed by another."""
+
+    place: str
+    acceptance: float
+
+
+@dataclass(frozen=True)
+class StatisticalTest:
+    """`detail` says what was seen."""
+
+    name: str
+    p_value: float
+    detail: str
+
+
+@dataclass(frozen=True)
 class Audit:
     """`method` is "proved", "checked on every input" or "sampled"; `inputs` counts those run.
 
@@ -104,6 +121,10 @@ class Audit:
 
     For a table, `worst_row` costs most, and `worst_input` is its value. `holds_as` is another
     reading under which a false claim holds, and `security_left` is in bits.
+
+    For a sampler, `worst_input` is the output that costs most, and `worst_ratio` its realised over
+    its ideal probability. `acceptance` is that of the outermost of its `loops`.
+    For samples, `inputs` counts them, and `tests` has the outcome of each statistical test.
     """
 
     verdict: Verdict
@@ -129,6 +150,11 @@ class Audit:
     worst_row: int | None = None
     holds_as: str | None = None
     security_left: float | None = None
+    worst_ratio: float | None = None
+    likely_cause: str | None = None
+    acceptance: float | None = None
+    loops: tuple[RejectionLoop, ...] = ()
+    tests: tuple[StatisticalTest, ...] = ()
     properties: tuple[Property, ...] = ()
     wrapping: "Audit | None" = None
     sources: dict[str, str] = field(default_factory=dict)

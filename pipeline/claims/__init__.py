@@ -6,6 +6,8 @@ Sage, and returns the result with the curve that a report plots.
 
 KINDS = {
     "constant_time": "constant_time",
+    "sampler": "sampler",
+    "samples": "samples",
     "c": "code",
     "coefficients": "polynomial",
     "table": "table",
