@@ -48,16 +48,21 @@ def _as_table(value: object) -> object:
 ByInput = Annotated[dict[str, Text], BeforeValidator(_as_table)]
 
 
-class CompiledFunction(Model):
+class SourceCode(Model):
+    """Where a function or a table is, and how its files are compiled."""
+
     source: Annotated[tuple[str, ...], BeforeValidator(_files)]
     symbol: Text
+    include_dirs: tuple[str, ...] = ()
+    defines: dict[Identifier, bool | Text] = Field(default_factory=dict)
+    flags: tuple[str, ...] = ()
+
+
+class CompiledFunction(SourceCode):
     input: ByInput = Field(default_factory=dict)
     output: Text | None = None
     output_scale: Text = "1"
     input_scale: ByInput = Field(default_factory=dict)
-    include_dirs: tuple[str, ...] = ()
-    defines: dict[Identifier, bool | Text] = Field(default_factory=dict)
-    flags: tuple[str, ...] = ()
     arguments: tuple[Text, ...] | None = None
 
 

@@ -1,6 +1,5 @@
 """A claim about code: finding the function, and checking what the claim says of it."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,23 +9,15 @@ from typing import Any
 from galactics.core.campaign import Campaign
 from galactics.core.claims.function import Claim, CompiledFunction
 from galactics.core.errors import BadInput
-from galactics.core.numbers.floats import DOUBLE
-from galactics.core.numbers.numeric import constant, value_of
-from galactics.core.specs.languages import language_of
 from galactics.pipeline.claims.contract import Terms
-from galactics.pipeline.claims.flags import claimed_flags
+from galactics.pipeline.claims.locating import fixed_argument, located
 from galactics.pipeline.claims.provenance import provenance
 from galactics.pipeline.claims.statement import Curve, Statement, naming
 from galactics.pipeline.claims.types import UNKNOWN, parse_type, typed
 from galactics.pipeline.results import Audit
-from galactics.verify.reading.understood import LIBRARY
-from galactics.verify.running.includes import check_sources
 from galactics.verify.running.processor import check_processor
 from galactics.verify.running.subject import Argument, Input, Output, Subject
 
-_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-# A path with template or generic arguments. It has nothing that could end an expression.
-_QUALIFIED = re.compile(r"(::)?[A-Za-z_](\w|::)*(<(\w|::|[<>, -])*>(::\w+)*)?", re.ASCII)
 # What a sanitizer, the reader or rustc may say of arithmetic that could wrap around instead.
 _OVERFLOW = re.compile(
     r"(signed (integer )?|with )overflow|left shift|negation of|undefined behaviour(, or a trap)?$"
@@ -84,58 +75,20 @@ def _with_wrapping(found: Audit, wrapping: Audit, flag: str) -> Audit:
 
 def _subject(c: CompiledFunction, names: list[str], has_interval: bool, folder: Path) -> Subject:
     """Its types are yet to be settled."""
-    sources, includes = ([folder / name for name in names] for names in (c.source, c.include_dirs))
-    flags = [f"-I{name.resolve()}" for name in includes]
-    flags += [f"-D{key}={int(v) if isinstance(v, bool) else v}" for key, v in c.defines.items()]
-    flags += claimed_flags(c.flags, folder)
-    forced = [Path(flag[8:]) for flag in flags if flag.startswith(("-include/", "-imacros/"))]
-    check_sources([*sources, *forced], [Path(flag[2:]) for flag in flags if flag[:2] == "-I"])
-    if missing := [name for name in includes if not os.path.isdir(name)]:
-        raise BadInput(f"the include folder {missing[0]} does not exist")
-    languages = set(map(language_of, sources))
-    if "rust" in languages and (len(languages) > 1 or c.defines or includes):
-        raise BadInput("a claim about Rust has only .rs files, and no defines or include_dirs")
-    if not (_IDENTIFIER if languages == {"c"} else _QUALIFIED).fullmatch(c.symbol):
-        raise BadInput(f"c.symbol: {c.symbol!r} is not a C identifier, or a name in C++ or Rust")
-    if "rust" not in languages and LIBRARY.fullmatch(c.symbol):
-        flags.append(f"-fno-builtin-{c.symbol}")  # or the compiler would call its own
+    subject = located(c, folder)
     arguments = _arguments(names if c.arguments is None else c.arguments, names, has_interval)
-    source, *others = dict.fromkeys(path.absolute() for path in sources)
-    types = (UNKNOWN,) * len(names)
-    return Subject(
-        source,
-        c.symbol,
-        types,
-        UNKNOWN,
-        arguments,
-        tuple(flags),
-        watched=True,
-        others=tuple(others),
-    )
+    return replace(subject, inputs=(UNKNOWN,) * len(names), arguments=arguments)
 
 
 def _arguments(texts: Sequence[str], names: list[str], has_interval: bool) -> tuple[Argument, ...]:
     known: dict[str, Argument] = {"&result": Output(judged=True), "&_": Output(judged=False)}
     known |= {"input": Input()} if len(names) == 1 else {}
     known |= {name: Input(k) for k, name in enumerate(names)}
-    arguments = tuple(known[text] if text in known else _fixed(text, names) for text in texts)
+    words = [*names, "&result", "&_"]
+    arguments = tuple(known.get(text) or fixed_argument(text, words) for text in texts)
     for k, name in enumerate(["input"] if has_interval else names):
         if Input(k) not in arguments:
             raise BadInput(f'one of the arguments must be "{name}"')
     if arguments.count(known["&result"]) > 1:
         raise BadInput('only one of the arguments can be "&result"; the others are "&_"')
     return arguments
-
-
-def _fixed(text: str, names: list[str]) -> int | float:
-    """A fraction is rounded to a double, as a literal of C is."""
-    try:
-        value = constant(text, "an argument")
-    except BadInput as error:
-        known = ", ".join(f'"{name}"' for name in (*names, "&result"))
-        raise BadInput(f'{error}. An argument is a number, {known} or "&_"') from None
-    if value.integer is not None and -(2**127) <= value.integer < 2**128:
-        return value.integer
-    if not DOUBLE.least <= (n := DOUBLE.nearest(value_of(value))) <= DOUBLE.most:
-        raise BadInput(f"the argument {text} fits neither 128 bits nor a double")
-    return DOUBLE.native(DOUBLE.word(n))

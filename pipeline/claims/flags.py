@@ -29,12 +29,12 @@ def claimed_flags(words: Sequence[str], folder: Path) -> list[str]:
         name, _, value = word.partition(" ")
         if name in (*_WITH_VALUES, *_RUST_WITH_VALUES):
             if not (value := value.strip() or next(rest, "")):
-                raise BadInput(f"c.flags: {name} needs a value")
+                raise BadInput(f"flags: {name} needs a value")
             word = name + "=" * (name in _RUST_WITH_VALUES) + value
         elif not word.startswith("-") or "\0" in word or " -" in word:
-            raise BadInput(f"c.flags: {word!r} is not one flag; list each by itself, in quotes")
+            raise BadInput(f"flags: {word!r} is not one flag; list each by itself, in quotes")
         if _NOT_ABOUT_THE_CODE.fullmatch(word):
-            raise BadInput(f"c.flags: {word} is about a build's files or tools, so leave it out")
+            raise BadInput(f"flags: {word} is about a build's files or tools, so leave it out")
         if prefix := next(filter(word.startswith, _WITH_PATHS), None):
             path = folder / word.removeprefix(prefix)
             is_header_elsewhere = prefix in _WITH_PATHS[:2] and not os.path.exists(path)
