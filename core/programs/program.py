@@ -59,10 +59,10 @@ def in_order(roots: Iterable[Operation], known: Container[Operation] = ()) -> li
 
 
 @contextmanager
-def deeply() -> Iterator[None]:
+def deeply(frames: int = _FRAMES) -> Iterator[None]:
     """Room for recursion that goes as deep as a program is long."""
     limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(limit + _FRAMES)
+    sys.setrecursionlimit(limit + frames)
     try:
         yield
     finally:

@@ -51,6 +51,9 @@ SEMANTICS: dict[str, Callable[..., int]] = {
     "ashr": lambda k, w, a, n: signed(a, w) >> min(n, w),
     "udiv": lambda k, w, a, b: _quotient(a, b),
     "sdiv": lambda k, w, a, b: _quotient(signed(a, w), signed(b, w)),
+    # Only a sampler's program has remainders. Elsewhere they are written with the quotient.
+    "urem": lambda k, w, a, b: a - _quotient(a, b) * b,
+    "srem": lambda k, w, a, b: a - _quotient(signed(a, w), signed(b, w)) * b,
     # Of one bit. The last three say whether the signed result does not fit.
     "==": lambda k, w, a, b: a == b,
     "<": lambda k, w, a, b: a < b,

@@ -44,7 +44,7 @@ class Body:
         self.promised_sizes = function.promised_sizes if syntax else {}
         text = with_direct_jumps(machine.module.blocks(function))
         listed = [each for block in text.values() for each in block]
-        self._machine = machine
+        self._machine, self.text = machine, text
         self._guards = Guards(text, [name for name, _ in self.parameters], syntax)
         self._decoder = Decoder(machine, {e.target for e in listed if e.words[0] == "ptrtoint"})
         self._scoped = {event[1] for event in map(lifetime, listed) if event} | {
@@ -58,6 +58,16 @@ class Body:
         place = machine.graph.place
         self.blocks = {label: self._block(block) for label, block in text.items()}
         machine.graph.place = place
+
+    @property
+    def scalars(self) -> dict[str, str]:
+        """The variables that are kept as registers."""
+        return self._guards.scalars
+
+    @property
+    def scoped(self) -> set[str]:
+        """The other variables, where their lives are shorter than the call."""
+        return self._scoped - self.scalars.keys()
 
     @cached_property
     def meetings(self) -> dict[str, frozenset[str]]:

@@ -48,6 +48,11 @@ _COMPARISONS = {"eq": ("==", 1, False), "ne": ("==", 1, True)} | {
         ("le", -1, True),
     )
 }
+# The marks of templates/c/declassify.j2 for x86-64 and AArch64. They have no effect.
+_DECLASSIFICATIONS = (
+    '"$(nopl 0x47414c43($0,$1)$|nop dword ptr [$0+$1+0x47414c43]$)"',
+    '"eor xzr, $0, $1, ror #61"',
+)
 _POINTER = Type("ptr", 8, 8)
 _OVERFLOW = "undefined behaviour: a signed overflow"
 
@@ -344,7 +349,9 @@ class Decoder:
         if words.skip("asm"):
             words.skip("sideeffect")
             code, constraints = words.take(), words.after(",").take()
-            if code != '""' or not re.fullmatch(r'"(=[rx],0|[rg]?)(,?~\{\w+\})*"', constraints):
+            operands = "r,r" if code in _DECLASSIFICATIONS else "=[rx],0|[rg]?"
+            is_inert = code == '""' or code in _DECLASSIFICATIONS
+            if not (is_inert and re.fullmatch(rf'"({operands})(,?~\{{\w+\}})*"', constraints)):
                 raise Unsupported("inline assembly")
         elif name.startswith("@llvm."):
             check_intrinsic(words.take().removeprefix("@llvm."))
@@ -355,7 +362,7 @@ class Decoder:
         while not words.skip(")"):
             args.append(self.typed(words)[1])
         if constraints:
-            return lambda r: self._barrier(constraints, *(a(r) for a in args))
+            return lambda r: self._barrier(constraints, *(a(r) for a in args[:1]))
 
         def call(r: Registers) -> Value:
             result = self.machine.invoke(

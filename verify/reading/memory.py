@@ -260,11 +260,19 @@ class Memory:
         """Memory becomes `taken` where the condition is set, and stays as it is elsewhere."""
         for target, theirs in taken.items():
             ours = self.objects.setdefault(target, {})
-            spans = {(at, size) for at, (_, size) in theirs.items() ^ ours.items()}
-            pairs = [(*s, self._read(theirs, *s), self._read(ours, *s)) for s in sorted(spans)]
-            for at, size, a, b in pairs:
-                self._clear(ours, at, size)
-                ours[at] = self.merged(condition, a, b), size
+            for at, size, a, b in self.differences(theirs, ours):
+                self.overwrite(ours, at, size, self.merged(condition, a, b))
+
+    def differences(self, one: Cells, other: Cells) -> list[tuple[int, int, Value, Value]]:
+        """The offset and size of each scalar that two states of an object do not share, with what
+        each of them has there."""
+        spans = {(at, size) for at, (_, size) in one.items() ^ other.items()}
+        return [(*span, self._read(one, *span), self._read(other, *span)) for span in sorted(spans)]
+
+    def overwrite(self, cells: Cells, at: int, size: int, value: Value) -> None:
+        """That is no access, so nothing watches or guards it."""
+        self._clear(cells, at, size)
+        cells[at] = value, size
 
     def merged(self, condition: Operation, a: Value, b: Value) -> Value:
         """a where the condition is set, and b elsewhere."""

@@ -6,8 +6,8 @@ selections. Each way to reach undefined behaviour becomes a hazard of the progra
 """
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, reduce
 from operator import and_
 
@@ -22,10 +22,10 @@ from galactics.verify.reading.pointers import Object, Pointer, Value
 from galactics.verify.reading.refusals import OutOfReach, Unsupported
 from galactics.verify.reading.sequencing import FOOTPRINTS
 from galactics.verify.reading.syntax import Syntax
+from galactics.verify.reading.taint import NEVER_SET, Taint
 from galactics.verify.reading.understood import LIBRARY
 
 MAX_BLOCKS = 400_000
-MAX_NESTING = 140  # of calls, and of branches on symbols, a loop's among them
 _COMBINING = ("&", "|", "^", "*", "shl", "lshr", "ashr")
 _TRANSFERS = ("memcpy", "memmove", "memset")
 
@@ -40,6 +40,8 @@ class Reader:
     of scalars, and what the code hides from the optimiser passes through a barrier.
     `floating` reads floating point, or is the refusal that it meets.
     """
+
+    max_nesting = 140  # of calls, and of branches on symbols, a loop's among them
 
     def __init__(
         self,
@@ -91,20 +93,13 @@ class Reader:
     def require_set(self, results: Sequence[Operation]) -> None:
         """Add the hazard that a result, or the way that a branch takes, comes from a value which
         was never set."""
-        g, roots, found = self.graph, [*results, *self.paths], dict[Operation, Operation]()
-        never, order = g.constant(0, 1), in_order(roots)
-        if all(op.op != "undefined" for op in order):
+        roots = [*results, *self.paths]
+        if all(op.op != "undefined" for op in in_order(roots)):
             return
-        for op in order:
-            parts = [found[arg] for arg in op.args]
-            if op.op in ("select", "lookup") and any(part is not never for part in parts[1:]):
-                parts = [parts[0], g.make(op.op, op.args[0], *parts[1:])]
-            elif op.op == "&" and op.width == 1:  # a path's later conditions count only on it
-                parts[1] = g.make("&", op.args[0], parts[1])
-            found[op] = reduce(partial(g.make, "|"), parts, g.constant(op.op == "undefined", 1))
+        unset = Taint(self.graph)
         for root in roots:
-            g.place = root.place or g.place
-            self.hazard(found[root], "undefined behaviour: a value that was never set")
+            self.graph.place = root.place or self.graph.place
+            self.hazard(unset(root), NEVER_SET)
 
     def symbol(self, name: str) -> Pointer:
         if name not in self._symbols:
@@ -161,7 +156,8 @@ class Reader:
                 promises.enter_context(
                     self.memory.promising(body.promise, self._result(name, args))
                 )
-            self._nested(name, partial(self._run, body, registers, next(iter(body.blocks)), EXIT))
+            with self._nested(name):
+                self._run(body, registers, next(iter(body.blocks)), EXIT)
             self.graph.place = place
         if len(self.memory.objects) > len(before):
             for target in self.memory.objects.keys() - before:
@@ -247,12 +243,13 @@ class Reader:
         self.memory.initialise(target, initial)
         return Pointer(target)
 
-    def _nested(self, what: object, work: Callable[[], bool]) -> bool:
-        if len(self._nesting) == MAX_NESTING:
+    @contextmanager
+    def _nested(self, what: object) -> Iterator[None]:
+        if len(self._nesting) == self.max_nesting:
             raise OutOfReach("a loop or a recursion with no bound in sight").at(self.graph.place)
         self._nesting.append(what)
         try:
-            return work()
+            yield
         finally:
             self._nesting.pop()
 
@@ -265,6 +262,8 @@ class Reader:
             try:
                 if self.blocks_left < 0:
                     raise OutOfReach(f"more than {MAX_BLOCKS} steps")
+                if not self._goes_on(body, registers, label):
+                    return False
                 for target, step, place in block.steps:
                     graph.place = place or outer
                     registers[target] = step(registers)
@@ -279,9 +278,9 @@ class Reader:
                 meeting = max(common, key=lambda each: len(body.meetings[each]))
                 if not block.checked:
                     self.leak("branches on a secret")
-                fork = partial(self._fork, body, registers, label, ways, meeting)
-                if not self._nested(block, fork):
-                    return False
+                with self._nested(block):
+                    if not self._fork(body, registers, label, ways, meeting):
+                        return False
                 label = meeting
             else:
                 label = self._enter(body, registers, label, ways[0][1])
@@ -307,13 +306,19 @@ class Reader:
                 cause = "undefined behaviour" if block.checked else "it never returns"
                 cause += ": a signed overflow" * (block.checked and block.tests_overflow)
                 self.hazard(condition, cause if self.syntax else "it panics")
-            elif (
-                condition.op == "constant"
-                or block not in self._nesting
-                or self.possible(g.make("&", self.path, condition))
-            ):
+            elif condition.op == "constant" or self._may_take(block, condition):
                 ways.append((condition, to))
         return ways
+
+    def _goes_on(self, body: Body, registers: Registers, label: str) -> bool:
+        """Whether this way is to be followed into the block. A sampler's ends at a retry."""
+        return True
+
+    def _may_take(self, block: Block, condition: Operation) -> bool:
+        """Only a branch that has come round again is worth the question."""
+        if block not in self._nesting:
+            return True
+        return self.possible(self.graph.make("&", self.path, condition))
 
     def _is_ruled_out(self, condition: Operation) -> bool:
         with suppress(OutOfReach):

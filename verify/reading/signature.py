@@ -97,10 +97,10 @@ def read_prototype(subject: Subject) -> list[Parameter] | None:
 
 
 def _parameter(node: Node, options: Sequence[str], folder: Path) -> Parameter:
-    found = re.fullmatch(r"(const )?([\w: ]+?) ?([*&])[ \w]*", _spelling(node))
+    found = re.fullmatch(r"(const )?([\w: ]+?) ?([*&])[ \w]*", spelling_of(node))
     if not found or (found[1] and found[3] == "*"):
-        return Parameter(_type_of(node, options, folder))
-    target = _type_of({"type": {"qualType": found[2]}}, options, folder)
+        return Parameter(type_of(node, options, folder))
+    target = type_of({"type": {"qualType": found[2]}}, options, folder)
     return Parameter(target, "" if found[1] else found[3])
 
 
@@ -121,7 +121,7 @@ def read_signature(subject: Subject) -> Signature:
                 "Audit a wrapper that has one."
             )
         parameters = tuple(
-            (value, _type_of(receiver, options, folder))
+            (value, type_of(receiver, options, folder))
             for value, receiver in _received(arguments)
             if value in subject.arguments
         )
@@ -137,7 +137,7 @@ def read_signature(subject: Subject) -> Signature:
         if is_macro:
             fixed = {each for each in values if isinstance(each, int | float)} - misfits
             _check_expansion(subject.symbol, expression, fixed, options, folder)
-        return Signature(parameters, _type_of(call, options, folder))
+        return Signature(parameters, type_of(call, options, folder))
 
 
 def _check_expansion(
@@ -145,7 +145,7 @@ def _check_expansion(
 ) -> None:
     """A macro may convert a fixed argument anywhere in its text, and not only in a call."""
     for value, cast in _conversions(expression):
-        if value in fixed and not (kind := _type_of(cast, options, folder)).holds(value):
+        if value in fixed and not (kind := type_of(cast, options, folder)).holds(value):
             raise Undecided(
                 f"the macro {macro} may cut the argument {value} to {kind}. "
                 "Audit a wrapper that takes integers."
@@ -175,7 +175,7 @@ def _chain(node: Node) -> list[Node]:
 
 
 def _has_prototype(call: Node, language: str) -> bool:
-    callee = _spelling(call["inner"][0])
+    callee = spelling_of(call["inner"][0])
     return "...)" not in callee and (language == "c++" or not callee.endswith("()"))
 
 
@@ -211,7 +211,7 @@ def _literal(node: Node) -> int | float | None:
     node = _chain(node)[-1]
     if node["kind"] in ("IntegerLiteral", "FloatingLiteral"):
         return (int if node["kind"] == "IntegerLiteral" else float)(node["value"])
-    is_widened = node["kind"] == "CStyleCastExpr" and "int128" in _spelling(node)
+    is_widened = node["kind"] == "CStyleCastExpr" and "int128" in spelling_of(node)
     sign = "cast" if is_widened else node.get("opcode")
     match sign, [*map(_literal, node["inner"])] if sign else []:
         case "cast", [int(value)]:
@@ -227,12 +227,12 @@ def _literal(node: Node) -> int | float | None:
     return None
 
 
-def _spelling(node: Node) -> str:
+def spelling_of(node: Node) -> str:
     return str(node["type"].get("desugaredQualType", node["type"]["qualType"]))
 
 
-def _type_of(node: Node, options: Sequence[str], folder: Path) -> CType:
-    spelling = re.sub(r"\b(const|volatile) ", "", _spelling(node))
+def type_of(node: Node, options: Sequence[str], folder: Path) -> CType:
+    spelling = re.sub(r"\b(const|volatile) ", "", spelling_of(node))
     if spelling in _INTEGERS:
         return CType(spelling, _INTEGERS[spelling])
     if spelling in _SIGNIFICANDS:
@@ -245,7 +245,7 @@ def _measured(name: str, options: Sequence[str], folder: Path) -> Type | None:
     pointer may have any name. So clang is asked."""
     (folder / "measure").write_text(render("check/measure.c.j2", type=name))
     found, _ = declarations([*options, "-include", "unit", "measure"], folder, "galactics_measure")
-    plain = next((_spelling(each) for each in found if each["kind"] == "TypedefDecl"), "")
+    plain = next((spelling_of(each) for each in found if each["kind"] == "TypedefDecl"), "")
     if known := _INTEGERS.get(plain) or _FLOATS.get(plain):
         return known
     values = [each for each in found if each["kind"] == "EnumConstantDecl"]

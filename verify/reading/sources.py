@@ -51,11 +51,11 @@ def read_function(
         reader = Reader(module, syntax, graph, possible)
         reader.blocks_left = steps
         reader.floating = barred or FloatingPoint(graph, reader.hazard, contracts(subject))
-        return _read(subject, reader)
+        return read_entry(subject, reader)
 
     with scratch_folder() as folder:
         if subject.language != "rust":
-            return read(*_units(subject, folder))
+            return read(*translated(subject, folder))
         check_rust_flags(subject.flags)
         check_crate_text(subject)
         debug, *release = (read(Module(text), None) for text in crate_instructions(subject, folder))
@@ -67,11 +67,11 @@ def read_function(
 def contracts(subject: Subject) -> bool:
     """Whether a compiler is free to fuse a product with a sum. rustc never does."""
     return subject.language != "rust" and any(
-        may_contract([*compiler(language), *subject.flags]) for language, _ in _files(subject)
+        may_contract([*compiler(language), *subject.flags]) for language, _ in files_of(subject)
     )
 
 
-def _read(subject: Subject, reader: Reader) -> Source:
+def read_entry(subject: Subject, reader: Reader) -> Source:
     """The entry point takes all by address, since targets differ on how they pass 128 bits."""
     graph, memory = reader.graph, reader.memory
     inputs = tuple(graph.input(k, kind.bits) for k, kind in enumerate(subject.inputs))
@@ -91,15 +91,15 @@ def _read(subject: Subject, reader: Reader) -> Source:
     return Source(inputs, (result,), tuple(reader.hazards.values()), tuple(reader.paths))
 
 
-def _files(subject: Subject) -> list[tuple[str, list[str]]]:
+def files_of(subject: Subject) -> list[tuple[str, list[str]]]:
     return [(subject.language, [*subject.preprocessing, "entry"]), *subject.other_units]
 
 
-def _units(subject: Subject, folder: Path) -> tuple[Module, Syntax, Unsupported | None]:
+def translated(subject: Subject, folder: Path) -> tuple[Module, Syntax, Unsupported | None]:
     """The last is what bars floating point, if anything does."""
     (folder / "entry").write_text(render("check/entry.c.j2", subject=subject))
     texts, syntax, barred = [], Syntax(), None
-    for number, (language, flags) in enumerate(_files(subject)):
+    for number, (language, flags) in enumerate(files_of(subject)):
         command = [*compiler(language), *subject.flags]
         check_flags(command)
         read = partial(Unit.for_user, language, folder=folder, number=number)

@@ -36,6 +36,8 @@ with a reference itself, and the second only writes them down."""
 
 Translate = Callable[[str, Sequence[str], Path, str], None]
 """From a language, the preprocessor's arguments and a folder, to the object that is named."""
+Edit = Callable[[int, str, str], str]
+"""From the number of a file, its language and its preprocessed text, to the text to compile."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,10 @@ def _front(subject: Subject) -> list[str]:
 
 
 def build(
-    subject: Subject, translate: Translate | None = None, parts: tuple[str, str] = COMPARING
+    subject: Subject,
+    translate: Translate | None = None,
+    parts: tuple[str, str] = COMPARING,
+    edit: Edit = lambda number, language, text: text,
 ) -> Executable:
     """`translate` takes the place of the user's compiler, and brings its own checks."""
     with scratch_folder() as folder:
@@ -96,9 +101,10 @@ def build(
         (folder / "harness.o").write_bytes(_harness_object(harness, tuple(compiler())))
         if is_rust:
             library = build_crate(subject, folder)
-            built = _link(folder, units, options, [library, "-lpthread", "-ldl"], text, [], True)
+            libraries = [library, "-lpthread", "-ldl"]
+            built = _link(folder, units, edit, options, libraries, text, [], True)
             return replace(built, identity=hashlib.sha256(built.image).hexdigest())
-        link = partial(_link, folder, units, options, [], text)
+        link = partial(_link, folder, units, edit, options, [], text)
         if translate or not subject.watched:
             return link([], False, translate)
         try:
@@ -107,7 +113,7 @@ def build(
             needed = bool(_USES_POINTERS.search(probe.image))
             return link(_UNDEFINED + ["-fsanitize=address"] * needed, True)
         except CompileError:
-            objects = _compile(folder, units, options, _PROBE)
+            objects = _compile(folder, units, edit, options, _PROBE)
             needed = any(_USES_POINTERS.search((folder / name).read_bytes()) for name in objects)
             return link(_TRAPS, not needed)
 
@@ -129,6 +135,7 @@ def _harness_object(source: str, _command: tuple[str, ...]) -> bytes:
 def _compile(
     folder: Path,
     units: Sequence[tuple[str, list[str]]],
+    edit: Edit,
     options: Sequence[str],
     checks: Sequence[str],
     translate: Translate | None = None,
@@ -142,7 +149,8 @@ def _compile(
         # The text is expanded first, so that it cannot ask whether there are sanitizers. With
         # those, unrolling lets the compiler discharge most checks on table reads.
         text = folder / ("unit.ii" if language == "c++" else "unit.i")
-        text.write_text(run_compiler([*flags, "-E"], folder, language))
+        expanded = run_compiler([*flags, "-E"], folder, language)
+        text.write_text(edit(len(objects) - 1, language, expanded))
         level = optimisation(language, options, "-O3" if checks else "-O2")
         arguments = [text.name, *level, *options, *checks, *sections, "-c", "-o", objects[-1]]
         run_compiler(arguments, folder, language)
@@ -152,6 +160,7 @@ def _compile(
 def _link(
     folder: Path,
     units: Sequence[tuple[str, list[str]]],
+    edit: Edit,
     options: Sequence[str],
     libraries: Sequence[str],
     text: str,
@@ -159,7 +168,7 @@ def _link(
     checks_memory: bool,
     translate: Translate | None = None,
 ) -> Executable:
-    objects = ["harness.o", *_compile(folder, units, options, checks, translate)]
+    objects = ["harness.o", *_compile(folder, units, edit, options, checks, translate)]
     linker = "c++" if any(language == "c++" for language, _ in units) else "c"
     arguments = [_DROP_UNUSED, *objects, *libraries, *options, *checks, "-lm", "-o", "run"]
     run_compiler(arguments, folder, linker)

@@ -25,7 +25,14 @@ class Output:
     by_reference: bool = False
 
 
-Argument = Input | Output | int | float
+@dataclass(frozen=True)
+class Handle:
+    """A sampler's argument that stands for its generator: the "context", or a "fill" callback."""
+
+    name: str
+
+
+Argument = Input | Output | Handle | int | float
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,10 @@ class Subject:
         ]
 
     @property
+    def has_handles(self) -> bool:
+        return any(isinstance(each, Handle) for each in self.arguments)
+
+    @property
     def returns_result(self) -> bool:
         return not any(isinstance(each, Output) and each.judged for each in self.arguments)
 
@@ -100,6 +111,8 @@ class Subject:
         if isinstance(argument, Output):
             address = "" if is_rust or argument.by_reference else "&"
             return address + _variable(position, argument)
+        if isinstance(argument, Handle):
+            return f"GALACTICS_HANDLE(galactics_{argument.name})"
         return repr(argument) if is_rust or isinstance(argument, float) else _literal(argument)
 
 

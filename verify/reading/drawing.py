@@ -1,0 +1,192 @@
+"""The reader, with a sampler's generators replaced by fresh inputs."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+
+import pycxxfilt
+
+from galactics.core.programs.program import Graph, Operation
+from galactics.core.programs.rounds import Draw
+from galactics.verify.reading.instructions import Registers
+from galactics.verify.reading.llvm import NAME, Instruction, Module, Words
+from galactics.verify.reading.pointers import UNSET, Choice, Object, Pointer, Value, moved, targets
+from galactics.verify.reading.reader import Reader
+from galactics.verify.reading.refusals import OutOfReach, Unsupported
+from galactics.verify.reading.syntax import Syntax
+from galactics.verify.running.replacing import Generator
+
+MAX_INPUTS = 1 << 16
+_MAX_CALL_DEPTH = 100
+_CONTEXT_BYTES = 1 << 20  # as in check/replay.c.j2
+_FILL, _CONTEXT = "@galactics_fill", "@galactics_context"
+_CALLBACK = Generator("fill", 0, -2, None, "void", (), has_body=False, unit=0)
+_INDIRECT_CALL = re.compile(r"\b(call|invoke) [^@(]*%[\w.]+ ?\(")
+_GENERATORS_STATE = "the sampler uses what it has handed to a generator, which may have changed it"
+
+
+class DrawingReader(Reader):
+    """`draws` number the callback as generator 0, and the others from 1.
+
+    `forgotten` has the unknown values that were put in the place of others, by cause and place.
+    `depth` is that of the calls.
+    """
+
+    def __init__(
+        self,
+        module: Module,
+        syntax: Syntax,
+        graph: Graph,
+        possible: Callable[[Operation], bool],
+        generators: Sequence[Generator],
+    ) -> None:
+        super().__init__(module, syntax, graph, possible)
+        self.draws: list[Draw] = []
+        self.forgotten: dict[tuple[str, str], set[Operation]] = {}
+        self.input_count = self.depth = 0
+        self._generators = [_CALLBACK, *generators]
+        self._numbers = {each.name: k for k, each in enumerate(generators, 1)}
+        self._mentioned = cache(self._mentioned_by)
+        replaced = [name for name in module.functions if self._number(name) is not None]
+        self._generators_globals = self._reached(replaced) & {*module.variables}
+        self._context = self.memory.allocate(_CONTEXT_BYTES, "context")
+
+    def may_draw(self, instruction: Instruction) -> bool:
+        if instruction.words[0] != "call":
+            return False
+        names = self._reached(word for word in instruction.words if word[0] == "@")
+        texts = [" ".join(instruction.words), *map(self._text, names)]
+        is_named = any(self._number(name) is not None for name in names)
+        return is_named or any(map(_INDIRECT_CALL.search, texts))
+
+    def forget(self, target: Object, at: int, size: int, cause: str) -> None:
+        unknown = self.graph.undefined(8 * size)
+        self.forgotten.setdefault((cause, self.graph.place), set()).add(unknown)
+        self.memory.overwrite(self.memory.objects[target], at, size, unknown)
+
+    def screen(self, name: str) -> None:
+        """No run can settle a sampler, so its first refusal is as good as any."""
+
+    def call(self, name: str, args: list[Value]) -> Value:
+        if self.depth == _MAX_CALL_DEPTH:
+            raise OutOfReach("a recursion with no bound in sight")
+        before = len(self.draws)
+        self.depth += 1
+        try:
+            if self.depth > 1:
+                result = super().call(name, args)
+            else:
+                with self.memory.watching(self._refuse_context):
+                    result = super().call(name, args)
+        finally:
+            self.depth -= 1
+        self._check_promise(self.body(name).promise, before)
+        return result
+
+    def invoke(self, callee: Value, args: list[Value], promise: str = "") -> Value:
+        before = len(self.draws)
+        result = super().invoke(callee, args, promise)
+        self._check_promise(promise, before)
+        return result
+
+    def _check_promise(self, promise: str, draws_before: int) -> None:
+        """A compiler may merge two such calls, and they would then share their randomness."""
+        if promise and len(self.draws) > draws_before:
+            raise Unsupported(f"a function that is declared {promise}, and draws random bits")
+
+    def _refuse_context(self, pointer: Pointer) -> bool:
+        if pointer.target is self._context.target:
+            raise Unsupported(
+                'the sampler itself uses its "context", which is only for the generator. '
+                "Audit a wrapper that sets it up"
+            )
+        return False
+
+    def _define(self, name: str) -> Pointer:
+        if name == _CONTEXT:
+            return self._context
+        if name in self._generators_globals:
+            raise Unsupported(f"the variable {name[1:]}, which a generator may change")
+        if (number := self._number(name)) is None:
+            return super()._define(name)
+        return Pointer(Object(name, 0, function=partial(self._draw, number, name)))
+
+    def _number(self, symbol: str) -> int | None:
+        """That of the generator. A static one has its file's number, and one of C++ its scope."""
+        name = re.sub(r'^@"?(\d+:)?|"$', "", symbol)
+        if name.startswith("_Z") and (plain := pycxxfilt.demangle(name)):
+            name = plain.replace("(anonymous namespace)", "").partition("(")[0].rpartition(":")[2]
+        return 0 if symbol == _FILL else self._numbers.get(name)
+
+    def _draw(self, number: int, symbol: str, *args: Value) -> Value:
+        g, generator, others = self.graph, self._generators[number], list(args)
+        if generator.buffer is None:
+            (word,) = self._fresh(number, generator.bits, 1)
+            result = g.resized(word, self._returned_width(symbol))
+        else:
+            position = len(args) + generator.buffer
+            out, size = args[position : position + 2] if position >= 0 else (None, None)
+            if not (isinstance(out, Pointer | Choice) and isinstance(size, Operation)):
+                raise Unsupported("a call of a generator with arguments of other types")
+            if size.op != "constant":
+                raise OutOfReach("a number of random bytes that depends on earlier ones")
+            del others[position]
+            status = generator.status
+            result = None if status is None else g.constant(status, self._returned_width(symbol))
+        for argument in others:
+            self._lose(argument)
+        if generator.buffer is not None:
+            for k, byte in enumerate(self._fresh(number, 8, size.value)):
+                self.memory.put(moved(out, k), byte, 1)
+        return result
+
+    def _fresh(self, generator: int, width: int, count: int) -> tuple[Operation, ...]:
+        first, self.input_count = self.input_count, self.input_count + count
+        if self.input_count > MAX_INPUTS:
+            raise OutOfReach(f"more than {MAX_INPUTS} random words and bytes in one round")
+        inputs = tuple(self.graph.input(k, width) for k in range(first, self.input_count))
+        self.draws.append(Draw(generator, inputs, self.path))
+        self._effects += 1
+        return inputs
+
+    def _lose(self, pointer: Value) -> None:
+        """Forget all that a generator could write through one of its arguments."""
+        if not isinstance(pointer, Pointer | Choice):
+            return
+        for target in targets(pointer):
+            member = pointer.member if isinstance(pointer, Pointer) else None
+            first, end = 0, target.size
+            if member and not member.indices:
+                first, end = member.start, member.start + member.size
+            cells = self.memory.objects.get(target, {})
+            if target.name in self.module.variables:
+                self._generators_globals.add(target.name)
+                self._handed_over.add(target)
+            for at, (value, size) in list(cells.items()):
+                if not first - size < at < end or value is UNSET:
+                    continue
+                if not isinstance(value, Operation):
+                    cells[at] = UNSET, size
+                    self._lose(value)
+                elif value.op != "undefined":
+                    self.forget(target, at, size, _GENERATORS_STATE)
+
+    def _returned_width(self, symbol: str) -> int:
+        words = self.module.words(self.module.prototypes[symbol])
+        return self.module.type(Words([words[words.index(symbol) - 1]])).width
+
+    def _text(self, name: str) -> str:
+        function = self.module.functions.get(name)
+        return "\n".join(function.lines) if function else self.module.globals.get(name, "")
+
+    def _mentioned_by(self, name: str) -> set[str]:
+        return {word for word in re.findall(NAME, self._text(name)) if word[0] == "@"}
+
+    def _reached(self, names: Iterable[str]) -> set[str]:
+        """These functions and globals, and all that their text leads to."""
+        found, pending = set[str](), list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += self._mentioned(name)
+        return found
