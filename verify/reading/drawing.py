@@ -8,7 +8,6 @@ import pycxxfilt
 
 from galactics.core.programs.program import Graph, Operation
 from galactics.core.programs.rounds import Draw
-from galactics.verify.reading.instructions import Registers
 from galactics.verify.reading.llvm import NAME, Instruction, Module, Words
 from galactics.verify.reading.pointers import UNSET, Choice, Object, Pointer, Value, moved, targets
 from galactics.verify.reading.reader import Reader
@@ -25,11 +24,20 @@ _INDIRECT_CALL = re.compile(r"\b(call|invoke) [^@(]*%[\w.]+ ?\(")
 _GENERATORS_STATE = "the sampler uses what it has handed to a generator, which may have changed it"
 
 
+class HandedOver(Exception):
+    """A generator was given these global variables. They may have been read by then, so the reading
+    must start again, with them among the `foreign` ones."""
+
+    def __init__(self, names: set[str]) -> None:
+        self.names = names
+
+
 class DrawingReader(Reader):
     """`draws` number the callback as generator 0, and the others from 1.
 
     `forgotten` has the unknown values that were put in the place of others, by cause and place.
-    `depth` is that of the calls.
+    `depth` is that of the calls. A `foreign` variable is a generator's, so the sampler may pass
+    on its address, and do nothing else with it.
     """
 
     def __init__(
@@ -39,6 +47,7 @@ class DrawingReader(Reader):
         graph: Graph,
         possible: Callable[[Operation], bool],
         generators: Sequence[Generator],
+        foreign: set[str],
     ) -> None:
         super().__init__(module, syntax, graph, possible)
         self.draws: list[Draw] = []
@@ -48,8 +57,10 @@ class DrawingReader(Reader):
         self._numbers = {each.name: k for k, each in enumerate(generators, 1)}
         self._mentioned = cache(self._mentioned_by)
         replaced = [name for name in module.functions if self._number(name) is not None]
-        self._generators_globals = self._reached(replaced) & {*module.variables}
-        self._context = self.memory.allocate(_CONTEXT_BYTES, "context")
+        self._foreign = {
+            name: self.memory.allocate(_CONTEXT_BYTES, name)
+            for name in (_CONTEXT, *sorted(foreign | self._variables_behind(replaced)))
+        }
 
     def may_draw(self, instruction: Instruction) -> bool:
         if instruction.words[0] != "call":
@@ -76,7 +87,7 @@ class DrawingReader(Reader):
             if self.depth > 1:
                 result = super().call(name, args)
             else:
-                with self.memory.watching(self._refuse_context):
+                with self.memory.watching(self._refuse_foreign):
                     result = super().call(name, args)
         finally:
             self.depth -= 1
@@ -94,19 +105,20 @@ class DrawingReader(Reader):
         if promise and len(self.draws) > draws_before:
             raise Unsupported(f"a function that is declared {promise}, and draws random bits")
 
-    def _refuse_context(self, pointer: Pointer) -> bool:
-        if pointer.target is self._context.target:
+    def _refuse_foreign(self, pointer: Pointer) -> bool:
+        name = pointer.target.name if pointer.target else ""
+        if name == _CONTEXT:
             raise Unsupported(
                 'the sampler itself uses its "context", which is only for the generator. '
                 "Audit a wrapper that sets it up"
             )
+        if name in self._foreign:
+            raise Unsupported(f"the variable {name[1:]}, which a generator may change")
         return False
 
     def _define(self, name: str) -> Pointer:
-        if name == _CONTEXT:
-            return self._context
-        if name in self._generators_globals:
-            raise Unsupported(f"the variable {name[1:]}, which a generator may change")
+        if name in self._foreign:
+            return self._foreign[name]
         if (number := self._number(name)) is None:
             return super()._define(name)
         return Pointer(Object(name, 0, function=partial(self._draw, number, name)))
@@ -159,9 +171,8 @@ class DrawingReader(Reader):
             if member and not member.indices:
                 first, end = member.start, member.start + member.size
             cells = self.memory.objects.get(target, {})
-            if target.name in self.module.variables:
-                self._generators_globals.add(target.name)
-                self._handed_over.add(target)
+            if names := self._variables_behind([target.name]) - self._foreign.keys():
+                raise HandedOver(names)
             for at, (value, size) in list(cells.items()):
                 if not first - size < at < end or value is UNSET:
                     continue
@@ -181,6 +192,9 @@ class DrawingReader(Reader):
 
     def _mentioned_by(self, name: str) -> set[str]:
         return {word for word in re.findall(NAME, self._text(name)) if word[0] == "@"}
+
+    def _variables_behind(self, names: Iterable[str]) -> set[str]:
+        return self._reached(names) & {*self.module.variables}
 
     def _reached(self, names: Iterable[str]) -> set[str]:
         """These functions and globals, and all that their text leads to."""

@@ -219,3 +219,15 @@ class FloatingPoint:
             allowed = g.make("select", g.test("slt", a, g.constant(0, a.width)), *signs)
             tests.append(g.make("&", fits, allowed))
         return reduce(partial(g.make, "|"), tests)
+
+
+class Fusing(FloatingPoint):
+    """As a compiler that fuses each product with the sum into which it goes."""
+
+    def _sum(self, a: Operation, b: Operation, contracts: bool) -> Operation:
+        for term, other in ((a, b), (b, a)):
+            is_negated = term.op == "^" and term is self.negated(term.args[0])
+            if (product := term.args[0] if is_negated else term).op == "fmul":
+                x, y = product.args
+                return self.g.make("fma", self.negated(x) if is_negated else x, y, other)
+        return self.g.make("fadd", a, b)

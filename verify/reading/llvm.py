@@ -152,6 +152,10 @@ class Module:
                     table[found[1]] = found[3]
             elif not _INERT_LINE.match(line):
                 raise Unsupported(f"assembly or the like outside any function: {line[:60]}")
+        # The line that declares or defines each function.
+        self.prototypes = {
+            found[1]: found[0] for found in re.finditer(rf"(?m)^de(?:clare|fine) [^@]*({NAME}).*", text)
+        }
         self.weak = set(re.findall(rf"(?m)^declare [^@]*\bextern_weak [^@]*({NAME})", text))
 
     def signature(self, function: Function) -> tuple[list[tuple[str, Type]], str]:

@@ -68,8 +68,9 @@ class SamplerReader(DrawingReader):
         graph: SamplerGraph,
         oracle: Oracle,
         generators: Sequence[Generator],
+        foreign: set[str],
     ) -> None:
-        super().__init__(module, syntax, graph, oracle.possible, generators)
+        super().__init__(module, syntax, graph, oracle.possible, generators, foreign)
         self._g, self._oracle, self._unknown = graph, oracle, Taint(graph)
         self._starts = cache(partial(starts, draws=self.may_draw))
         self._visits: list[_Visit] = []  # those that the present way has passed
