@@ -30,9 +30,11 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|//[^\n]*|#[^\n]*", re.DOTALL)
 _PREAMBLE = re.compile(
     r"""\s*+(?: [A-Za-z_][^=\n]{0,200}=(?=\s*(?:[\[{(]|(?:\w+\.)?array\()) )?
         \s*+(?: (?:\w+\.)?array(?=\()
-              | "?(?!(?i:nan|inf|[a-f][0-9a-f]++)\b)[A-Za-z_][\w ]{0,200}+"?(?=\n) )?""",
+              | "?(?!(?i:nan|inf|[a-f][0-9a-f]++)\b)[A-Za-z_][\w ]{0,200}+"?[,;\t]*+(?=\n) )?""",
     re.VERBOSE,
 )
+_CELL_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+_ACCOUNTING = re.compile(r'"?\(\d+\)"?[,;]?')
 _DTYPE = re.compile(r"dtype=\w+\)")
 _PLAIN = str.maketrans(dict.fromkeys(",;[]{}()\"'", " ") | {"\N{MINUS SIGN}": "-"})
 _SPACE = re.compile(r"\s")
@@ -108,9 +110,12 @@ def _from_text(content: bytes) -> NDArray[Any]:
 
 def _blank(comment: re.Match[str]) -> str:
     """Its line breaks stay, so that an error names the right line."""
-    if comment[0].startswith("/*") and not comment[0][2:].endswith("*/"):
+    is_open = comment[0].startswith("/*") and not comment[0][2:].endswith("*/")
+    if is_open or _CELL_ERROR.match(comment[0]):
         line = comment.string.count("\n", 0, comment.start()) + 1
-        raise BadInput(f"the comment that opens on line {line} is not closed")
+        if is_open:
+            raise BadInput(f"the comment that opens on line {line} is not closed")
+        raise BadInput(f"line {line}: {comment[0][:40]!r} is a spreadsheet's error, not a sample")
     return " " + "\n" * comment[0].count("\n")
 
 
@@ -119,6 +124,9 @@ def _refuse_ambiguous(text: str) -> None:
     numbered = enumerate(text[:_CHUNK].split("\n"), 1)
     filled = ((number, line.strip()) for number, line in numbered if line.strip())
     lines = list(islice(filled, _LINES_TO_JUDGE))
+    for number, line in lines:
+        if _ACCOUNTING.fullmatch(line):
+            raise BadInput(f"line {number}: {line[:40]!r} may be negative; write a sign instead")
     rows = [line[:200].translate(_PLAIN).split() for _, line in lines]
     split = [each for each, row in zip(lines, rows, strict=True) if len(row) > 1]
     if split and len(lines) > 1 and all(_GROUPED.fullmatch(line) for _, line in lines):
