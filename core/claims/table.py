@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from galactics.core.claims.function import SourceCode
 from galactics.core.distributions.gaussians import MAX_CENTRE, Distribution, Divergence
 from galactics.core.distributions.tables import ScannedTable
 from galactics.core.errors import BadInput
@@ -20,8 +21,11 @@ _LISTS = ("tails", "cumulative", "weights")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|//[^\n]*|\#[^\n]*", re.DOTALL)
 _MARK = re.compile(rf"{_COMMENT.pattern}|[\[{{]|[\]}}][ \t]*;?", re.DOTALL)
 _PLAIN = re.compile(r"(0|[1-9]\d{0,400}|0x[\da-f]{1,400})u?l{0,2}", re.IGNORECASE | re.ASCII)
+# TOML's own braces open with a key. No initialiser in C does, since its designators have a dot.
+_INLINE_TABLE = r"""\{(?:\s|\#[^\n]*+)*+["']?[A-Za-z_][-\w."' ]*+[ \t]*+="""
 _START = re.compile(
-    rf"^[ \t]*(?:table\.)?(?:{'|'.join(_LISTS)})[ \t]*=[ \t]*(?=[\[{{])", re.MULTILINE
+    rf"^[ \t]*(?:table\.)?(?:{'|'.join(_LISTS)})[ \t]*=[ \t]*(?!{_INLINE_TABLE})(?=[\[{{])",
+    re.MULTILINE,
 )
 
 
@@ -94,7 +98,17 @@ def _number(value: object) -> int:
     return number
 
 
-Entries = Annotated[tuple[int | tuple[int, ...], ...], BeforeValidator(_entries)]
+def _entries_or_source(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return _entries(value)
+    try:
+        return SourceCode.of(value)
+    except BadInput as error:  # as a ValueError, it is given its key
+        raise ValueError(str(error)) from None
+
+
+Rows = tuple[int | tuple[int, ...], ...]
+Entries = Annotated[Rows | SourceCode, BeforeValidator(_entries_or_source)]
 
 
 class TableLayout(Model):
@@ -122,13 +136,31 @@ class TableLayout(Model):
             raise BadInput("inclusive is for a cumulative table")
         if abs(self.first) > 2 * MAX_CENTRE:
             raise BadInput("first must be from -2^31 to 2^31")
-        _ = self.table
+        if self.source is None:
+            _ = self.table
         return self
 
     @property
+    def key(self) -> str:
+        """The name of the one list that is given."""
+        return next(key for key in _LISTS if getattr(self, key) is not None)
+
+    @property
+    def source(self) -> SourceCode | None:
+        """Where the list is, if it has yet to be read. There is no `table` until then."""
+        given = getattr(self, self.key)
+        return given if isinstance(given, SourceCode) else None
+
+    def with_rows(self, rows: Rows) -> Self:
+        """The same layout, with the list that was read from its source."""
+        layout = self.model_copy(update={self.key: rows})
+        _ = layout.table
+        return layout
+
+    @property
     def table(self) -> ScannedTable:
-        key = next(key for key in _LISTS if getattr(self, key) is not None)
-        entries, whole_ = self._joined(key), 1 << self.bits
+        key = self.key
+        entries, whole_ = self.entries, 1 << self.bits
         if len(entries) > MAX_ROWS:
             raise BadInput(f"the table has more than the limit of {MAX_ROWS} rows")
         for k, entry in enumerate(entries):
@@ -151,8 +183,10 @@ class TableLayout(Model):
         tails = entries if key == "tails" else [whole_ - c - self.inclusive for c in entries]
         return ScannedTable(self.bits, tuple(tails), self.first, self.signed)
 
-    def _joined(self, key: str) -> list[int]:
+    @property
+    def entries(self) -> list[int]:
         """A flat list of limbs is cut into entries of as many limbs as the width needs."""
+        key = self.key
         entries, width = getattr(self, key), self.limb_bits
         nested = any(isinstance(entry, tuple) for entry in entries)
         if width is None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from galactics.core.campaign import Campaign
-from galactics.core.claims.table import TableClaim
+from galactics.core.claims.table import TableClaim, TableLayout
 from galactics.core.distributions.budget import Budget
 from galactics.core.distributions.gaussians import Distribution, Gaussian, Measure
 from galactics.core.errors import BadInput
@@ -25,29 +25,61 @@ def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audi
     claim = TableClaim.of(data, path)
     with naming(path):
         gaussian = Gaussian.parse(claim.distribution, claim.sigma, claim.center, _SIGMAS)
-        measure, table = Measure.parse(claim.error, claim.order), claim.table.table
+        measure = Measure.parse(claim.error, claim.order)
         bits = value_of(constant(claim.bits, "bits"))
         check_bits(bits, 2 * MAX_BITS)
         budget = None if claim.security is None else Budget(claim.security, claim.queries or 0)
 
-    from galactics.verify.bounds.divergence import distance, ideal_for
+    def judge(layout: TableLayout) -> tuple[Audit, Curve]:
+        campaign.progress("bounding the table's error", 0, 0)
+        return _judged(claim.model_copy(update={"table": layout}), gaussian, measure, bits, budget)
 
-    campaign.progress("bounding the table's error", 0, 0)
-    found = distance(table, ideal_for(gaussian, table.bits), measure)
-    error, row = found.enclosure(table), found.worst_row
-    centre = f", center {claim.center}" * (gaussian.centre.integer != 0)
-    result = Audit(
-        verdict=error.verdict(bits),
-        function=f"{claim.distribution} Gaussian, sigma {claim.sigma}{centre}",
+    if claim.table.source is None:
+        return judge(claim.table)
+
+    from galactics.pipeline.claims.table_sources import audit_source
+
+    campaign.progress("reading the table", 0, 0)
+    with naming(path):
+        blank = _blank(claim, gaussian, measure, bits)
+        return audit_source(claim.table, claim.table.source, path.parent, judge, blank)
+
+
+def _blank(claim: TableClaim, gaussian: Gaussian, measure: Measure, bits: Fraction) -> Audit:
+    """The result while nothing is known of the table."""
+    name = f"{claim.distribution} Gaussian, sigma {claim.sigma}"
+    if gaussian.centre.integer != 0:
+        name += f", center {claim.center}"
+    return Audit(
+        verdict="undecided",
+        function=name,
         error=claim.error,
         claimed_bits=float(bits),
         method=PROVED,
+        bounded=False,
+        proved_bits=None,
+        attained_bits=None,
+        worst_input="",
+        measure=str(measure),
+    )
+
+
+def _judged(
+    claim: TableClaim, gaussian: Gaussian, measure: Measure, bits: Fraction, budget: Budget | None
+) -> tuple[Audit, Curve]:
+    from galactics.verify.bounds.divergence import distance, ideal_for
+
+    table = claim.table.table
+    found = distance(table, ideal_for(gaussian, table.bits), measure)
+    error, row = found.enclosure(table), found.worst_row
+    result = replace(
+        _blank(claim, gaussian, measure, bits),
+        verdict=error.verdict(bits),
         bounded=error.is_bounded,
         proved_bits=error.proved_bits,
         attained_bits=error.attained_bits,
         worst_input=error.worst_input,
         worst_row=row,
-        measure=str(measure),
     )
     notes = []
     if not error.is_bounded:

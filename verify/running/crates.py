@@ -1,7 +1,8 @@
 """Compiling a Rust function behind an entry point that C can call."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from galactics.core.errors import BadInput
@@ -65,7 +66,7 @@ def crate_files(subject: Subject) -> list[Path]:
     """Those of the user's that rustc reads."""
     with scratch_folder() as folder:
         root, arguments = _lay_out(subject, folder, "")
-        run_compiler([*arguments, "--emit=dep-info", "--out-dir=.."], root, "rust")
+        run_compiler([*of_type("lib", arguments), "--emit=dep-info", "--out-dir=.."], root, "rust")
         paths = [subject.source.resolve().parent / name for name in _listed(folder)]
         return [path for path in paths if path.name != _ENTRY]
 
@@ -109,6 +110,48 @@ def build_crate(subject: Subject, folder: Path) -> str:
     return "crate.a"
 
 
+def of_type(kind: str, arguments: Sequence[str]) -> list[str]:
+    """rustc's arguments for another type of crate. A "lib" needs no handler for panics."""
+    return [f"--crate-type={kind}" if each == FLAGS[0] else each for each in arguments]
+
+
+def asks_about_profile(text: str) -> bool:
+    return bool(_PROFILE.search(text))
+
+
+def edited_crate(
+    subject: Subject, folder: Path, texts: Mapping[Path, str], entry: str
+) -> tuple[Path, list[str]]:
+    """A crate's root folder and rustc's arguments, with `texts` in place of those files.
+
+    A file outside the root's folder stays as it is. Each link on the way to any other is replaced
+    first, so that nothing is written to the user's tree.
+    """
+    root, arguments = _lay_out(subject, folder, entry)
+    source = subject.source.resolve()
+    for path, text in texts.items():
+        parts = Path(os.path.relpath(path, source.parent)).parts
+        if parts[0] == "..":
+            continue
+        place = root
+        for part in parts[:-1]:
+            place /= part
+            if place.is_symlink():
+                original = place.readlink()
+                place.unlink()
+                place.mkdir()
+                for each in original.iterdir():
+                    (place / each.name).symlink_to(each)
+        place /= parts[-1]
+        place.unlink()
+        place.write_text(_with_entry(text) if parts == (source.name,) else text)
+    return root, arguments
+
+
+def _with_entry(text: str) -> str:
+    return f'{text}\n::core::include!("../{_ENTRY}");\n'
+
+
 def _lay_out(subject: Subject, folder: Path, entry: str | None = None) -> tuple[Path, list[str]]:
     """The source is the crate's root. Its modules are found beside it, through links. `entry` is
     code of ours for the root's end, in place of the entry point."""
@@ -119,7 +162,7 @@ def _lay_out(subject: Subject, folder: Path, entry: str | None = None) -> tuple[
             (root / path.name).symlink_to(path)
     entry = render("check/entry.rs.j2", subject=subject) if entry is None else entry
     (folder / _ENTRY).write_text(entry)
-    (root / source.name).write_text(f'{read_source(source)}\n::core::include!("../{_ENTRY}");\n')
+    (root / source.name).write_text(_with_entry(read_source(source)))
     has_edition = any(flag.startswith("--edition") for flag in subject.flags)
     flags = [flag for flag in FLAGS if not (has_edition and flag.startswith("--edition"))]
     return root, [*flags, *subject.flags, f"--remap-path-prefix={root}=.", f"./{source.name}"]
