@@ -187,7 +187,8 @@ class Survey:
         if kind in _REUSES or (kind == "MemberExpr" and is_destructor):
             self._refuse(node, "an object that is made or ended by hand")
         elif kind == "GCCAsmStmt" and len({*map(_type, inner)}) > 1:
-            self._refuse(node, "assembly whose operands have different types")
+            if any(each.get("valueCategory") != "prvalue" for each in inner):  # it has an output
+                self._refuse(node, "assembly whose operands have different types")
         elif self._may_elide and not (node.get("isImplicit") or node.get("explicitlyDefaulted")):
             is_copy = kind == "CXXConstructorDecl" and _takes_its_class(node)
             if is_copy or kind == "CXXDestructorDecl":
