@@ -12,6 +12,8 @@ Curve = Sequence[tuple[float, float]]
 """Inputs, each with log2 of the error there."""
 
 _SHOWN_BITS = 12
+_LARGEST_RATIO = 2.0**200
+_MOST_DOTS = 1000
 
 
 def error_plot(
@@ -30,6 +32,23 @@ def error_plot(
     if marks:
         lowest = min([*marks, *(y for _, y in points)])
         axes.set_ylim(max(lowest - 1, min(marks) - _SHOWN_BITS), max(marks) + 1)
+    return _svg(axes)
+
+
+def ratio_plot(curve: Curve, label: str, worst: float | None) -> str:
+    """The curve has each ratio less 1, which runs from 2^-100 at the centre to 1 in the tails. So
+    the scale is logarithmic on both sides of zero."""
+    axes = _axes("output", f"{label} / ideal probability, less 1")
+    points = [(x, max(min(y, _LARGEST_RATIO), -1.0)) for x, y in curve]
+    sizes = sorted(abs(y) for _, y in points if abs(y) > 1 / _LARGEST_RATIO**2) or [1.0]
+    axes.set_yscale("symlog", base=2, linthresh=2 ** math.floor(math.log2(sizes[len(sizes) // 20])))
+    axes.yaxis.get_major_locator().set_params(numticks=9)
+    axes.axhline(0, color="gray", linewidth=1)
+    style = "." if len(points) < _MOST_DOTS else "-"
+    axes.plot(*zip(*points, strict=True), style, linewidth=0.5, label=f"{label} over ideal")
+    for point in (point for point in points if point[0] == worst):
+        axes.plot(*point, "o", color="black", fillstyle="none", label="furthest off")
+        break
     return _svg(axes)
 
 

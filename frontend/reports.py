@@ -8,7 +8,7 @@ from galactics.core.numbers.domain import Shown
 from galactics.core.numbers.problem import EXHAUSTED
 from galactics.core.specs.spec import MARK
 from galactics.pipeline.results import Audit, Verification
-from galactics.plots import Curve, error_plot
+from galactics.plots import Curve, error_plot, ratio_plot
 from galactics.tables import Table, audit_table, budget_table, certificate_table
 from galactics.templates import render
 from galactics.verify.certify.evidence import Evidence
@@ -42,16 +42,21 @@ def certificate_report(result: Verification, evidence: Evidence) -> str:
     return _page(title, result.verdict, [*result.findings, *result.notes], tables, figures, request)
 
 
-def audit_report(result: Audit | ConstantTime, curve: Curve) -> str:
-    if isinstance(result, ConstantTime):
-        return _constant_time_report(result)
+def _audit_plot(result: Audit, curve: Curve) -> str:
+    if result.of_a_sampler:
+        output = float(str(result.worst_input)) if result.worst_input and not result.tests else None
+        return ratio_plot(curve, "observed" if result.tests else "realised", output)
     label = _RUN if result.method == EXHAUSTED else "error at sampled inputs"
     worst = _worst(result.worst_other_input or result.worst_input, result.attained_bits)
     if result.worst_row is not None:
         label, worst = "each row's share of the error", curve[result.worst_row]
-    figures = (
-        {result.function: error_plot(curve, label, result.claimed_bits, worst)} if curve else {}
-    )
+    return error_plot(curve, label, result.claimed_bits, worst)
+
+
+def audit_report(result: Audit | ConstantTime, curve: Curve) -> str:
+    if isinstance(result, ConstantTime):
+        return _constant_time_report(result)
+    figures = {result.function: _audit_plot(result, curve)} if curve else {}
     tables = {"Precision": audit_table(result)}
     if result.compiler is not None:
         build = [("compiler", result.compiler), ("flags", " ".join(result.flags))]

@@ -1,5 +1,6 @@
 """Results as rows of text, for both the terminal and the reports."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,8 @@ from galactics.pipeline.results import (
     LeakStudy,
     Sweep,
 )
+
+_SMALL_EXCESS = 2.0**-12
 
 
 @dataclass(frozen=True)
@@ -78,12 +81,14 @@ def budget_table(certificate: Mapping[str, Any]) -> Table:
 
 
 def audit_table(audit: Audit) -> Table:
-    limit = "exactly"
+    limit = ", exactly" * (audit.error == "exact")
     if audit.claimed_ulps:
-        limit = f"{audit.claimed_ulps:g} ulps"
+        limit = f", {audit.claimed_ulps:g} ulps"
     elif audit.claimed_bits is not None:
-        limit = f"{audit.measure or f'{audit.error} error'}, {audit.claimed_bits:g} bits"
-    rows = [("claim", f"{audit.function}, {limit}")]
+        limit = f", {audit.measure or f'{audit.error} error'}, {audit.claimed_bits:g} bits"
+    rows = [("claim", audit.function + limit)]
+    if audit.of_a_sampler:
+        return Table((), rows + _sampler_rows(audit))
     if audit.worst_row is not None:
         least = f"{bits(audit.proved_bits)}, {audit.method}" if audit.bounded else "no bound"
         costliest = f"{audit.worst_row}, whose value is {audit.worst_input}"
@@ -104,6 +109,32 @@ def audit_table(audit: Audit) -> Table:
     return Table((), rows)
 
 
+def _sampler_rows(audit: Audit) -> list[tuple[str, str]]:
+    rows = [("finding", audit.finding or ""), ("in the way", audit.obstacle or "")]
+    if audit.tests:
+        rows = [("samples", f"{audit.inputs:,}, {audit.method}")]
+        rows += [(each.name, f"p = {each.p_value:.2g}") for each in audit.tests]
+    elif audit.acceptance is not None:
+        rows.append(("bits", f"{bits(audit.proved_bits)}, proved" if audit.bounded else "no bound"))
+        rows.append(("acceptance", f"{audit.acceptance:.6g}"))
+        several = audit.loops if len(audit.loops) > 1 else ()
+        rows += [(f"  loop at {each.place}", f"{each.acceptance:.6g}") for each in several]
+    if audit.worst_input:
+        rows.append(("furthest off", _furthest_off(audit)))
+    rows.append(("likely cause", audit.likely_cause or ""))
+    return [row for row in rows if row[1]]
+
+
+def _furthest_off(audit: Audit) -> str:
+    ratio, excess = audit.worst_ratio, audit.worst_excess
+    if not ratio:
+        return f"{audit.worst_input}{', which it never gives' * (ratio == 0)}"
+    shown = f"{ratio:.6g}"
+    if excess and abs(excess) < _SMALL_EXCESS:
+        shown = f"1 {'+' if excess > 0 else '-'} 2^{math.log2(abs(excess)):.2f}"
+    return f"{audit.worst_input}, at {shown} times its ideal probability"
+
+
 def summary(audited: Audited) -> str:
     """One line on why a claim has its verdict."""
     result = audited.result
@@ -111,13 +142,17 @@ def summary(audited: Audited) -> str:
         return " ".join(str(audited.failure).split())
     if isinstance(result, ConstantTime):
         return "; ".join(map(str, (*result.findings, *result.not_followed)[:3])) or "constant time"
-    figure = "exact" if result.error == "exact" else f"{bits(result.proved_bits)} bits"
+    figure = "exact" if result.proved_bits is None else f"{bits(result.proved_bits)} bits"
+    figure = "exact" if result.error == "exact" and not result.of_a_sampler else figure
     if result.proved_ulps is not None:
         figure = f"at most {result.proved_ulps} ulps"
     if result.verdict == "holds":
         return f"{figure}, {result.method}"
     if result.verdict == "undecided":
         return result.obstacle or "the error is too close to the claim to tell them apart"
+    if result.of_a_sampler:
+        parts = [f"{figure} at {result.worst_input}"] * (result.attained_bits is not None)
+        return result.finding or ": ".join([*parts, result.likely_cause or "no usual cause"])
     place = as_text(result.worst_input)
     if result.finding:
         return result.finding if place in result.finding else f"{result.finding}, at {place}"

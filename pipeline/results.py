@@ -122,8 +122,10 @@ class Audit:
     For a table, `worst_row` costs most, and `worst_input` is its value. `holds_as` is another
     reading under which a false claim holds, and `security_left` is in bits.
 
+    `of_a_sampler` is set for a whole sampler and for samples.
     For a sampler, `worst_input` is the output that costs most, and `worst_ratio` its realised over
-    its ideal probability. `acceptance` is that of the outermost of its `loops`.
+    its ideal probability. `worst_excess` is that less 1, since the ratio may round to 1. Both are
+    None where they are too large for a float. `acceptance` is that of the outermost of its `loops`.
     For samples, `inputs` counts them, and `tests` has the outcome of each statistical test.
     """
 
@@ -150,7 +152,9 @@ class Audit:
     worst_row: int | None = None
     holds_as: str | None = None
     security_left: float | None = None
+    of_a_sampler: bool = False
     worst_ratio: float | None = None
+    worst_excess: float | None = None
     likely_cause: str | None = None
     acceptance: float | None = None
     loops: tuple[RejectionLoop, ...] = ()

@@ -58,6 +58,7 @@ def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audi
         attained_bits=None,
         worst_input="",
         inputs=evidence.size,
+        of_a_sampler=True,
         measure=None if bits is None else str(measure),
         tests=tuple(StatisticalTest(name, o.p_value, o.detail) for name, o in outcomes.items()),
         notes=(_reach(evidence, allowance),),

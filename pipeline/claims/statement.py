@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from galactics.verify.bounds.enclosure import Enclosure
 
 Curve = Callable[[], list[tuple[float, float]]]
-"""Inputs, and log2 of the error at each. It is worked out only for a report."""
+"""Inputs, and log2 of the error at each. For a sampler: outputs, and the realised over the ideal
+probability of each, less 1. It is worked out only for a report."""
 
 
 @contextmanager

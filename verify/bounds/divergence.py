@@ -1,14 +1,16 @@
-"""How far a table's distribution P is from a Gaussian Q, in ball arithmetic.
+"""How far the distribution P of a table or a sampler is from its ideal Q, in ball arithmetic.
 
 R - 1 can be 2^-250 while the terms of its sum are near 1, so the precision follows the width.
 """
 
 import math
 from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, lru_cache
 
+from galactics.core.distributions.finite import Finite
 from galactics.core.distributions.gaussians import Gaussian, Measure
 from galactics.core.distributions.tables import ScannedTable
 from galactics.core.numbers.numeric import value_of
@@ -66,6 +68,12 @@ def ideal_for(gaussian: Gaussian, bits: int) -> Ideal:
     return Ideal(gaussian, 2 * bits + _SPARE_BITS)
 
 
+def probabilities_of(ideal: Gaussian | Finite, bits: int) -> Callable[[int], Ball]:
+    if isinstance(ideal, Gaussian):
+        return cache(ideal_for(ideal, bits))
+    return cache(lambda z: arithmetic(2 * bits + _SPARE_BITS).ball(ideal.probability(z)))
+
+
 @dataclass(frozen=True)
 class Distance:
     """`error` is infinite if the table reaches a value that the ideal does not. `costs` has each
@@ -80,11 +88,14 @@ class Distance:
         return self.costs.index(max(self.costs))
 
     def enclosure(self, table: ScannedTable) -> Enclosure:
-        worst, error = str(table.first + self.worst_row), self.error
-        if not error.is_finite():
-            return Enclosure(math.inf, 0, error, worst)
-        scale = 0 if error.is_zero() else math.floor(magnitude(error))
-        return Enclosure(above(error >> scale), scale, error.below_abs(), worst)
+        return enclosure_of(self.error, table.first + self.worst_row)
+
+
+def enclosure_of(error: Ball, worst: int) -> Enclosure:
+    if not error.is_finite():
+        return Enclosure(math.inf, 0, error, str(worst))
+    scale = 0 if error.is_zero() else math.floor(magnitude(error))
+    return Enclosure(above(error >> scale), scale, error.below_abs(), str(worst))
 
 
 def distance(table: ScannedTable, ideal: Ideal, measure: Measure) -> Distance:
@@ -93,9 +104,23 @@ def distance(table: ScannedTable, ideal: Ideal, measure: Measure) -> Distance:
     for row, weight in enumerate(table.weights):
         for sign in signs:
             weights[sign * (table.first + row)] += weight
-    pairs = {z: (ball(w) >> table.bits + table.signed, ideal(z)) for z, w in weights.items() if w}
+    realised = {z: ball(w) >> table.bits + table.signed for z, w in weights.items() if w}
+    error, shares, cut_share = divergence(realised, ideal, measure)
+    costs = []
+    for row in range(len(table.weights)):
+        values = {sign * (table.first + row) for sign in signs}
+        costs.append(log2_of(sum((shares[z] for z in values if z in shares), ball(0))))
+    return Distance(error, costs, log2_of(cut_share))
+
+
+def divergence(
+    realised: Mapping[int, Ball], ideal: Callable[[int], Ball], measure: Measure
+) -> tuple[Ball, dict[int, Ball], Ball]:
+    """The error, each listed value's share of it, and that of all the other values together."""
+    pairs = {z: (p, ideal(z)) for z, p in realised.items()}
     cut = 1 - sum(q for _, q in pairs.values())
-    order = None if measure.order is None else ideal.rings.ball(measure.order)
+    ball = cut.parent()
+    order = None if measure.order is None else arithmetic(ball.precision()).ball(measure.order)
     shares = {z: _share(p, q, measure, order) for z, (p, q) in pairs.items()}
     cut_share = cut * _share(ball(0), ball(1), measure, order)
     error = sum(shares.values(), cut_share)
@@ -106,11 +131,7 @@ def distance(table: ScannedTable, ideal: Ideal, measure: Measure) -> Distance:
     elif measure.error == "renyi" and order is not None:
         # The shares add up to (sum of P^a / Q^(a-1) - 1) / (a - 1), or at order 1 to log R.
         error = (error if order == 1 else (error * (order - 1)).log1p() / (order - 1)).expm1()
-    costs = []
-    for row in range(len(table.weights)):
-        values = {sign * (table.first + row) for sign in signs}
-        costs.append(_log2(sum((shares[z] for z in values if z in shares), ball(0))))
-    return Distance(error, costs, _log2(cut_share))
+    return error, shares, cut_share
 
 
 def _share(p: Ball, q: Ball, measure: Measure, order: Ball | None) -> Ball:
@@ -128,7 +149,7 @@ def _share(p: Ball, q: Ball, measure: Measure, order: Ball | None) -> Ball:
     return q if p.is_zero() else (q * (p / q) ** order - q - order * (p - q)) / (order - 1)
 
 
-def _log2(ball: Ball) -> float:
+def log2_of(ball: Ball) -> float:
     return magnitude(ball) if ball.is_finite() else math.inf
 
 

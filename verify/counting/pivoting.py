@@ -5,7 +5,6 @@ a candidate is kept has the fewest values and so goes first, and then either tha
 the later ones drop out.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
@@ -87,9 +86,14 @@ class _Pivoting:
         """The roots on each row of the one lane that is left."""
         if not inputs:
             return {Program((), roots).results()[1:]: Mass(mpq(1), self._anything)}
-        lane, positions = self._places[inputs[0].value][0], [self._places[x.value][1] for x in inputs]
+        lane, positions = (
+            self._places[inputs[0].value][0],
+            [self._places[x.value][1] for x in inputs],
+        )
         rows, found = self._rows(lane, given), Tally()
-        values = Program(tuple(inputs), roots).runs([[row[k] for k in positions] for row, _ in rows])
+        values = Program(tuple(inputs), roots).runs(
+            [[row[k] for k in positions] for row, _ in rows]
+        )
         outcomes = zip(*(values[root] for root in roots), strict=True)
         for (is_met, *outcome), (_, mass) in zip(outcomes, rows, strict=True):
             if is_met:

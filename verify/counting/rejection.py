@@ -54,8 +54,14 @@ def realised(rounds: Rounds, graph: SamplerGraph, counter: Counter) -> Realised:
 def _solved(loop: Loop, inner: list[SolvedLoop], g: SamplerGraph, counter: Counter) -> SolvedLoop:
     used = [loop.retry, *(op for each in inner for op in (each.loop.entry, *each.state))]
     state = _earlier(used, loop.first_input)
-    entries, retries = counter.tally(loop.entry, state), _weighted(loop.retry, state, inner, g, counter)
-    exits = {key: 1 - retries[key][0] / p if key in retries else mpq(1) for key, (p, _) in entries.items()}
+    entries, retries = (
+        counter.tally(loop.entry, state),
+        _weighted(loop.retry, state, inner, g, counter),
+    )
+    exits = {
+        key: 1 - retries[key][0] / p if key in retries else mpq(1)
+        for key, (p, _) in entries.items()
+    }
     if not all(exits.values()):
         raise OutOfReach("a loop that may never end").at(loop.place)
     rounds = sum(p / exits[key] for key, (p, _) in entries.items())

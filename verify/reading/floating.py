@@ -70,7 +70,7 @@ class FloatingPoint:
         self, graph: Graph, hazard: Callable[[Operation, str], None], contracts: bool
     ) -> None:
         self.g, self._hazard, self._contracts = graph, hazard, contracts
-        self.sums = 0
+        self.sums, self.has_sums = 0, False
 
     def arithmetic(self, op: str, a: Operation, b: Operation) -> Operation:
         if op == "fdiv":
@@ -170,7 +170,7 @@ class FloatingPoint:
         return self.g.unfolded("fmul", a, b, value=1)
 
     def _sum(self, a: Operation, b: Operation, contracts: bool) -> Operation:
-        self.sums += contracts
+        self.sums, self.has_sums = self.sums + contracts, True
         return self.g.make("fadd", a, b, value=self.sums if contracts else 0)
 
     def _horizontal_sums(self, a: tuple[Operation, ...], b: tuple[Operation, ...]) -> Value:

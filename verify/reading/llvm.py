@@ -154,9 +154,16 @@ class Module:
                 raise Unsupported(f"assembly or the like outside any function: {line[:60]}")
         # The line that declares or defines each function.
         self.prototypes = {
-            found[1]: found[0] for found in re.finditer(rf"(?m)^de(?:clare|fine) [^@]*({NAME}).*", text)
+            found[1]: found[0]
+            for found in re.finditer(rf"(?m)^de(?:clare|fine) [^@]*({NAME}).*", text)
         }
         self.weak = set(re.findall(rf"(?m)^declare [^@]*\bextern_weak [^@]*({NAME})", text))
+
+    @property
+    def may_use_fma(self) -> bool:
+        """Whether any function is compiled for a processor that can fuse a product with a sum."""
+        features = re.findall(r'"target-features"="([^"]*)"', " ".join(self._groups.values()))
+        return any(re.search(r"\+(fma|avx512|neon|fp-armv8)", each) for each in features)
 
     def signature(self, function: Function) -> tuple[list[tuple[str, Type]], str]:
         """Its parameters, and its promise."""

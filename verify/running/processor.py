@@ -45,3 +45,8 @@ def _defined(_command: tuple[str, ...], flags: tuple[str, ...]) -> frozenset[str
         except CompileError:  # which the build itself will report, if the flags are the user's
             return frozenset()
     return frozenset(re.findall(r"#define (\w+)", text))
+
+
+def supports(feature: str) -> bool:
+    """Whether this processor has a feature, by its name for `__builtin_cpu_supports`."""
+    return f"__{feature.upper().replace('.', '_')}__" in _macros("-march=native")

@@ -1,0 +1,75 @@
+"""A claim about a whole sampler: finding the function, and how it is called."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from galactics.core.campaign import Campaign
+from galactics.core.claims.sampler import SamplerClaim, SamplerCode
+from galactics.core.errors import BadInput
+from galactics.pipeline.claims.locating import fixed_argument, located
+from galactics.pipeline.claims.provenance import provenance
+from galactics.pipeline.claims.statement import Curve, naming
+from galactics.pipeline.claims.types import typed
+from galactics.pipeline.results import Audit
+from galactics.verify.reading.generators import find_generators
+from galactics.verify.reading.signature import read_prototype
+from galactics.verify.running.processor import check_processor
+from galactics.verify.running.subject import Argument, Handle, Output, Subject
+
+_WORDS: dict[str, Argument] = {
+    "context": Handle("context"),
+    "fill": Handle("fill"),
+    "&result": Output(judged=True),
+    "&_": Output(judged=False),
+}
+
+
+def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audit, Curve]:
+    claim = SamplerClaim.of(data, path)
+    with naming(path):
+        _ = claim.ideal, claim.measure, claim.claimed_bits
+        subject = _subject(claim.sampler, path.parent)
+    check_processor(subject)
+    subject = _typed(subject)
+    with naming(path):
+        generators = find_generators(subject, claim.sampler.generators)
+
+    from galactics.pipeline.claims.counting import decide
+
+    return decide(claim, subject, generators, provenance(subject, path.parent), campaign)
+
+
+def _subject(code: SamplerCode, folder: Path) -> Subject:
+    subject = located(code, folder)
+    if subject.language == "rust":
+        raise BadInput(
+            "[sampler] reads C and C++. For a sampler in Rust, audit its table by symbol, "
+            "or test its output with [samples]."
+        )
+    if code.arguments.count("&result") > 1:
+        raise BadInput('only one of the arguments can be "&result"; the others are "&_"')
+    arguments = (_WORDS.get(text) or fixed_argument(text, [*_WORDS]) for text in code.arguments)
+    return replace(subject, arguments=tuple(arguments))
+
+
+def _typed(subject: Subject) -> Subject:
+    """A null pointer stands for each handle while the types are read."""
+    given = subject.arguments
+    plain = tuple(0 if isinstance(each, Handle) else each for each in given)
+    subject = typed(replace(subject, arguments=plain), [], None)
+    if subject.output.is_float:
+        raise BadInput(
+            f"{subject.symbol} gives a {subject.output}, and a sample is an integer. "
+            "Audit a wrapper that converts it."
+        )
+    handles = {k: each for k, each in enumerate(given) if isinstance(each, Handle)}
+    for k, parameter in enumerate((handles and read_prototype(subject)) or ()):
+        if k in handles and parameter.type.known and not parameter.passing:
+            raise BadInput(
+                f'argument {k + 1} of {subject.symbol} is a number, and "{handles[k].name}" '
+                "is a pointer"
+            )
+    arguments = (handles.get(k, each) for k, each in enumerate(subject.arguments))
+    return replace(subject, arguments=tuple(arguments))
