@@ -142,6 +142,8 @@ bench: build/tools all
 	$(BIN)/python bench/exhaustion.py
 	$(BIN)/python bench/constant_time.py
 	$(BIN)/python bench/contracts.py
+	$(BIN)/python bench/sampler_audits.py
+	$(BIN)/python bench/samples.py
 	$(BIN)/python bench/sollya.py
 
 # Needs Gappa and Sollya.

@@ -92,8 +92,8 @@ def _completed(subject: Subject, inputs: Sequence[Type | None], output: Type | N
                 )
             spelling = str(_supported(own, f"{place} points to")) if is_rust else own.spelling
             argument = Output(argument.judged, spelling, own.known, parameter.passing == "&")
-        elif is_rust and own.known in _FLOATS.values() and own.holds(argument):
-            argument = float(argument)
+        elif is_rust and own.known in _FLOATS.values() and isinstance(argument, int):
+            argument = float(argument) if own.holds(argument) else argument
         fitted.append(argument)
     if returned is not None and output is None:
         output = _supported(returned, f"{name} returns")

@@ -118,7 +118,7 @@ def divergence(
 ) -> tuple[Ball, dict[int, Ball], Ball]:
     """The error, each listed value's share of it, and that of all the other values together."""
     pairs = {z: (p, ideal(z)) for z, p in realised.items()}
-    cut = 1 - sum(q for _, q in pairs.values())
+    cut: Ball = 1 - sum(q for _, q in pairs.values())
     ball = cut.parent()
     order = None if measure.order is None else arithmetic(ball.precision()).ball(measure.order)
     shares = {z: _share(p, q, measure, order) for z, (p, q) in pairs.items()}

@@ -5,7 +5,7 @@ diagrams give the least and the greatest bits that lead to each output, and othe
 """
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from galactics.core.programs.rounds import Rounds
@@ -83,9 +83,9 @@ class SecondOpinion:
         return [each for _, each in aimed] + [each for each in others if each.result is not None]
 
     def _started(self, witness: Witness, filler: bool | None) -> Recording:
-        prefer: Callable[[], bool] = lambda: (
-            self._source.random() < 0.5 if filler is None else filler
-        )
+        def prefer() -> bool:
+            return self._source.random() < 0.5 if filler is None else filler
+
         return self._recorder.started(witness.example(self._d, prefer), filler)
 
     def _disagreement(self, tapes: Tapes, what: str) -> Unsupported:

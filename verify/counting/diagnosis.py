@@ -97,9 +97,8 @@ def _cut(c: Comparison) -> Iterator[Explanation]:
         # A scan does not draw again. It gives the rest of the tail to its last row, or its first.
         lost = 1 - sum(map(c.wanted, inside))
         for rows in ([least, most], [most], [least], [c.mode]):
-            extra = {z: lost / len(rows) for z in rows}
-            table = {z: c.wanted(z) + extra.get(z, 0) for z in inside}
-            yield cut._replace(wanted=lambda z, table=table: table.get(z, c.ball(0)))  # type: ignore[misc]
+            more = {z: 1 + lost / len(rows) / c.wanted(z) for z in rows}
+            yield _scaled(c, cut.cause, inside | more, others=0)
 
 
 def _other_kinds(c: Comparison) -> Iterator[Explanation]:
@@ -126,9 +125,8 @@ def _two_levels(c: Comparison, remainders: Sequence[str]) -> Iterator[Explanatio
         return
     high, low = (ratios[max(side, key=c.exact.__getitem__)] for side in sides)
     favoured = {z for z, r in ratios.items() if 2 * r > high + low}
-    gap = f"2^{log2_of((high - low) / (1 + low)):.1f}"
-    cause = f"a modulo bias: some values are drawn more often than the others, by a part in {gap}"
-    cause = cause.replace("a part in 2^-", "one part in 2^").replace("a part in", "a share of")
+    gap = log2_of((high - low) / (1 + low))
+    cause = f"a modulo bias: some values are drawn 1 + 2^{gap:.1f} times as often as the others"
     cause += f". There is a remainder at {remainders[0]}" if remainders else ""
     yield _scaled(c, cause, dict.fromkeys(favoured, (1 + high) / (1 + low)))
     if c.ideal.is_symmetric:
@@ -183,7 +181,7 @@ def _other_parameters(c: Comparison, ideal: Gaussian) -> Iterator[Explanation]:
 def _fitted(c: Comparison, ideal: Gaussian) -> tuple[Fraction, Fraction] | None:
     """The sigma and the centre that the realised distribution has, if they are of a usual size."""
     if ideal.distribution == "rounded":  # with Sheppard's correction
-        centre = sum(z * p for z, p in c.realised.items())
+        centre: Ball = sum(z * p for z, p in c.realised.items())
         variance = sum((z - centre) ** 2 * p for z, p in c.realised.items()) - c.ball(1) / 12
     else:  # the logarithm is a parabola, so three values fix it
         step = max(round(value_of(ideal.sigma)), 1)
@@ -194,7 +192,8 @@ def _fitted(c: Comparison, ideal: Gaussian) -> tuple[Fraction, Fraction] | None:
         variance = step**2 / (2 * top - left - right)
         centre = middle + variance * (right - left) / (2 * step)
     width = max(c.exact) - min(c.exact)
-    is_usual = 2.0**-10 < variance < min(width, len(c.exact)) ** 2 and abs(centre - c.mode) < width
+    is_usual = 1 < 1024 * variance < 1024 * min(width, len(c.exact)) ** 2
+    is_usual = is_usual and abs(centre - c.mode) < width
     return (fraction(variance.sqrt().mid()), fraction(centre.mid())) if is_usual else None
 
 

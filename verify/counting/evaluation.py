@@ -1,4 +1,4 @@
-"""Each operation of a sampler as a function of its random bits: as a word of diagrams, or by cases."""
+"""Each operation of a sampler as a function of its random bits: in diagrams, or by cases."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,12 +23,13 @@ def needs_cases(op: Operation) -> bool:
     if op.op in PRODUCTS:
         return not any(a.op == "constant" and is_simple_factor(a.value, a.width) for a in op.args)
     if op.op in DIVISIONS:
-        return op.args[1].op != "constant" or _is_small_remainder(op.op, op.args[1].value)
+        return op.args[1].op != "constant" or _is_small_remainder(op, op.args[1].value)
     return op.op in FLOATS or op.op in FROM_FLOATS
 
 
-def _is_small_remainder(op: str, modulus: int) -> bool:
-    return op in ("urem", "srem") and modulus.bit_count() > 1 and modulus <= _MAX_MODULUS
+def _is_small_remainder(op: Operation, modulus: int) -> bool:
+    is_small = modulus <= _MAX_MODULUS and modulus < 2 ** (op.width - 1)
+    return op.op in ("urem", "srem") and modulus.bit_count() > 1 and is_small
 
 
 class Evaluation:
@@ -128,12 +129,11 @@ class Evaluation:
 
     def _by_cases(self, op: Operation) -> None:
         a, b = op.args[0], op.args[-1]
-        if b.op == "constant" and _is_small_remainder(op.op, b.value) and a not in self._cases:
-            if b.value < 2 ** (b.width - 1):
-                word, is_signed = self._word(a), op.op == "srem"
-                self._cases[op] = cases.remainders(self.diagrams, word, b.value, is_signed)
-                return
-        self._cases[op] = self._each_case(op, [self._split(arg) for arg in op.args])
+        if b.op == "constant" and _is_small_remainder(op, b.value) and a not in self._cases:
+            word, is_signed = self._word(a), op.op == "srem"
+            self._cases[op] = cases.remainders(self.diagrams, word, b.value, is_signed)
+        else:
+            self._cases[op] = self._each_case(op, [self._split(arg) for arg in op.args])
 
     def _each_case(self, op: Operation, operands: Sequence[Cases]) -> Cases:
         partition = self._common(operands)
@@ -170,7 +170,7 @@ class Evaluation:
         for cell, value in zip(others.partition.cells, others.values, strict=True):
             if op.op in PRODUCTS and not is_simple_factor(value, len(x)):
                 raise error
-            if _is_small_remainder(op.op, value) and value < 2 ** (len(x) - 1):
+            if _is_small_remainder(op, value):
                 own = cases.word_of(d, cases.remainders(d, x, value, op.op == "srem"), op.width)
             else:
                 own = circuits.apply(op.op, 0, op.width, x, d.constant(value, len(x)))

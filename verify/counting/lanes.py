@@ -55,7 +55,7 @@ class Lanes:
         glue = {op for op in late if joins_islands(self._support(op))}
         used = [*(arg for op in late if op in glue for arg in op.args), *roots]
         columns = [op for op in dict.fromkeys(used) if op not in glue and op.op != "constant"]
-        lanes = [(op,) for op in columns if not self._support(op)]
+        lanes: list[Lane] = [(op,) for op in columns if not self._support(op)]
         for mask in filter(None, _merged(map(self._support, columns))):
             lanes.append(tuple(op for op in columns if self._support(op) & mask))
         return lanes if len(lanes) >= _FEWEST else []

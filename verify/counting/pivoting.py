@@ -68,7 +68,7 @@ class _Pivoting:
         for x in inputs:
             lane = self._places[x.value][0]
             options[x] = self._groups(x.value, self._about([lane], given))
-        fixed = {x: g.constant(*own, width=x.width) for x, own in options.items() if len(own) == 1}
+        fixed = {x: g.constant(min(own), x.width) for x, own in options.items() if len(own) == 1}
         if fixed:
             return self.tally(g.rewritten(roots, fixed), given)
         pivot, found = min(inputs, key=lambda x: len(options[x])), Tally()

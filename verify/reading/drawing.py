@@ -132,6 +132,7 @@ class DrawingReader(Reader):
 
     def _draw(self, number: int, symbol: str, *args: Value) -> Value:
         g, generator, others = self.graph, self._generators[number], list(args)
+        result: Value
         if generator.buffer is None:
             (word,) = self._fresh(number, generator.bits, 1)
             result = g.resized(word, self._returned_width(symbol))

@@ -187,7 +187,7 @@ class SamplerReader(DrawingReader):
         """Record a retry where the state is that of the visit, and take that off the path.
 
         Memory that changes while the registers stay is taken for scratch space, such as a buffer
-        that was zeroed before the loop. It is forgotten, so that the next round can repeat this one.
+        that was zeroed before the loop. It is forgotten, so that the next round can repeat this.
         """
         g = self._g
         same = g.all_of(self._is_same(*pair) for pair in changes.registers)
