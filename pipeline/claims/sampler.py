@@ -1,5 +1,6 @@
 """A claim about a whole sampler: finding the function, and how it is called."""
 
+import gc
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from galactics.core.campaign import Campaign
 from galactics.core.claims.sampler import SamplerClaim, SamplerCode
 from galactics.core.errors import BadInput
+from galactics.core.numbers.fixed_point import IntegerType
 from galactics.pipeline.claims.locating import fixed_argument, located
 from galactics.pipeline.claims.provenance import provenance
 from galactics.pipeline.claims.statement import Curve, naming
@@ -15,6 +17,7 @@ from galactics.pipeline.claims.types import typed
 from galactics.pipeline.results import Audit
 from galactics.verify.reading.generators import find_generators
 from galactics.verify.reading.signature import read_prototype
+from galactics.verify.running.building import check_call
 from galactics.verify.running.processor import check_processor
 from galactics.verify.running.subject import Argument, Handle, Output, Subject
 
@@ -38,24 +41,30 @@ def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audi
 
     from galactics.pipeline.claims.counting import decide
 
-    return decide(claim, subject, generators, provenance(subject, path.parent), campaign)
+    found = decide(claim, subject, generators, provenance(subject, path.parent), campaign)
+    gc.collect()  # the diagrams may hold a gigabyte, which Python does not know of
+    return found
 
 
 def _subject(code: SamplerCode, folder: Path) -> Subject:
     subject = located(code, folder)
-    if subject.language == "rust":
-        raise BadInput(
-            "[sampler] reads C and C++. For a sampler in Rust, audit its table by symbol, "
-            "or test its output with [samples]."
-        )
     if code.arguments.count("&result") > 1:
         raise BadInput('only one of the arguments can be "&result"; the others are "&_"')
-    arguments = (_WORDS.get(text) or fixed_argument(text, [*_WORDS]) for text in code.arguments)
-    return replace(subject, arguments=tuple(arguments))
+    arguments = [_WORDS.get(text) or fixed_argument(text, [*_WORDS]) for text in code.arguments]
+    if subject.language == "rust":
+        if Output in map(type, arguments):
+            raise BadInput("a sampler in Rust returns its sample. Audit a wrapper that does.")
+        # Rust converts nothing, so a float is written with a point there.
+        pairs = zip(arguments, code.arguments, strict=True)
+        arguments = [float(x) if isinstance(x, int) and "." in text else x for x, text in pairs]
+    return replace(subject, arguments=tuple(arguments), is_sampler=True)
 
 
 def _typed(subject: Subject) -> Subject:
     """A null pointer stands for each handle while the types are read."""
+    if subject.language == "rust":  # whose entry point takes any integer
+        check_call(subject := replace(subject, output=IntegerType(128, signed=True)))
+        return subject
     given = subject.arguments
     plain = tuple(0 if isinstance(each, Handle) else each for each in given)
     subject = typed(replace(subject, arguments=plain), [], None)

@@ -145,12 +145,9 @@ def _knuth_yao():
 int sample(void)
 {{
     for (;;) {{
-        unsigned bits = next_u8();
+        unsigned bits = next_u16();
         int distance = 0;
         for (int column = 0; column < 16; column++) {{
-            if (column == 8) {{
-                bits = next_u16();
-            }}
             distance = 2 * distance + (int)(bits & 1);
             bits >>= 1;
             for (int row = 6; row >= 0; row--) {{
@@ -227,7 +224,7 @@ int16_t sample(void)
         {"randombytes": 3},
     ),
     "a Knuth-Yao walk": Specimen(
-        _knuth_yao(), _near(1.5, 13, distribution="half"), {"next_u8": 1, "next_u16": 2}
+        _knuth_yao(), _near(1.5, 13, distribution="half"), {"next_u16": 2}
     ),
     "a lazy comparison": Specimen(
         f"""static const uint16_t keep[] = {listed(int(weight(z, 1.5) * 65535) for z in range(9))};

@@ -49,6 +49,10 @@ class Comparison:
         )
 
     @cached_property
+    def is_within_support(self) -> bool:
+        return not any(self.wanted(z).is_zero() for z in self.exact)
+
+    @cached_property
     def worst(self) -> int:
         """The value with the largest share of the error. Of equals, the nearest to the mode."""
         costs = {z: log2_of(share) for z, share in self._shares.items()}

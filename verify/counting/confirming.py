@@ -6,7 +6,6 @@ diagrams give the least and the greatest bits that lead to each output, and othe
 
 import random
 from collections.abc import Sequence
-from dataclasses import replace
 
 from galactics.core.programs.rounds import Rounds
 from galactics.verify.counting.diagrams import Diagrams
@@ -31,17 +30,21 @@ class Crash(Exception):
 
 class SecondOpinion:
     def __init__(
-        self, subject: Subject, generators: Sequence[Generator], rounds: Rounds, d: Diagrams
+        self,
+        builds: Sequence[Subject],
+        generators: Sequence[Generator],
+        rounds: Rounds,
+        d: Diagrams,
     ) -> None:
-        self._subject, self._generators, self._d = subject, generators, d
+        self._builds, self._generators, self._d = builds, generators, d
         self._source = random.Random(0)
         self._recorder = Recorder(rounds, 1 + len(generators), self._source)
 
     def of_a_count(self, realised: Realised) -> int:
-        """Return how many calls were compared, in a build with sanitizers and in one without."""
+        """Return how many calls were compared, in each of the builds."""
         recordings = self._recordings(realised)
-        for watched in (True, False):
-            executable = build_replay(replace(self._subject, watched=watched), self._generators)
+        for subject in self._builds:
+            executable = build_replay(subject, self._generators)
             found = replay(executable, [[*map(bytes, each.tapes)] for each in recordings])
             if isinstance(found, Fault):
                 tapes = [*map(bytes, recordings[found.word].tapes)]
@@ -58,7 +61,7 @@ class SecondOpinion:
         """Raise the crash, if the compiled sampler shows one on the way to the hazard."""
         recordings = [self._started(witness, filler) for filler in (False, True, None)]
         self._recorder.play(recordings, most_retries=0)
-        executable = build_replay(self._subject, self._generators)
+        executable = build_replay(self._builds[0], self._generators)
         for each in recordings:
             spare = self._source.randbytes(_SPARE_BYTES)
             found = replay(executable, [[bytes(tape) + spare for tape in each.tapes]])

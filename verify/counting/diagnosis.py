@@ -24,6 +24,7 @@ from galactics.verify.counting.comparison import Comparison
 
 _LEAST_GAIN = 8  # bits, for an explanation that does not by itself bring the claim within reach
 _FEW_UNITS = 4
+_MOST_BIAS = 0.001  # as log2: a remainder gives no value more than twice as often as another
 _CONVENTIONS = {
     "it is taken as the parameter s of exp(-pi x^2 / s^2)": 1 / math.sqrt(2 * math.pi),
     "it is the parameter s of exp(-pi x^2 / s^2), and not the deviation": math.sqrt(2 * math.pi),
@@ -40,6 +41,8 @@ class Explanation(NamedTuple):
 
 def likely_cause(c: Comparison, bits: Fraction | None, remainders: Sequence[str]) -> str | None:
     """`bits` is None for an exact claim, and `remainders` are the lines that take one."""
+    if len(c.exact) == 1:
+        return f"it always gives {min(c.exact)}"
     enough, before = -float(c.bits if bits is None else bits), log2_of(c.error)
     best, cause = min(before, 0) - _LEAST_GAIN, None
     for each in _explanations(c, remainders):
@@ -57,10 +60,14 @@ def _explanations(c: Comparison, remainders: Sequence[str]) -> Iterator[Explanat
     yield from _one_value(c)
     yield from _cut(c)
     yield from _other_kinds(c)
-    yield from _two_levels(c, remainders)
+    if remainders:
+        yield from _two_levels(c, f". There is a remainder at {remainders[0]}")
     if isinstance(c.ideal, Gaussian):
         yield from _off_by_one(c)
         yield from _other_parameters(c, c.ideal)
+    yield from _sign(c)
+    yield from _one_entry(c)
+    yield from _two_levels(c, "")
 
 
 def _scaled(c: Comparison, cause: str, factors: Mapping[int, Ball], others: int = 1) -> Explanation:
@@ -89,7 +96,8 @@ def _one_value(c: Comparison) -> Iterator[Explanation]:
 
 def _cut(c: Comparison) -> Iterator[Explanation]:
     least, most = min(c.exact), max(c.exact)
-    if most - least < 2 * len(c.exact) and not isinstance(c.ideal, Uniform):
+    is_whole = least <= c.mode <= most and most - least < 2 * len(c.exact)
+    if is_whole and c.is_within_support and not isinstance(c.ideal, Uniform):
         ends = f"it gives only values from {least} to {most}"
         inside = dict.fromkeys(range(least, most + 1), c.ball(1))
         cut = _scaled(c, f"the tail is cut: {ends}", inside, others=0)
@@ -117,7 +125,7 @@ def _other_kinds(c: Comparison) -> Iterator[Explanation]:
             yield Explanation(cause, c.realised, probabilities_of(other, c.bits))
 
 
-def _two_levels(c: Comparison, remainders: Sequence[str]) -> Iterator[Explanation]:
+def _two_levels(c: Comparison, place: str) -> Iterator[Explanation]:
     """The commonest value on each side of 1 gives its level, since rounding touches that least."""
     ratios = {z: c.realised[z] / c.wanted(z) - 1 for z in c.exact if not c.wanted(z).is_zero()}
     sides = [[z for z, r in ratios.items() if r * sign > 0] for sign in (1, -1)]
@@ -127,8 +135,26 @@ def _two_levels(c: Comparison, remainders: Sequence[str]) -> Iterator[Explanatio
     favoured = {z for z, r in ratios.items() if 2 * r > high + low}
     gap = log2_of((high - low) / (1 + low))
     cause = f"a modulo bias: some values are drawn 1 + 2^{gap:.1f} times as often as the others"
-    cause += f". There is a remainder at {remainders[0]}" if remainders else ""
-    yield _scaled(c, cause, dict.fromkeys(favoured, (1 + high) / (1 + low)))
+    if gap < _MOST_BIAS:
+        yield _scaled(c, cause + place, dict.fromkeys(favoured, (1 + high) / (1 + low)))
+
+
+def _one_entry(c: Comparison) -> Iterator[Explanation]:
+    """An entry is the weight of one magnitude, or the border between two."""
+    z = c.worst
+    for rows in ([z], [z - 1, z], [z, z + 1]):
+        values = {*rows, *(-row for row in rows if c.ideal.is_symmetric)} & c.realised.keys()
+        others = c.exact.keys() - values
+        if len(others) > len(values) and c.is_within_support:
+            usual = max(others, key=c.exact.__getitem__)
+            scale = c.wanted(usual) / c.realised[usual]
+            factors = {x: scale * c.realised[x] / c.wanted(x) for x in values}
+            named = sorted(map(abs, rows) if c.ideal.is_symmetric else rows)
+            where = f"for {named[0]}" if len(rows) == 1 else f"between {named[0]} and {named[1]}"
+            yield _scaled(c, f"one entry of a table is wrong: that {where}", factors)
+
+
+def _sign(c: Comparison) -> Iterator[Explanation]:
     if c.ideal.is_symmetric:
         sums = [sum(p for z, p in c.exact.items() if z * sign > 0) for sign in (1, -1)]
         if all(sums) and sums[0] != sums[1]:
@@ -209,12 +235,15 @@ def _about(name: str, value: Fraction, change: Fraction) -> str:
 def _rounding(c: Comparison) -> str | None:
     unit = _unit(c)
     gaps = {z: abs(p - c.wanted(z)) for z, p in c.realised.items()}
-    if all(gap < _FEW_UNITS * c.as_ball(unit) for gap in gaps.values()):
+    is_coarse = all(gap < _FEW_UNITS * c.as_ball(unit) for gap in gaps.values())
+    if is_coarse and unit < 2.0**-7 and isinstance(c.ideal, Gaussian):
         return (
             "too few random bits, or a table that is rounded the wrong way: each probability is "
             f"a multiple of 2^{log2(Fraction(unit)):.1f}, and none is off by more than a few"
         )
     if approximately(distance := sum(gaps.values()) / 2) < 2.0**-16:
+        if c.excess(c.worst) > 1:
+            return f"its tail is too heavy: the weights or the table are wrong at {c.worst}"
         return (
             "a constant, a table or a polynomial is less precise than the claim needs: "
             f"a probability of 2^{log2_of(distance):.1f} is in the wrong place"

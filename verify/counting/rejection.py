@@ -18,6 +18,7 @@ from galactics.core.programs.rounds import Loop, Rounds, SamplerGraph
 from galactics.verify.counting.counter import Counter
 from galactics.verify.counting.tallies import Mass, Tally, Witness, add
 from galactics.verify.reading.refusals import OutOfReach, Unsupported
+from galactics.verify.reading.rejection import NEVER_ENDS
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _solved(loop: Loop, inner: list[SolvedLoop], g: SamplerGraph, counter: Count
         for key, (p, _) in entries.items()
     }
     if not all(exits.values()):
-        raise OutOfReach("a loop that may never end").at(loop.place)
+        raise OutOfReach(NEVER_ENDS).at(loop.place)
     rounds = sum(p / exits[key] for key, (p, _) in entries.items())
     acceptance = sum(p for p, _ in entries.values()) / rounds
     return SolvedLoop(loop, state, exits, acceptance, next(iter(retries.values())).witness)

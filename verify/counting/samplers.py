@@ -10,9 +10,9 @@ from galactics.core.programs.rounds import Rounds, SamplerGraph
 from galactics.verify.counting.confirming import SecondOpinion
 from galactics.verify.counting.counter import Counter
 from galactics.verify.counting.rejection import SolvedLoop, realised
-from galactics.verify.reading.refusals import OutOfReach, Unsupported
-from galactics.verify.reading.samplers import features_asked, read_sampler
-from galactics.verify.running.processor import supports
+from galactics.verify.reading.refusals import Unsupported
+from galactics.verify.reading.samplers import read_sampler
+from galactics.verify.reading.variants import variants
 from galactics.verify.running.replacing import Generator
 from galactics.verify.running.subject import Subject
 
@@ -38,32 +38,19 @@ def counts(
     subject: Subject, generators: Sequence[Generator], at_work: Callable[[str], None]
 ) -> Iterator[Count]:
     """Each variant is counted when it is asked for. One that cannot run here is not `compared`."""
-    features = features_asked(subject)
-    if len(features) > 1:
-        raise OutOfReach(f"code that asks for several features: {', '.join(sorted(features))}")
-    variants = [("", subject, True)]
-    for feature in features:
-        variants = [
-            (f"without {feature}", _answering(subject, 0), True),
-            (f"with {feature}", _answering(subject, 1), supports(feature)),
-        ]
-    for name, own, can_run in variants:
+    for variant in variants(subject):
         graph, counter = SamplerGraph(), Counter(at_work)
         with deeply(_FRAMES):
-            rounds, may_fuse = read_sampler(own, generators, graph, counter)
-            opinion = SecondOpinion(own, generators, rounds, counter.diagrams) if can_run else None
-            found = _count(own, rounds, graph, counter, opinion)
-        yield replace(found, variant=name)
+            rounds, may_fuse = read_sampler(variant, generators, graph, counter)
+            opinion = SecondOpinion(variant.builds, generators, rounds, counter.diagrams)
+            found = _count(subject, rounds, graph, counter, opinion if variant.builds else None)
+        yield replace(found, variant=variant.name)
         if may_fuse:
             with deeply(_FRAMES):
-                rounds, _ = read_sampler(own, generators, graph, counter, fused=True)
-                found = _count(own, rounds, graph, counter, None)
-            yield replace(found, variant=f"{name} with each product fused".strip(), is_fused=True)
-
-
-def _answering(subject: Subject, answer: int) -> Subject:
-    macros = f"-D__builtin_cpu_supports(feature)={answer}", "-D__builtin_cpu_init()=((void)0)"
-    return replace(subject, flags=(*subject.flags, *macros))
+                rounds, _ = read_sampler(variant, generators, graph, counter, fused=True)
+                found = _count(subject, rounds, graph, counter, None)
+            name = f"{variant.name} with each product fused".strip()
+            yield replace(found, variant=name, is_fused=True)
 
 
 def _count(

@@ -43,7 +43,7 @@ class DrawingReader(Reader):
     def __init__(
         self,
         module: Module,
-        syntax: Syntax,
+        syntax: Syntax | None,
         graph: Graph,
         possible: Callable[[Operation], bool],
         generators: Sequence[Generator],
@@ -124,9 +124,12 @@ class DrawingReader(Reader):
         return Pointer(Object(name, 0, function=partial(self._draw, number, name)))
 
     def _number(self, symbol: str) -> int | None:
-        """That of the generator. A static one has its file's number, and one of C++ its scope."""
+        """That of the generator. A static one has its file's number, one of C++ or Rust its scope,
+        and one of Rust a hash too. A standard library's function of the same name has no place."""
         name = re.sub(r'^@"?(\d+:)?|"$', "", symbol)
-        if name.startswith("_Z") and (plain := pycxxfilt.demangle(name)):
+        is_own = getattr(self.module.functions.get(symbol), "place", True)
+        if is_own and name.startswith("_Z") and (plain := pycxxfilt.demangle(name)):
+            plain = re.sub(r"::h[\da-f]{16}$", "", plain)
             name = plain.replace("(anonymous namespace)", "").partition("(")[0].rpartition(":")[2]
         return 0 if symbol == _FILL else self._numbers.get(name)
 

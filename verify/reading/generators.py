@@ -9,6 +9,7 @@ from galactics.core.errors import BadInput
 from galactics.core.numbers.fixed_point import IntegerType
 from galactics.core.storage.scratch import scratch_folder
 from galactics.verify.reading.clang import declarations
+from galactics.verify.reading.rust_generators import rust_generators
 from galactics.verify.reading.signature import spelling_of, type_of
 from galactics.verify.reading.sources import files_of
 from galactics.verify.reading.syntax import Node
@@ -24,6 +25,8 @@ _OF_31_BITS = ("rand", "rand_r", "random", "lrand48", "nrand48")
 
 def find_generators(subject: Subject, named: Sequence[Named]) -> list[Generator]:
     """Each must be declared in one of the subject's files."""
+    if subject.language == "rust":
+        return [_chosen(each.name, rust_generators(subject, each)) for each in named]
     declared: dict[str, list[Generator]] = {each.name: [] for each in named}
     with scratch_folder() as folder:
         (folder / "entry").touch()
@@ -43,7 +46,7 @@ def _chosen(name: str, found: Sequence[Generator]) -> Generator:
     """The definition, if there is one, since its body is written in its parameters' names."""
     if not found:
         raise BadInput(
-            f"the generator {name} is no function that the source declares or calls. "
+            f"the generator {name} is no function that the source declares or defines. "
             "If it is a macro, name the function behind it."
         )
     if len({(each.bits, each.buffer, len(each.parameters)) for each in found}) > 1:

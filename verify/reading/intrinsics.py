@@ -16,7 +16,8 @@ _SIGNS = {"add": "+", "sub": "-", "mul": "*"}
 _MODELLED = re.compile(
     r"(expect|is\.constant|assume|ct[lt]z|ctpop|bswap|fsh[lr]|abs|[us](min|max|cmp)|[us](add|sub)\.sat"
     r"|[us](add|sub|mul)\.with\.overflow|mem(cpy|move|set))(\.(p0|(v\d+)?i\d+))*"
-    r"|x86\.(avx2\.(permd|ps[rl]lv\.[dq](\.256)?)|sse2\.packss(dw|wb)\.128)"
+    r"|x86\.(avx2\.(permd|ps[rl]lv\.[dq](\.256)?)|sse2\.packss(dw|wb)\.128"
+    r"|(sse2|avx2)\.ps(rl|ll|ra)i\.[wdq]|ssse3\.phadd\.[wd]\.128)"
 )
 # These depend on their operands alone, so runs can decide what a proof cannot.
 _PURE = re.compile(
@@ -41,12 +42,15 @@ def wraps(g: Graph, op: str, a: Operation, b: Operation) -> Operation:
 
 
 def intrinsic(g: Graph, name: str, args: list[Value], hazard: Report) -> Value:
-    a, kind = args[0], name.removeprefix("x86.avx2.").removeprefix("x86.sse2.").partition(".")[0]
+    a, kind = args[0], re.sub(r"^x86\.\w+\.", "", name).partition(".")[0]
     match kind:
         case "permd":
             return tuple(g.make("lookup", g.resized(index, 3), *a) for index in args[1])
         case "packssdw" | "packsswb":
             return tuple(_saturated(g, lane) for lane in a + args[1])
+        case "phadd":
+            both = a + args[1]
+            return tuple(g.make("+", x, y) for x, y in zip(both[::2], both[1::2], strict=True))
         case _ if isinstance(a, tuple):
             lanes = zip(*(x if isinstance(x, tuple) else (x,) * len(a) for x in args), strict=True)
             return tuple(intrinsic(g, name, list(lane), hazard) for lane in lanes)
@@ -60,6 +64,10 @@ def intrinsic(g: Graph, name: str, args: list[Value], hazard: Report) -> Value:
             return hazard(g.inverse(a), "undefined behaviour: an assumption that is false")
         case "psrlv" | "psllv":
             return g.make("lshr" if kind == "psrlv" else "shl", *args)
+        case "psrli" | "pslli" | "psrai":  # by an int, which may be wider than the lane
+            is_within = g.test("<", args[1], g.constant(a.width, args[1].width))
+            amount = g.make("select", is_within, g.resized(args[1], a.width), number(a.width))
+            return g.make({"psrli": "lshr", "pslli": "shl", "psrai": "ashr"}[kind], a, amount)
         case "ctlz" | "cttz":
             trailing = g.make("&", g.inverse(a), g.make("-", a, number(1)))
             count = g.make("-", number(a.width), g.make("clz", trailing))

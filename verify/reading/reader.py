@@ -19,7 +19,7 @@ from galactics.verify.reading.intrinsics import intrinsic
 from galactics.verify.reading.llvm import NAME, Module
 from galactics.verify.reading.memory import Memory
 from galactics.verify.reading.pointers import Object, Pointer, Value
-from galactics.verify.reading.refusals import OutOfReach, Unsupported
+from galactics.verify.reading.refusals import NoReturn, OutOfReach, Unsupported
 from galactics.verify.reading.sequencing import FOOTPRINTS
 from galactics.verify.reading.syntax import Syntax
 from galactics.verify.reading.taint import NEVER_SET, Taint
@@ -163,7 +163,7 @@ class Reader:
             for target in self.memory.objects.keys() - before:
                 self.memory.free(target)
         if "result" not in registers:
-            raise OutOfReach("it never returns").at(place or self.module.functions[name].place)
+            raise NoReturn("it never returns").at(place or self.module.functions[name].place)
         return registers["result"]
 
     def _check_size(self, size: int, pointer: Pointer) -> Pointer:

@@ -28,3 +28,7 @@ class Unsupported(Refusal):
 class OutOfReach(Unsupported):
     """The code is understood, but it is too large for a proof, or calls the mathematical library.
     Runs on every input can still decide a claim about it."""
+
+
+class NoReturn(OutOfReach):
+    """No way through a function leads to its end."""

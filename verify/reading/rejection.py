@@ -18,13 +18,14 @@ from galactics.verify.reading.drawing import DrawingReader
 from galactics.verify.reading.instructions import Registers
 from galactics.verify.reading.llvm import Module
 from galactics.verify.reading.pointers import UNSET, Cells, Object, Value
-from galactics.verify.reading.refusals import OutOfReach
+from galactics.verify.reading.refusals import NoReturn, OutOfReach
 from galactics.verify.reading.syntax import Syntax
 from galactics.verify.reading.taint import NEVER_SET, Taint
 from galactics.verify.running.replacing import Generator
 
 MAX_ROUNDS = 300  # of one loop, each of which may be its last, before its state must repeat
 CARRIED = "state that is carried from one round of a loop to the next"
+NEVER_ENDS = "a loop that may never end"
 _FIRST_DEAR_QUESTION = 32
 _MOST_CELLS_ASKED = 32
 
@@ -64,7 +65,7 @@ class SamplerReader(DrawingReader):
     def __init__(
         self,
         module: Module,
-        syntax: Syntax,
+        syntax: Syntax | None,
         graph: SamplerGraph,
         oracle: Oracle,
         generators: Sequence[Generator],
@@ -90,6 +91,13 @@ class SamplerReader(DrawingReader):
                 0, Loop(visit.path, retry, visit.first_input, inner, depth, visit.start.place)
             )
         return Rounds(result, tuple(self.draws), tuple(loops), self._all_hazards(result))
+
+    def without_an_end(self, refusal: NoReturn) -> Rounds:
+        """What has been read, if it has a hazard that may be why no way leads to a return."""
+        found = self.rounds(self._g.constant(0))
+        if not any(self.possible(each.condition) for each in found.hazards):
+            raise OutOfReach(NEVER_ENDS).at(found.loops[0].place) if found.loops else refusal
+        return found
 
     def require_set(self, results: Sequence[Operation]) -> None:
         """That is left to `rounds`, which tells the kinds of unknown value apart."""

@@ -1,4 +1,4 @@
-"""Where the text of a Rust file seems to define a `const` or a `static` of some name.
+"""Where the text of a Rust file seems to define a `const`, a `static` or a `fn` of some name.
 
 Nothing rests on this alone. rustc says which of these places are compiled, and how many such items
 the crate really has.
@@ -7,6 +7,7 @@ the crate really has.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 _TOKEN = re.compile(
@@ -57,6 +58,36 @@ def sites_in(path: Path, text: str, name: str) -> Iterator[Site]:
         if sign is not None and end is not None and sign < end:
             line = text.count("\n", 0, found[at].start()) + 1
             yield Site(path, line, found[sign].end(), found[end].start(), is_mutable)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Each parameter is its words, joined by spaces. The body lies from `start` to `end`."""
+
+    parameters: tuple[str, ...]
+    returned: str
+    start: int
+    end: int
+
+
+def functions_in(text: str, name: str) -> Iterator[Definition]:
+    """Methods too, but not a trait's declarations."""
+    found = list(_tokens(text))
+    words = [token[0] for token in found]
+    for at in (at for at in range(len(words)) if words[at : at + 2] == ["fn", name]):
+        first = next((k for k in range(at, len(words)) if words[k] == "("), len(words))
+        last = _closing(words, first)
+        body = next((k for k in range(last, len(words)) if words[k] in ("{", ";")), None)
+        if body is not None and words[body] == "{":
+            inside = " ".join(words[first + 1 : last]).removesuffix(" ,")
+            returned = " ".join(words[last + 1 : body]).partition("where")[0].strip("-> ")
+            ends = found[body].start(), found[min(_closing(words, body), len(words) - 1)].end()
+            yield Definition(tuple(inside.split(" , ")) if inside else (), returned, *ends)
+
+
+def _closing(words: Sequence[str], first: int) -> int:
+    depths = accumulate((word in _OPENING) - (word in _CLOSING) for word in words[first:])
+    return next((at for at, depth in enumerate(depths, first) if not depth), len(words))
 
 
 def has_unsafe(text: str) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib import resources
@@ -82,8 +82,10 @@ def build(
     translate: Translate | None = None,
     parts: tuple[str, str] = COMPARING,
     edit: Edit = lambda number, language, text: text,
+    crate_texts: Mapping[Path, str] | None = None,
 ) -> Executable:
-    """`translate` takes the place of the user's compiler, and brings its own checks."""
+    """`translate` takes the place of the user's compiler, and brings its own checks. `edit` changes
+    C and C++, and `crate_texts` take the place of files of Rust."""
     with scratch_folder() as folder:
         harness, is_rust = (
             (resources.files(__package__) / parts[0]).read_text(),
@@ -100,7 +102,7 @@ def build(
         text += "".join(run_compiler(["-E", "-P", *flags], folder, each) for each, flags in units)
         (folder / "harness.o").write_bytes(_harness_object(harness, tuple(compiler())))
         if is_rust:
-            library = build_crate(subject, folder)
+            library = build_crate(subject, folder, crate_texts)
             libraries = [library, "-lpthread", "-ldl"]
             built = _link(folder, units, edit, options, libraries, text, [], True)
             return replace(built, identity=hashlib.sha256(built.image).hexdigest())

@@ -39,7 +39,9 @@ def check_crate(subject: Subject, folder: Path) -> None:
         call = subject.call().replace("galactics_result", f"&mut {subject.output.rust}")
         call = re.sub(r"galactics_input(\d)", lambda x: subject.inputs[int(x[1])].rust, call)
         call = re.sub(r"galactics_spare\d+", "&mut _", call)
+        call = re.sub(r"galactics_handle!\((\w+)\)", r"\1", call)
         returned = f" -> {subject.output.rust}" if subject.returns_result else ""
+        returned = " -> an integer" if subject.is_sampler else returned
         raise BadInput(f"the claim's call {call}{returned} does not fit the function: {found[1]}")
 
 
@@ -101,9 +103,9 @@ def crate_instructions(subject: Subject, folder: Path) -> list[str]:
     return [*dict.fromkeys(run_compiler(way, root, "rust") for way in ways)]
 
 
-def build_crate(subject: Subject, folder: Path) -> str:
-    """Return the name of a static library in `folder`."""
-    root, arguments = _lay_out(subject, folder)
+def build_crate(subject: Subject, folder: Path, texts: Mapping[Path, str] | None = None) -> str:
+    """Return the name of a static library in `folder`. `texts` take the place of those files."""
+    root, arguments = edited_crate(subject, folder, texts or {}, None)
     has_level = any(flag.startswith(("-O", "-Copt-level")) for flag in subject.flags)
     flags = [*([] if has_level else ["-O"]), *([_ASSERTIONS] if subject.watched else [])]
     run_compiler([*arguments, *flags, "-o", "../crate.a"], root, "rust")
@@ -120,7 +122,7 @@ def asks_about_profile(text: str) -> bool:
 
 
 def edited_crate(
-    subject: Subject, folder: Path, texts: Mapping[Path, str], entry: str
+    subject: Subject, folder: Path, texts: Mapping[Path, str], entry: str | None
 ) -> tuple[Path, list[str]]:
     """A crate's root folder and rustc's arguments, with `texts` in place of those files.
 

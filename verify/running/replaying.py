@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from galactics.core.errors import Undecided
+from galactics.verify.reading.rust_generators import replaced_in_crate
 from galactics.verify.running.building import Executable, build
 from galactics.verify.running.replacing import Generator, replaced
 from galactics.verify.running.shard import Fault, Lost, run_job
 from galactics.verify.running.subject import Subject
 
 EXHAUSTED = "it draws more bytes than were recorded"
+_PARTS = "listing.c", "replay.c.j2"
 
 Tapes = Sequence[bytes]
 """What the callback gives, and then what each generator does."""
@@ -24,7 +26,9 @@ class Replayed(NamedTuple):
 
 
 def build_replay(subject: Subject, generators: Sequence[Generator]) -> Executable:
-    return build(subject, parts=("listing.c", "replay.c.j2"), edit=partial(replaced, generators))
+    if subject.language == "rust":
+        return build(subject, parts=_PARTS, crate_texts=replaced_in_crate(generators, subject))
+    return build(subject, parts=_PARTS, edit=partial(replaced, generators))
 
 
 def replay(executable: Executable, rows: Sequence[Tapes]) -> list[Replayed] | Fault:

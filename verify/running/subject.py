@@ -56,6 +56,7 @@ class Subject:
     emitted: bool = False
     others: tuple[Path, ...] = ()
     late_flags: tuple[str, ...] = ()
+    is_sampler: bool = False
 
     @property
     def language(self) -> str:
@@ -112,6 +113,8 @@ class Subject:
             address = "" if is_rust or argument.by_reference else "&"
             return address + _variable(position, argument)
         if isinstance(argument, Handle):
+            if is_rust:
+                return f"galactics_handle!({argument.name})"
             return f"GALACTICS_HANDLE(galactics_{argument.name})"
         return repr(argument) if is_rust or isinstance(argument, float) else _literal(argument)
 

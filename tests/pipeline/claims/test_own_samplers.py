@@ -103,6 +103,7 @@ bits = {certified_bits(folder)}
 [sampler]
 source = "{folder / "g.c"}"
 symbol = "g_gaussian"
+flags = ["-O2"]
 arguments = ["&result", 1, "fill", "context"]"""
     (tmp_path / "claim.toml").write_text(claim)
     result = galactics.audit(tmp_path / "claim.toml")

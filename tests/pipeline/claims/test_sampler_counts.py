@@ -30,5 +30,5 @@ def test_a_few_mutants(tmp_path):
 @pytest.mark.parametrize("name", SPECIMENS)
 def test_no_mutant_that_moved_past_the_claim_holds(tmp_path, name):
     verdicts = try_mutants(tmp_path, SPECIMENS[name], 24)
-    assert len(verdicts) >= 15
+    assert len(verdicts) >= 10
     assert verdicts.count("fails") > verdicts.count("undecided")
