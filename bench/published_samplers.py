@@ -83,7 +83,7 @@ int16_t sample(int position)
 PUBLISHED = {
     "Falcon, in integers": _falcon("clean", "0.25", "1.5", 95.7),
     "Falcon, in integers, at its widest": _falcon("clean", "-91.90625", "1.8205", 79.3),
-    "Falcon, in doubles": _falcon("avx2", "0.25", "1.5", 95.7, "-O3", "-mavx2"),
+    "Falcon, in doubles": _falcon("avx2", "0.25", "1.5", 95.2, "-O3", "-mavx2"),
     "Falcon-1024's keys": _falcon_keys(1024, 60.9),
     "Falcon-512's keys": _falcon_keys(512, 64.5),
     "FrodoKEM-640": _frodo(640, "2.8", 200, 14.9),

@@ -41,7 +41,8 @@ def ratio_plot(curve: Curve, label: str, worst: float | None) -> str:
     axes = _axes("output", f"{label} / ideal probability, less 1")
     points = [(x, max(min(y, _LARGEST_RATIO), -1.0)) for x, y in curve]
     sizes = sorted(abs(y) for _, y in points if abs(y) > 1 / _LARGEST_RATIO**2) or [1.0]
-    axes.set_yscale("symlog", base=2, linthresh=2 ** math.floor(math.log2(sizes[len(sizes) // 20])))
+    least, most = (math.floor(math.log2(sizes[k])) for k in (len(sizes) // 20, -1))
+    axes.set_yscale("symlog", base=2, linthresh=2.0**least, linscale=max((most - least) / 12, 1))
     axes.yaxis.get_major_locator().set_params(numticks=9)
     axes.axhline(0, color="gray", linewidth=1)
     style = "." if len(points) < _MOST_DOTS else "-"

@@ -1,7 +1,7 @@
 """Deciding a claim about a whole sampler, from its exact distribution."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -49,6 +49,7 @@ def decide(
         worst_input="",
         measure=None if bits is None else str(claim.measure),
         of_a_sampler=True,
+        notes=tuple(_doubts(generators)),
         **provenance,
     )
 
@@ -64,7 +65,7 @@ def decide(
     except Crash as crash:
         return replace(blank, verdict="fails", finding=str(crash)), list
     result, count, c = max(judged, key=lambda each: (_GRAVITY[each[0].verdict], _error(each[0])))
-    notes = [*result.notes, *_scope(subject, generators, count, [each[1] for each in judged])]
+    notes = [*result.notes, *_scope(subject, generators, [each[1] for each in judged])]
     result = replace(result, notes=tuple(notes))
     if result.verdict == "fails":
         interim.give(result)
@@ -116,7 +117,7 @@ def _judged(blank: Audit, bits: Fraction | None, count: Count, c: Comparison) ->
     )
     if c.wanted(c.worst).is_zero():
         note = f"It gives {c.worst}, which the ideal distribution never does."
-        result = replace(result, notes=(note,))
+        result = replace(result, notes=(note, *result.notes))
     if result.verdict == "fails" and not count.compared:
         advice = NO_CONTRACTION if count.is_fused else "This processor cannot run that code"
         return _stopped(result, OutOfReach(f"it misses the claim {count.variant}. {advice}"))
@@ -133,9 +134,16 @@ def _stopped(result: Audit, refusal: Unsupported) -> Audit:
     return replace(result, verdict="undecided", obstacle=str(refusal))
 
 
-def _scope(
-    subject: Subject, generators: Sequence[Generator], worst: Count, every: Sequence[Count]
-) -> list[str]:
+def _doubts(generators: Sequence[Generator]) -> Iterator[str]:
+    for each in generators:
+        if (bits := each.bits_by_its_name) < each.bits:
+            yield (
+                f"All {each.bits} bits that {each.name} returns are taken as uniform. If only "
+                f'{bits} are, write {{ name = "{each.name}", bits = {bits} }} in `uniform`.'
+            )
+
+
+def _scope(subject: Subject, generators: Sequence[Generator], every: Sequence[Count]) -> list[str]:
     """What the figures rest on."""
     assumed = ["the callback writes uniform bytes"] * (Handle("fill") in subject.arguments)
     assumed += [each.assumption for each in generators]
@@ -144,13 +152,12 @@ def _scope(
         f"The compiled code agrees with what was read on {sum(each.compared for each in every):,} "
         "recorded calls.",
     ]
-    if variants := [each.variant for each in every if each.variant]:
+    if len(every) > 1:
+        names = [each.variant or "as it is built here" for each in every]
         unrun = [each.variant for each in every if not each.compared]
         notes.append(
-            f"It was counted {'' if every[0].variant else 'as built here, and '}"
-            f"{', and '.join(variants)}. The figures are the worst: {worst.variant or 'as built'}."
-            + f" It was not run {' or '.join(unrun)}."
-            * bool(unrun)
+            f"It was counted {', and '.join(names)}. The figures are those of the worst."
+            + f" It was not run {' or '.join(unrun)}." * bool(unrun)
         )
     if any(each.is_fused for each in every):
         notes.append(

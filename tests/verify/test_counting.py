@@ -101,7 +101,7 @@ def test_an_operand_that_is_too_wide_to_split(monkeypatch, seeds):
 def test_lanes_that_share_a_word(monkeypatch, seeds):
     """Most are the same function of their own bits. Some are another, and some share a bit."""
     joined, combined = [], counter.combined
-    monkeypatch.setattr(counter, "combined", lambda *x: joined.append(x) or combined(*x))
+    monkeypatch.setattr(counter, "combined", lambda *x: joined.append(len(x)) or combined(*x))
     for seed in seeds:
         g, source = SamplerGraph(), random.Random(seed)
         word, lanes = g.input(0, 12), []

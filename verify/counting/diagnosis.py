@@ -58,8 +58,8 @@ def _explanations(c: Comparison, remainders: Sequence[str]) -> Iterator[Explanat
     """The narrower ones come first, since a general one would also fit them."""
     yield from _wrapped(c)
     yield from _one_value(c)
-    yield from _cut(c)
     yield from _other_kinds(c)
+    yield from _cut(c)
     if remainders:
         yield from _two_levels(c, f". There is a remainder at {remainders[0]}")
     if isinstance(c.ideal, Gaussian):
@@ -126,12 +126,14 @@ def _other_kinds(c: Comparison) -> Iterator[Explanation]:
 
 
 def _two_levels(c: Comparison, place: str) -> Iterator[Explanation]:
-    """The commonest value on each side of 1 gives its level, since rounding touches that least."""
-    ratios = {z: c.realised[z] / c.wanted(z) - 1 for z in c.exact if not c.wanted(z).is_zero()}
-    sides = [[z for z, r in ratios.items() if r * sign > 0] for sign in (1, -1)]
-    if not all(sides) or len(ratios) < 3:
+    """Rounding touches common values least. So the commonest gives one level, and the other is
+    that of the value which departs from it by the most probability."""
+    if len(c.exact) < 3 or not c.is_within_support:
         return
-    high, low = (ratios[max(side, key=c.exact.__getitem__)] for side in sides)
+    ratios = {z: c.realised[z] / c.wanted(z) - 1 for z in c.exact}
+    usual = ratios[max(c.exact, key=c.exact.__getitem__)]
+    other = ratios[max(c.exact, key=lambda z: log2_of(c.wanted(z) * (ratios[z] - usual)))]
+    high, low = (usual, other) if usual > other else (other, usual)
     favoured = {z for z, r in ratios.items() if 2 * r > high + low}
     gap = log2_of((high - low) / (1 + low))
     cause = f"a modulo bias: some values are drawn 1 + 2^{gap:.1f} times as often as the others"

@@ -36,7 +36,9 @@ def starts(body: Body, draws: Callable[[Instruction], bool]) -> dict[str, Start]
     live, found = _live_registers(body) if loops else {}, {}
     for head, blocks in loops.items():
         label = _past_its_test(head, blocks, drawing, edges)
-        place = next((each.place for each in body.text[label] if each.position), "")
+        # The jump back has the line of the loop's own keyword, which no inner loop shares.
+        jumps = [body.text[each][-1] for each in edges if each in blocks and head in edges[each]]
+        place = jumps[-1].place
         found[label] = Start(tuple(sorted(live[label] | body.scoped)), len(blocks), place)
     return found
 

@@ -55,6 +55,7 @@ class DrawingReader(Reader):
         self.input_count = self.depth = 0
         self._generators = [_CALLBACK, *generators]
         self._numbers = {each.name: k for k, each in enumerate(generators, 1)}
+        self._handed: dict[Pointer | Choice, None] = {}
         self._mentioned = cache(self._mentioned_by)
         replaced = [name for name in module.functions if self._number(name) is not None]
         self._foreign = {
@@ -149,8 +150,9 @@ class DrawingReader(Reader):
             del others[position]
             status = generator.status
             result = None if status is None else g.constant(status, self._returned_width(symbol))
-        for argument in others:
-            self._lose(argument)
+        self._handed |= dict.fromkeys(each for each in others if isinstance(each, Pointer | Choice))
+        for pointer in list(self._handed):  # a generator may have kept any of them
+            self._lose(pointer)
         if generator.buffer is not None:
             for k, byte in enumerate(self._fresh(number, 8, size.value)):
                 self.memory.put(moved(out, k), byte, 1)
@@ -165,10 +167,8 @@ class DrawingReader(Reader):
         self._effects += 1
         return inputs
 
-    def _lose(self, pointer: Value) -> None:
+    def _lose(self, pointer: Pointer | Choice) -> None:
         """Forget all that a generator could write through one of its arguments."""
-        if not isinstance(pointer, Pointer | Choice):
-            return
         for target in targets(pointer):
             member = pointer.member if isinstance(pointer, Pointer) else None
             first, end = 0, target.size
@@ -182,6 +182,7 @@ class DrawingReader(Reader):
                     continue
                 if not isinstance(value, Operation):
                     cells[at] = UNSET, size
+                    self._handed[value] = None
                     self._lose(value)
                 elif value.op != "undefined":
                     self.forget(target, at, size, _GENERATORS_STATE)

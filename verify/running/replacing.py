@@ -34,6 +34,13 @@ class Generator:
         status = "" if self.status is None else f" and returns {self.status}"
         return f"{self.name} writes uniform bytes{status}"
 
+    @property
+    def bits_by_its_name(self) -> int:
+        """Falcon's `prng_get_u8` returns an `unsigned`, and others do the like."""
+        found = re.search(r"(?i)(?<!\d)(8|16|32|byte|bit)$", self.name)
+        word = found[1].lower() if found else ""
+        return int(word) if word.isdigit() else {"byte": 8, "bit": 1}.get(word, self.bits)
+
 
 def replaced(generators: Sequence[Generator], unit: int, language: str, text: str) -> str:
     """Generator k reads from tape k + 1. Tape 0 is that of the callback."""

@@ -57,9 +57,15 @@ OWN = {
 }
 
 
-def certified_bits(folder):
+def certified(folder):
+    """An envelope's bits bound the root of the Renyi error of order 2."""
     certificate = json.loads((folder / "certificate.json").read_text())
-    return certificate["distributions"]["gaussian"]["proved_bits"]
+    bits = certificate["distributions"]["gaussian"]["proved_bits"]
+    return (
+        {"order": 513, "bits": bits}
+        if certificate["kind"] == "table"
+        else {"order": 2, "bits": 2 * bits}
+    )
 
 
 def own_sampler(generated, name):
@@ -69,7 +75,7 @@ def own_sampler(generated, name):
     code = (folder / "g.c").read_text().replace('#include "g.h"', (folder / "g.h").read_text())
     return Specimen(
         f"{code}{FILL}\n{AT if has_centre else ONE}",
-        ideal | {"bits": certified_bits(folder)},
+        ideal | certified(folder),
         fields=fields,
         tapes=tapes,
         arguments=(2**62, 2**63 // 3) * has_centre,
@@ -99,7 +105,8 @@ def test_an_emitted_sampler_reaches_its_certificates_bits(generated, tmp_path, n
 def test_it_needs_no_wrapper_on_any_target(generated, tmp_path, keys):
     folder = generated(**keys)
     claim = f"""sigma = "{keys["sigma"]}"
-bits = {certified_bits(folder)}
+order = {certified(folder)["order"]}
+bits = {certified(folder)["bits"]}
 [sampler]
 source = "{folder / "g.c"}"
 symbol = "g_gaussian"

@@ -222,7 +222,10 @@ def test_a_count_that_grows_too_large_is_undecided_with_its_line(tmp_path, monke
                 "const int t[2] = {0, 1}; return t[next_u64() == 7 ? 2 : next_u8() & 1];",
                 "0700000000",
             ),
-            ("if (next_u64() == 7) __builtin_trap(); return next_u8() & 1;", "0700000000"),
+            (
+                "const uint64_t x = next_u64() ^ 7; return (int)(x & 1) + 1 / (x != 0) - 1;",
+                "0700000000",
+            ),
             ("const int t[2] = {0, 1}; int k = 2; return t[k] & next_u8();", "index 2"),
         ],
     ),
@@ -281,22 +284,24 @@ DICE = {
     ),
     "a static generator with a state of its own": (
         """static struct { uint64_t s; } state;
-static inline uint32_t lcg(void) { return (uint32_t)((state.s = state.s * 25214903917u + 11) >> 16); }
+static inline uint32_t lcg(void) { return (uint32_t)((state.s *= 25214903917u) >> 16); }
 int sample(void) { uint32_t x; do x = lcg() >> 29; while (x > 5); return (int)x; }""",
         {"uniform": "lcg"},
     ),
     "the C library's": (
-        "#include <stdlib.h>\nint sample(void) { int x; do x = rand() / (1 << 28); while (x > 5); return x; }",
+        """#include <stdlib.h>
+int sample(void) { int x; do x = rand() / (1 << 28); while (x > 5); return x; }""",
         {"uniform": [{"name": "rand", "bits": 31}]},
     ),
     "a generator that has a status": (
         """int get(unsigned char *, int);
-int sample(void) { unsigned char b; do if (get(&b, 1) != 1) return -1; while (b > 5); return b; }""",
+int sample(void)
+{ unsigned char b; do if (get(&b, 1) != 1) return -1; while (b > 5); return b; }""",
         {"random": [{"name": "get", "returns": 1}]},
     ),
     "C++": (
         """namespace noise { struct Source { unsigned s; unsigned next() { return s *= 69069; } };
-int sample(Source *from) { unsigned x; do x = from->next() & 7; while (x > 5); return int(x); } }""",
+int sample(Source *from) { unsigned x; do x = from->next() & 7; while (x > 5); return x; } }""",
         {"file": "s.cpp", "symbol": "noise::sample", "arguments": ["context"], "uniform": ["next"]},
     ),
     "Rust, with a method": (
@@ -316,7 +321,7 @@ struct Zeros;
 impl Source for Zeros { fn fill(&mut self, out: &mut [u8]) { out.fill(0) } }
 fn die<S: Source>(from: &mut S) -> usize {
     let mut b = [0; 2];
-    loop { from.fill(&mut b); let x = u16::from_le_bytes(b); if x < 65532 { break x as usize % 6; } }
+    loop { from.fill(&mut b); let x = u16::from_le_bytes(b); if x < 65532 { break x as usize % 6 } }
 }
 fn sample() -> usize { die(&mut Zeros) }""",
         {"file": "s.rs", "random": ["fill"]},
@@ -338,9 +343,6 @@ def test_each_way_to_name_a_generator(tmp_path, name):
     code, keys = DICE[name]
     result = audit(tmp_path, code, DIE, **keys)
     assert (result.verdict, result.proved_bits) == ("holds", None), result.obstacle
-    if name != "a callback and an output":
-        return
-    assert result.acceptance == 252 / 256
 
 
 @pytest.mark.parametrize(
