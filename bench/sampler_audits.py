@@ -57,7 +57,11 @@ def own_claim(folder: Path, ideal: str, has_centre: bool = False) -> Path:
         (folder / "one.c").write_text(_AT_A_CENTRE)
         call = 'source = ["one.c"]\nsymbol = "one"\narguments = ["fill", "context"]'
     bits = certificate["distributions"]["gaussian"]["proved_bits"]
-    limit = f"bits = {bits}" if certificate["kind"] == "table" else f"order = 2\nbits = {2 * bits}"
+    limit = (
+        f"bits = {bits}"
+        if certificate["request"]["kind"] == "table"
+        else f"order = 2\nbits = {2 * bits}"
+    )
     (folder / "claim.toml").write_text(f"{ideal}\n{limit}\n[sampler]\n{call}\n")
     return folder / "claim.toml"
 

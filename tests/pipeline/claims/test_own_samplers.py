@@ -63,7 +63,7 @@ def certified(folder):
     bits = certificate["distributions"]["gaussian"]["proved_bits"]
     return (
         {"order": 513, "bits": bits}
-        if certificate["kind"] == "table"
+        if certificate["request"]["kind"] == "table"
         else {"order": 2, "bits": 2 * bits}
     )
 

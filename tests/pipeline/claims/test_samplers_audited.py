@@ -18,7 +18,7 @@ from specimens import (
     tails,
     write,
 )
-from support import cli, needs, only_quick
+from support import ROOT, cli, needs, only_quick
 
 import galactics
 from galactics.verify.counting import circuits, diagrams
@@ -363,3 +363,12 @@ def test_each_way_to_name_a_generator(tmp_path, name):
 def test_a_mistake_in_the_claim_is_named(tmp_path, claim, code, keys, message):
     with pytest.raises(galactics.BadInput, match=message):
         audit(tmp_path, code, claim, **keys)
+
+
+def test_stored_claims_about_a_sampler_still_open():
+    folder = ROOT / "tests/fixtures/format1/sampler_claims"
+    code, table, samples = (
+        galactics.audit(folder / f"{k}.toml") for k in ("sampler", "table", "samples")
+    )
+    assert (code.verdict, table.verdict, samples.verdict) == ("holds", "holds", "undecided")
+    assert (code.proved_bits, samples.inputs) == (table.proved_bits, 8)
