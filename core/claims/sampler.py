@@ -1,15 +1,20 @@
 """A claim about a whole sampler, as its file states it."""
 
+import re
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from galactics.core.claims.distribution import DistributionClaim
 from galactics.core.claims.function import SourceCode
 from galactics.core.errors import BadInput
-from galactics.core.storage.schema import Identifier, Integer, Model, Text
+from galactics.core.storage.schema import Integer, Model, Text
 
 MAX_GENERATORS = 16
+BOUNDED = (
+    "{name} takes a number, which may be a bound on its result. If so, name the generator that it "
+    'calls. If not, write {{ name = "{name}", bits = {bits} }} in `uniform`.'
+)
 
 
 class Named(NamedTuple):
@@ -21,19 +26,29 @@ class Named(NamedTuple):
     bits: int | None = None
     returns: int = 0
 
+    @property
+    def own_name(self) -> str:
+        return self.name.rpartition("::")[2]
+
 
 def _as_tables(value: object) -> object:
     entries = value if isinstance(value, list) else [value]
     return [each if isinstance(each, dict) else {"name": each} for each in entries]
 
 
+def _function_name(text: str) -> str:
+    if not re.fullmatch(r"(::)?([A-Za-z_]\w*::)*([A-Za-z_]\w*|operator\(\))", text, re.ASCII):
+        raise ValueError(f"{text!r} is not the name of a function")
+    return text
+
+
 class UniformFunction(Model):
-    name: Identifier
+    name: Annotated[Text, AfterValidator(_function_name)]
     bits: Integer | None = None
 
 
 class RandomFunction(Model):
-    name: Identifier
+    name: Annotated[Text, AfterValidator(_function_name)]
     returns: Integer = 0
 
 

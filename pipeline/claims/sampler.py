@@ -11,11 +11,9 @@ from galactics.core.claims.sampler import SamplerClaim, SamplerCode
 from galactics.core.errors import BadInput
 from galactics.core.numbers.fixed_point import IntegerType
 from galactics.pipeline.claims.locating import fixed_argument, located
-from galactics.pipeline.claims.provenance import provenance
 from galactics.pipeline.claims.statement import Curve, naming
 from galactics.pipeline.claims.types import typed
 from galactics.pipeline.results import Audit
-from galactics.verify.reading.generators import find_generators
 from galactics.verify.reading.signature import read_prototype
 from galactics.verify.running.building import check_call
 from galactics.verify.running.processor import check_processor
@@ -36,12 +34,10 @@ def audit(data: Mapping[str, Any], path: Path, campaign: Campaign) -> tuple[Audi
         subject = _subject(claim.sampler, path.parent)
     check_processor(subject)
     subject = _typed(subject)
-    with naming(path):
-        generators = find_generators(subject, claim.sampler.generators)
 
     from galactics.pipeline.claims.counting import decide
 
-    found = decide(claim, subject, generators, provenance(subject, path.parent), campaign)
+    found = decide(claim, subject, path, campaign)
     gc.collect()  # the diagrams may hold a gigabyte, which Python does not know of
     return found
 
@@ -67,6 +63,10 @@ def _typed(subject: Subject) -> Subject:
         return subject
     given = subject.arguments
     plain = tuple(0 if isinstance(each, Handle) else each for each in given)
+    parameters = read_prototype(subject)
+    if parameters is not None and subject.language == "c" and len(parameters) != len(given):
+        counts = f"{len(parameters)} argument(s), but `arguments` has {len(given)}"
+        raise BadInput(f"{subject.symbol} takes {counts}")
     subject = typed(replace(subject, arguments=plain), [], None)
     if subject.output.is_float:
         raise BadInput(
@@ -74,7 +74,7 @@ def _typed(subject: Subject) -> Subject:
             "Audit a wrapper that converts it."
         )
     handles = {k: each for k, each in enumerate(given) if isinstance(each, Handle)}
-    for k, parameter in enumerate((handles and read_prototype(subject)) or ()):
+    for k, parameter in enumerate(parameters or ()):
         if k in handles and parameter.type.known and not parameter.passing:
             raise BadInput(
                 f'argument {k + 1} of {subject.symbol} is a number, and "{handles[k].name}" '

@@ -19,6 +19,7 @@ from galactics.verify.bounds.balls import Ball, above, arithmetic, magnitude
 from galactics.verify.bounds.enclosure import Enclosure
 
 _SPARE_BITS = 256
+_MOST_MAGNITUDE = 1 << 20
 _OPTIMAL_BITS = 40  # a table that is within this part of the least error counts as the best
 
 
@@ -94,6 +95,8 @@ class Distance:
 def enclosure_of(error: Ball, worst: int) -> Enclosure:
     if not error.is_finite():
         return Enclosure(math.inf, 0, error, str(worst))
+    if error > (huge := error.parent()(1) << _MOST_MAGNITUDE):  # from a value far out in the tail
+        return Enclosure(math.inf, 0, huge, str(worst))
     scale = 0 if error.is_zero() else math.floor(magnitude(error))
     return Enclosure(above(error >> scale), scale, error.below_abs(), str(worst))
 
@@ -131,6 +134,8 @@ def divergence(
     elif measure.error == "renyi" and order is not None:
         # The shares add up to (sum of P^a / Q^(a-1) - 1) / (a - 1), or at order 1 to log R.
         error = (error if order == 1 else (error * (order - 1)).log1p() / (order - 1)).expm1()
+        if order < 1 and not error.is_finite():  # the two have next to nothing in common
+            error = ball(math.inf)
     return error, shares, cut_share
 
 

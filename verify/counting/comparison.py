@@ -9,6 +9,7 @@ from gmpy2 import mpq
 
 from galactics.core.distributions.finite import Finite
 from galactics.core.distributions.gaussians import Gaussian, Measure
+from galactics.core.numbers.problem import Verdict
 from galactics.verify.bounds.balls import Ball, approximately
 from galactics.verify.bounds.divergence import divergence, enclosure_of, log2_of, probabilities_of
 from galactics.verify.bounds.enclosure import Enclosure
@@ -18,16 +19,22 @@ _LEAST_BITS = 128  # of the error that are resolved, whatever is claimed
 
 class Comparison:
     """`realised` also has the values beside those that are given, with the probability zero, since
-    one that is missing may be the furthest off."""
+    one that is missing may be the furthest off. An exact claim has no `claimed` bits."""
 
     def __init__(
-        self, exact: Mapping[int, mpq], ideal: Gaussian | Finite, measure: Measure, bits: Fraction
+        self,
+        exact: Mapping[int, mpq],
+        ideal: Gaussian | Finite,
+        measure: Measure,
+        claimed: Fraction | None,
     ) -> None:
         self.exact, self.ideal, self.measure = exact, ideal, measure
-        self.bits = max(math.ceil(bits), _LEAST_BITS)
+        self.claimed, self.bits = claimed, max(math.ceil(claimed or 0), _LEAST_BITS)
         self.wanted = probabilities_of(ideal, self.bits)
         self.mode = (
-            ideal.mode if isinstance(ideal, Gaussian) else ideal.support[len(ideal.support) // 2]
+            ideal.mode
+            if isinstance(ideal, Gaussian)
+            else (ideal.support[0] + ideal.support[-1]) // 2
         )
         self.ball = self.wanted(self.mode).parent()
         beside = {self.mode, *(z + step for z in exact for step in (-1, 1))} - exact.keys()
@@ -57,6 +64,17 @@ class Comparison:
         """The value with the largest share of the error. Of equals, the nearest to the mode."""
         costs = {z: log2_of(share) for z, share in self._shares.items()}
         return max(costs, key=lambda z: (costs[z], -abs(z - self.mode), z))
+
+    @property
+    def verdict(self) -> Verdict:
+        """Between rationals, a distance that equals the claim is settled too."""
+        ideal, bits = self.ideal, self.claimed
+        if bits is None:
+            return "holds" if self.is_exact else "fails"
+        if isinstance(ideal, Gaussian) or self.measure.error == "renyi" or bits.denominator > 1:
+            return self.enclosure.verdict(bits)
+        distance = sum(max(p - ideal.probability(z), 0) for z, p in self.exact.items())
+        return "holds" if distance * 2 ** int(bits) <= 1 else "fails"
 
     @property
     def enclosure(self) -> Enclosure:

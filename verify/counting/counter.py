@@ -40,14 +40,18 @@ class Counter:
             return {}
         # A flag's diagram is often the largest, so it is cut last, when the parts are small.
         order = sorted(range(len(columns)), key=lambda k: -columns[k].width)
-        parts, words = [(within, dict[int, int]())], evaluation.words(columns)
-        for k in order:
+        parts = [(within, dict[int, int]())]
+        for k in order[:1]:
+            parts = [(cell, {k: x}) for cell, x in evaluation.values(columns[k], within)]
+        for k in order[1:]:
+            (word,) = evaluation.words([columns[k]])
             with evaluation.working_on(columns[k]):
                 parts, coarse = [], parts
                 for cell, values in coarse:
-                    parts += [(own, values | {k: x}) for own, x in split(d, cell, words[k])]
+                    parts += [(own, values | {k: x}) for own, x in split(d, cell, word)]
                     check_count(parts)
+        chances = d.probabilities([cell for cell, _ in parts])
         return {
-            tuple(values[k] for k in range(len(columns))): Mass(d.probability(cell), Witness(cell))
-            for cell, values in parts
+            tuple(values[k] for k in range(len(columns))): Mass(chance, Witness(cell))
+            for (cell, values), chance in zip(parts, chances, strict=True)
         }

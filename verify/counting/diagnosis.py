@@ -39,11 +39,13 @@ class Explanation(NamedTuple):
     wanted: Callable[[int], Ball]
 
 
-def likely_cause(c: Comparison, bits: Fraction | None, remainders: Sequence[str]) -> str | None:
-    """`bits` is None for an exact claim, and `remainders` are the lines that take one."""
+def likely_cause(c: Comparison, remainders: Sequence[str]) -> str | None:
+    """`remainders` are the lines that take one."""
     if len(c.exact) == 1:
         return f"it always gives {min(c.exact)}"
-    enough, before = -float(c.bits if bits is None else bits), log2_of(c.error)
+    if max(c.exact) + 1 in (2**16, 2**32, 2**64) and c.wanted(-1) > c.wanted(max(c.exact)):
+        return "negative values come back in an unsigned type"
+    enough, before = -float(c.claimed or c.bits), log2_of(c.error)
     best, cause = min(before, 0) - _LEAST_GAIN, None
     for each in _explanations(c, remainders):
         left = log2_of(divergence(each.realised, each.wanted, c.measure)[0])
@@ -86,7 +88,7 @@ def _wrapped(c: Comparison) -> Iterator[Explanation]:
 def _one_value(c: Comparison) -> Iterator[Explanation]:
     for z in dict.fromkeys((0, c.worst)):
         if z in c.realised and len(c.realised) > 2 and not c.wanted(z).is_zero():
-            twice = ": it comes with both signs" * (z == 0)
+            twice = ": it comes with both signs" * (z == 0 and c.ideal.is_symmetric)
             name = "zero" if z == 0 else str(z)
             yield _scaled(c, f"{name} is counted twice{twice}", {z: c.ball(2)})
             yield _scaled(c, f"{name} has half of its weight", {z: c.ball(1) / 2})
@@ -152,8 +154,12 @@ def _one_entry(c: Comparison) -> Iterator[Explanation]:
             scale = c.wanted(usual) / c.realised[usual]
             factors = {x: scale * c.realised[x] / c.wanted(x) for x in values}
             named = sorted(map(abs, rows) if c.ideal.is_symmetric else rows)
-            where = f"for {named[0]}" if len(rows) == 1 else f"between {named[0]} and {named[1]}"
-            yield _scaled(c, f"one entry of a table is wrong: that {where}", factors)
+            what = (
+                f"border between {named[0]} and {named[-1]}"
+                if rows[1:]
+                else f"weight of {named[0]}"
+            )
+            yield _scaled(c, f"only the {what} is wrong, as with one entry of a table", factors)
 
 
 def _sign(c: Comparison) -> Iterator[Explanation]:

@@ -17,6 +17,7 @@ from galactics.core.programs.program import Operation
 
 MAX_NODES = 1 << 24
 _CACHE_ENTRIES = 1 << 20
+_MANY = 100
 _STRIDE = 128  # no input is wider
 
 Bit = Diagram | int
@@ -67,8 +68,20 @@ class Diagrams:
             conditions = [*pairs, *conditions[len(conditions) & ~1 :]]
         return conditions[0] if conditions else self.false
 
-    def probability(self, condition: Diagram) -> mpq:
-        return mpq(condition.sat_count(len(self._order)), 1 << len(self._order))
+    def probabilities(self, conditions: Sequence[Diagram]) -> list[mpq]:
+        """The library is the faster for each node. But the residues of a remainder are large and
+        share their nodes, so those are better counted together."""
+        count = len(self._order)
+        known = {self.false: 0, self.true: 1 << count}
+
+        def shared(node: Diagram) -> int:
+            if node not in known:
+                known[node] = sum(map(shared, _branches(node))) >> 1
+            return known[node]
+
+        are_large = len(conditions) > _MANY and conditions[0].node_count() > _MANY**2
+        counts = (shared(each) if are_large else each.sat_count(count) for each in conditions)
+        return [mpq(each, 1 << count) for each in counts]
 
     def example(self, condition: Diagram, prefer: Callable[[], bool]) -> Assignment:
         """Bits that meet the condition. Each is as preferred, unless it then could not be met."""

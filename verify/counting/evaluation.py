@@ -1,9 +1,11 @@
 """Each operation of a sampler as a function of its random bits: in diagrams, or by cases."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
+from oxidd.bcdd import BCDDFunction as Diagram
 from oxidd.util import DDMemoryError
 
 from galactics.core.programs.floating import FLOATS, FROM_FLOATS, is_nan
@@ -48,12 +50,28 @@ class Evaluation:
         self._place = ""
 
     def words(self, roots: Sequence[Operation]) -> list[Word]:
+        self._reach(roots)
+        with self.working_on(*roots):
+            return [self._word(root) for root in roots]
+
+    def values(self, root: Operation, within: Diagram) -> list[tuple[Diagram, int]]:
+        """Each that it takes within a condition, and where it does."""
+        self._reach([root])
+        d, groups = self.diagrams, defaultdict[int, list[Diagram]](list)
+        with self.working_on(root):
+            if root in self._words or root not in self._cases:
+                return cases.split(d, within, self._word(root))
+            own = self._cases[root]
+            for cell, value in zip(own.partition.cells, own.values, strict=True):
+                groups[value].append(cell)
+            parts = ((d.any_of(cells) & within, value) for value, cells in groups.items())
+            return [part for part in parts if part[0] != d.false]
+
+    def _reach(self, roots: Sequence[Operation]) -> None:
         for op in in_order(roots, self._done):
             with self.working_on(op):
                 self._evaluate(op)
             self._done.add(op)
-        with self.working_on(*roots):
-            return [self._word(root) for root in roots]
 
     @contextmanager
     def working_on(self, *operations: Operation) -> Iterator[None]:
@@ -73,7 +91,7 @@ class Evaluation:
             self._words[op] = bits_of(op)
         elif not op.args:
             self._cases[op] = Cases(self._whole, [op.apply()])
-        elif needs_cases(op):
+        elif needs_cases(op) or not self._monotone.keys().isdisjoint(op.args):
             try:
                 self._by_cases(op)
             except TooWide as error:
@@ -155,13 +173,8 @@ class Evaluation:
         wide = [k for k, arg in enumerate(op.args) if arg in self._wide]
         if not wide:
             raise error
-        if is_monotone(op, wide[0], self._monotone):
-            earlier = self._monotone.get(op.args[wide[0]]) or Monotone(self._word(op.args[0]))
-            self._monotone[op], self._wide[op] = earlier.then(op, wide[0]), error
-            return
-        if op.op in ("f<", "f==") and (chain := self._monotone.get(op.args[wide[0]])):
-            bounds = self._split(op.args[1 - wide[0]])
-            self._words[op] = chain.compared(d, circuits, op, wide[0], bounds)
+        if op.op in ("uitofp", "sitofp") or op.args[wide[0]] in self._monotone:
+            self._with_a_wide_float(op, wide[0], error)
             return
         if op.op not in (*PRODUCTS, *DIVISIONS) or (op.op in DIVISIONS and wide != [0]):
             raise error
@@ -176,6 +189,21 @@ class Evaluation:
                 own = circuits.apply(op.op, 0, op.width, x, d.constant(value, len(x)))
             result = circuits.apply("select", 0, op.width, [cell], own, result)
         self._words[op] = result
+
+    def _with_a_wide_float(self, op: Operation, position: int, error: TooWide) -> None:
+        d, circuits, operand = self.diagrams, self._circuits, op.args[position]
+        chain = self._monotone.get(operand) or Monotone(self._word(operand))
+        if is_monotone(op, position, self._monotone):
+            self._monotone[op], self._wide[op] = chain.then(op, position), error
+        elif op.op == "f==" and op.args[0] is op.args[1]:  # which asks whether it is a number
+            self._cases[op] = Cases(self._whole, [1])
+        elif op.op in ("f<", "f=="):
+            bounds = self._split(op.args[1 - position])
+            self._words[op] = chain.compared(d, circuits, op, position, bounds)
+        elif op.op == "ftrunc" and (found := chain.truncated(d, circuits, op.width)):
+            self._cases[op] = found
+        else:
+            raise error
 
     def _looked_up(self, index: Operation, *table: Operation) -> Word:
         d, circuits, word = self.diagrams, self._circuits, self._word(index)

@@ -12,7 +12,7 @@ from galactics.verify.counting.counter import Counter
 from galactics.verify.counting.rejection import SolvedLoop, realised
 from galactics.verify.reading.refusals import Unsupported
 from galactics.verify.reading.samplers import read_sampler
-from galactics.verify.reading.variants import variants
+from galactics.verify.reading.variants import Variant
 from galactics.verify.running.replacing import Generator
 from galactics.verify.running.subject import Subject
 
@@ -35,22 +35,21 @@ class Count:
 
 
 def counts(
-    subject: Subject, generators: Sequence[Generator], at_work: Callable[[str], None]
+    variant: Variant, generators: Sequence[Generator], at_work: Callable[[str], None]
 ) -> Iterator[Count]:
-    """Each variant is counted when it is asked for. One that cannot run here is not `compared`."""
-    for variant in variants(subject):
-        graph, counter = SamplerGraph(), Counter(at_work)
+    """That with fused products comes second, if there is one. It is not run, nor `compared`."""
+    subject, graph, counter = variant.subject, SamplerGraph(), Counter(at_work)
+    with deeply(_FRAMES):
+        rounds, may_fuse = read_sampler(variant, generators, graph, counter)
+        opinion = SecondOpinion(variant.builds, generators, rounds, counter.diagrams)
+        found = _count(subject, rounds, graph, counter, opinion if variant.builds else None)
+    yield replace(found, variant=variant.name)
+    if may_fuse:
         with deeply(_FRAMES):
-            rounds, may_fuse = read_sampler(variant, generators, graph, counter)
-            opinion = SecondOpinion(variant.builds, generators, rounds, counter.diagrams)
-            found = _count(subject, rounds, graph, counter, opinion if variant.builds else None)
-        yield replace(found, variant=variant.name)
-        if may_fuse:
-            with deeply(_FRAMES):
-                rounds, _ = read_sampler(variant, generators, graph, counter, fused=True)
-                found = _count(subject, rounds, graph, counter, None)
-            name = f"{variant.name} with each product fused".strip()
-            yield replace(found, variant=name, is_fused=True)
+            rounds, _ = read_sampler(variant, generators, graph, counter, fused=True)
+            found = _count(subject, rounds, graph, counter, None)
+        name = f"{variant.name} with each product fused".strip()
+        yield replace(found, variant=name, is_fused=True)
 
 
 def _count(

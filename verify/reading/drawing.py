@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
-
-import pycxxfilt
+from functools import partial
 
 from galactics.core.programs.program import Graph, Operation
 from galactics.core.programs.rounds import Draw
-from galactics.verify.reading.llvm import NAME, Instruction, Module, Words
+from galactics.verify.reading.llvm import Instruction, Module, Words
 from galactics.verify.reading.pointers import UNSET, Choice, Object, Pointer, Value, moved, targets
 from galactics.verify.reading.reader import Reader
 from galactics.verify.reading.refusals import OutOfReach, Unsupported
+from galactics.verify.reading.symbols import Symbols
 from galactics.verify.reading.syntax import Syntax
 from galactics.verify.running.replacing import Generator
 
 MAX_INPUTS = 1 << 16
 _MAX_CALL_DEPTH = 100
 _CONTEXT_BYTES = 1 << 20  # as in check/replay.c.j2
-_FILL, _CONTEXT = "@galactics_fill", "@galactics_context"
-_CALLBACK = Generator("fill", 0, -2, None, "void", (), has_body=False, unit=0)
+_CONTEXT = "@galactics_context"
+_CALLBACK = Generator("fill", {"@galactics_fill": ""}, buffer=-2, status=0)
 _INDIRECT_CALL = re.compile(r"\b(call|invoke) [^@(]*%[\w.]+ ?\(")
 _GENERATORS_STATE = "the sampler uses what it has handed to a generator, which may have changed it"
 
@@ -54,22 +53,22 @@ class DrawingReader(Reader):
         self.forgotten: dict[tuple[str, str], set[Operation]] = {}
         self.input_count = self.depth = 0
         self._generators = [_CALLBACK, *generators]
-        self._numbers = {each.name: k for k, each in enumerate(generators, 1)}
+        self._numbers = {
+            name: k for k, each in enumerate(self._generators) for name in each.symbols
+        }
         self._handed: dict[Pointer | Choice, None] = {}
-        self._mentioned = cache(self._mentioned_by)
-        replaced = [name for name in module.functions if self._number(name) is not None]
+        self._links = Symbols(module)
         self._foreign = {
             name: self.memory.allocate(_CONTEXT_BYTES, name)
-            for name in (_CONTEXT, *sorted(foreign | self._variables_behind(replaced)))
+            for name in (_CONTEXT, *sorted(foreign | self._variables_behind(self._numbers)))
         }
 
     def may_draw(self, instruction: Instruction) -> bool:
         if instruction.words[0] != "call":
             return False
-        names = self._reached(word for word in instruction.words if word[0] == "@")
-        texts = [" ".join(instruction.words), *map(self._text, names)]
-        is_named = any(self._number(name) is not None for name in names)
-        return is_named or any(map(_INDIRECT_CALL.search, texts))
+        names = self._links.reached(word for word in instruction.words if word[0] == "@")
+        texts = [" ".join(instruction.words), *map(self._links.text, names)]
+        return not names.isdisjoint(self._numbers) or any(map(_INDIRECT_CALL.search, texts))
 
     def forget(self, target: Object, at: int, size: int, cause: str) -> None:
         unknown = self.graph.undefined(8 * size)
@@ -120,19 +119,9 @@ class DrawingReader(Reader):
     def _define(self, name: str) -> Pointer:
         if name in self._foreign:
             return self._foreign[name]
-        if (number := self._number(name)) is None:
+        if (number := self._numbers.get(name)) is None:
             return super()._define(name)
         return Pointer(Object(name, 0, function=partial(self._draw, number, name)))
-
-    def _number(self, symbol: str) -> int | None:
-        """That of the generator. A static one has its file's number, one of C++ or Rust its scope,
-        and one of Rust a hash too. A standard library's function of the same name has no place."""
-        name = re.sub(r'^@"?(\d+:)?|"$', "", symbol)
-        is_own = getattr(self.module.functions.get(symbol), "place", True)
-        if is_own and name.startswith("_Z") and (plain := pycxxfilt.demangle(name)):
-            plain = re.sub(r"::h[\da-f]{16}$", "", plain)
-            name = plain.replace("(anonymous namespace)", "").partition("(")[0].rpartition(":")[2]
-        return 0 if symbol == _FILL else self._numbers.get(name)
 
     def _draw(self, number: int, symbol: str, *args: Value) -> Value:
         g, generator, others = self.graph, self._generators[number], list(args)
@@ -191,21 +180,5 @@ class DrawingReader(Reader):
         words = self.module.words(self.module.prototypes[symbol])
         return self.module.type(Words([words[words.index(symbol) - 1]])).width
 
-    def _text(self, name: str) -> str:
-        function = self.module.functions.get(name)
-        return "\n".join(function.lines) if function else self.module.globals.get(name, "")
-
-    def _mentioned_by(self, name: str) -> set[str]:
-        return {word for word in re.findall(NAME, self._text(name)) if word[0] == "@"}
-
     def _variables_behind(self, names: Iterable[str]) -> set[str]:
-        return self._reached(names) & {*self.module.variables}
-
-    def _reached(self, names: Iterable[str]) -> set[str]:
-        """These functions and globals, and all that their text leads to."""
-        found, pending = set[str](), list(names)
-        while pending:
-            if (name := pending.pop()) not in found:
-                found.add(name)
-                pending += self._mentioned(name)
-        return found
+        return self._links.reached(names) & {*self.module.variables}

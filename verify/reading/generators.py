@@ -1,10 +1,10 @@
 """The functions that a claim names as sources of randomness, with the types that they have."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from galactics.core.claims.sampler import Named
+from galactics.core.claims.sampler import BOUNDED, Named
 from galactics.core.errors import BadInput
 from galactics.core.numbers.fixed_point import IntegerType
 from galactics.core.storage.scratch import scratch_folder
@@ -12,10 +12,11 @@ from galactics.verify.reading.clang import declarations
 from galactics.verify.reading.rust_generators import rust_generators
 from galactics.verify.reading.signature import spelling_of, type_of
 from galactics.verify.reading.sources import files_of
+from galactics.verify.reading.symbols import Symbols, bare
 from galactics.verify.reading.syntax import Node
 from galactics.verify.reading.units import Unit
+from galactics.verify.reading.variants import Variant
 from galactics.verify.running.replacing import Generator
-from galactics.verify.running.subject import Subject
 
 _FUNCTIONS = ("FunctionDecl", "CXXMethodDecl")
 _BYTES = re.compile(r"(void|(unsigned |signed )?char|(std::)?(u?int8_t|byte)) ?\*[ \w]*")
@@ -23,23 +24,30 @@ _BYTES = re.compile(r"(void|(unsigned |signed )?char|(std::)?(u?int8_t|byte)) ?\
 _OF_31_BITS = ("rand", "rand_r", "random", "lrand48", "nrand48")
 
 
-def find_generators(subject: Subject, named: Sequence[Named]) -> list[Generator]:
-    """Each must be declared in one of the subject's files."""
+def find_generators(variant: Variant, named: Sequence[Named]) -> list[Generator]:
+    """Each must be declared in one of the subject's files, though it need not be called."""
+    subject, links = variant.subject, Symbols(variant.module)
+    symbols = {each: links.named(each.name) for each in named}
     if subject.language == "rust":
-        return [_chosen(each.name, rust_generators(subject, each)) for each in named]
-    declared: dict[str, list[Generator]] = {each.name: [] for each in named}
+        return [_chosen(each.name, rust_generators(subject, each, symbols[each])) for each in named]
+    declared: dict[Named, list[Generator]] = {each: [] for each in named}
     with scratch_folder() as folder:
         (folder / "entry").touch()
         for number, (language, flags) in enumerate(files_of(subject)):
             unit = Unit.for_user(language, flags, folder)
             options, words = unit.written(folder), set(unit.code)
-            for each in (each for each in named if each.name in words):
-                nodes, _ = declarations([*options, "unit"], folder, each.name)
-                for node in nodes:
-                    if node["kind"] in _FUNCTIONS and node["name"] == each.name:
-                        found = _Declaration(node, options, folder).generator(each, number)
-                        declared[each.name].append(found)
-    return [_chosen(name, found) for name, found in declared.items()]
+            for each in (each for each in named if each.own_name.removesuffix("()") in words):
+                for node in declarations([*options, "unit"], folder, each.name.lstrip(":"))[0]:
+                    if _is_meant(node, each, symbols[each]):
+                        found = _Declaration(node, options, folder)
+                        declared[each].append(found.generator(each, symbols[each], number))
+    return [_chosen(each.name, found) for each, found in declared.items()]
+
+
+def _is_meant(node: Node, named: Named, symbols: Mapping[str, str]) -> bool:
+    if node["kind"] not in _FUNCTIONS or node["name"] != named.own_name:
+        return False
+    return not symbols or node.get("mangledName") in {*map(bare, symbols)}
 
 
 def _chosen(name: str, found: Sequence[Generator]) -> Generator:
@@ -47,7 +55,7 @@ def _chosen(name: str, found: Sequence[Generator]) -> Generator:
     if not found:
         raise BadInput(
             f"the generator {name} is no function that the source declares or defines. "
-            "If it is a macro, name the function behind it."
+            "If it is a macro or a template, name a plain function that it calls."
         )
     if len({(each.bits, each.buffer, len(each.parameters)) for each in found}) > 1:
         raise BadInput(f"several functions of different types have the name {name}")
@@ -62,7 +70,7 @@ class _Declaration:
         self._has_body = any(each["kind"] == "CompoundStmt" for each in inner)
         self._returned = spelling_of(node).partition("(")[0].strip()
 
-    def generator(self, named: Named, unit: int) -> Generator:
+    def generator(self, named: Named, symbols: Mapping[str, str], unit: int) -> Generator:
         parameters = tuple(
             (each["type"]["qualType"], each.get("name", f"galactics_unnamed{k}"))
             for k, each in enumerate(self._parameters)
@@ -70,7 +78,15 @@ class _Declaration:
         bits, buffer = (0, self._buffer(named.name)) if named.fills else (self._bits(named), None)
         status = None if self._returned == "void" or not named.fills else named.returns
         return Generator(
-            named.name, bits, buffer, status, self._returned, parameters, self._has_body, unit
+            named.name,
+            symbols,
+            bits,
+            buffer,
+            status,
+            self._returned,
+            parameters,
+            self._has_body,
+            unit,
         )
 
     def _integer(self, node: Node) -> IntegerType | None:
@@ -91,6 +107,8 @@ class _Declaration:
                 f"{name} is never negative, so its whole result is not uniform. Say how many of "
                 f'its bits are, as in uniform = [{{ name = "{name}", bits = 31 }}].'
             )
+        if named.bits is None and any(map(self._integer, self._parameters)):
+            raise BadInput(BOUNDED.format(name=name, bits=kind.bits))
         if (named.bits or 0) > kind.bits:
             raise BadInput(f"{name} returns {kind.bits} bits, and not {named.bits}")
         return named.bits or kind.bits

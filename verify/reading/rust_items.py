@@ -64,6 +64,7 @@ def sites_in(path: Path, text: str, name: str) -> Iterator[Site]:
 class Definition:
     """Each parameter is its words, joined by spaces. The body lies from `start` to `end`."""
 
+    line: int
     parameters: tuple[str, ...]
     returned: str
     start: int
@@ -82,7 +83,8 @@ def functions_in(text: str, name: str) -> Iterator[Definition]:
             inside = " ".join(words[first + 1 : last]).removesuffix(" ,")
             returned = " ".join(words[last + 1 : body]).partition("where")[0].strip("-> ")
             ends = found[body].start(), found[min(_closing(words, body), len(words) - 1)].end()
-            yield Definition(tuple(inside.split(" , ")) if inside else (), returned, *ends)
+            line = text.count("\n", 0, found[at].start()) + 1
+            yield Definition(line, tuple(inside.split(" , ")) if inside else (), returned, *ends)
 
 
 def _closing(words: Sequence[str], first: int) -> int:

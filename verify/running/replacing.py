@@ -1,14 +1,16 @@
 """Putting recorded bytes in the place of a sampler's generators, in its preprocessed text.
 
 A generator may be static or inline, so a linker could not replace it. Its body is cut out instead.
-The reader does not see this text: it passes over the generators by their names.
+The reader does not see this text: it passes over the generators by their symbols.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 _TOKEN = re.compile(r"""^#.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|->|\S""", re.MULTILINE)
+_MARKER = re.compile(r'# (\d+) "(.*)"')
 _CLOSING = {"(": ")", "{": "}"}
 _SPECIFIERS = ("const", "noexcept", "throw", "override", "final", "__attribute__", "(", "->")
 
@@ -16,16 +18,18 @@ _SPECIFIERS = ("const", "noexcept", "throw", "override", "final", "__attribute__
 @dataclass(frozen=True)
 class Generator:
     """It returns so many uniform `bits`, or else fills the argument at `buffer`, a position from
-    the end, and returns its `status`. `parameters` are types and names, as file `unit` has them."""
+    the end, and returns its `status`. `symbols` are its copies in the reader's module, with the
+    place of the definition. `parameters` are types and names, as file `unit` has them."""
 
     name: str
-    bits: int
-    buffer: int | None
-    status: int | None
-    returned: str
-    parameters: tuple[tuple[str, str], ...]
-    has_body: bool
-    unit: int
+    symbols: Mapping[str, str]
+    bits: int = 0
+    buffer: int | None = None
+    status: int | None = None
+    returned: str = ""
+    parameters: tuple[tuple[str, str], ...] = ()
+    has_body: bool = True
+    unit: int = 0
 
     @property
     def assumption(self) -> str:
@@ -46,7 +50,7 @@ def replaced(generators: Sequence[Generator], unit: int, language: str, text: st
     """Generator k reads from tape k + 1. Tape 0 is that of the callback."""
     for tape, each in enumerate(generators, 1):
         body = _body(each, tape)
-        for start, end in reversed(_bodies(each.name, text)):
+        for start, end in reversed(_bodies(each, text)):
             # The line markers stay, so that a fault further on keeps its place.
             lines = text[start:end].split("\n")[1:]
             rest = "".join("\n" + line * line.startswith("#") for line in lines)
@@ -69,10 +73,12 @@ def _body(generator: Generator, tape: int) -> str:
     return f"{{ galactics_bytes({tape}, {out}, (unsigned long){size}); {status} }}"
 
 
-def _bodies(name: str, text: str) -> list[tuple[int, int]]:
+def _bodies(generator: Generator, text: str) -> list[tuple[int, int]]:
     """Where each definition's braces start and end. No call is followed by a brace."""
-    found = []
+    found, name = [], generator.name.rpartition("::")[2].removesuffix("()")
     for use in re.finditer(rf"\b{name}(?=\s*\()", text):
+        if _place(text, use.start()) not in generator.symbols.values():
+            continue
         at, is_trailing = use.end(), False
         while token := _TOKEN.search(text, at):
             is_type = is_trailing and re.fullmatch(r"\w+|:", token[0])
@@ -83,6 +89,14 @@ def _bodies(name: str, text: str) -> list[tuple[int, int]]:
                 found.append((token.start(), at))
                 break
     return found
+
+
+def _place(text: str, at: int) -> str:
+    """The file and the line, from the last line marker."""
+    marker = _MARKER.match(text, text.rfind("\n# ", 0, at) + 1)
+    if marker is None:
+        return ""
+    return f"{Path(marker[2]).name}:{int(marker[1]) + text.count(chr(10), marker.end(), at) - 1}"
 
 
 def _end_of_group(first: re.Match[str], text: str) -> int:

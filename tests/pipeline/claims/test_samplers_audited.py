@@ -58,10 +58,15 @@ CAUSES = [
     (scan(tails("3.232", 63)), NEAR, "sigma is 3.232"),
     (scan(tails(3.2 / mpmath.sqrt(2 * mpmath.pi), 63)), NEAR, "the parameter s of"),
     (scan([*RIGHT, 0, 0, 0], "u <= tails[i]"), 'sigma = "3.2"\nbits = 60', "off by one"),
-    (scan(changed(RIGHT, 4, 10**6)), NEAR, "that between 4 and 5"),
+    (scan(changed(RIGHT, 4, 10**6)), NEAR, "border between 4 and 5"),
     (scan(RIGHT, end="return (word & 1 ? -row : row) + 1;"), NEAR, "the centre is 1"),
     (scan(RIGHT, end="return next_u16() < 32767 ? -row : row;"), NEAR, "its sign is not fair"),
-    (scan(RIGHT, end="return (word & 1 ? -row : row) & 0xFFFF;"), NEAR, "with 65536 added"),
+    (
+        scan(RIGHT, end="return (word & 1 ? -row : row) + 3329 * (row && word & 1);"),
+        NEAR,
+        "with 3329 added",
+    ),
+    ("uint64_t sample(void) { return (next_u8() & 7u) - 3ul; }", "sigma = 2\nbits = 9", "unsigned"),
     (scan(tails("3.2", 63, zero=1), end="return row;"), NEAR, 'distribution = "half"'),
     (scan(tails("3.2", 16), "u >> 47 < tails[i]"), NEAR, "too few random bits"),
     (sampler("return next_u8() % 6;"), DIE, "There is a remainder at s.c:11"),
@@ -151,6 +156,18 @@ for (;;) {
     "counts of bits": (
         "return __builtin_popcountll(next_u64()) - __builtin_popcountll(next_u64());",
         {z: Fraction(comb(128, 64 + z), 2**128) for z in range(-64, 65)},
+    ),
+    "a uniform double, turned round": (
+        "const double u = 1 - (next_u32() >> 1) / 0x1p31; return (u >= 0.25) + (-u <= -1);",
+        {0: Fraction(2**29 - 1, 2**31), 1: Fraction(3, 4), 2: Fraction(1, 2**31)},
+    ),
+    "a uniform double, cut to an integer": (
+        "return (int)((int32_t)next_u32() * 0x1p-30);",
+        {k: Fraction(n, 2**32) for k, n in {-2: 1, -1: 2**30, 0: 2**31 - 1, 1: 2**30}.items()},
+    ),
+    "a large modulus": (
+        "return (int)(next_u32() % 3329);",
+        {z: Fraction(len(range(z, 2**32, 3329)), 2**32) for z in range(3329)},
     ),
     "a uniform double, with its rounding": (
         "return (double)next_u64() * 0x1p-64 < 1.0;",
@@ -276,6 +293,11 @@ def test_each_answer_of_the_processor_is_counted(tmp_path, faulty):
     assert audit(tmp_path, sampler(body), COIN).verdict != "holds"
 
 
+NAMESAKES = """struct Source(u8);
+struct Die(Source);
+impl Source { fn next(&mut self) -> u8 { self.0 } }
+impl Die { fn next(&mut self) -> u8 { loop { let x = self.0.next(); if x < 6 { break x } } } }
+fn sample() -> u8 { Die(Source(0)).next() }"""
 DICE = {
     "a callback and an output": (
         """void sample(int *out, void (*fill)(void *, uint8_t *, size_t), void *state)
@@ -304,6 +326,19 @@ int sample(void)
 int sample(Source *from) { unsigned x; do x = from->next() & 7; while (x > 5); return x; } }""",
         {"file": "s.cpp", "symbol": "noise::sample", "arguments": ["context"], "uniform": ["next"]},
     ),
+    "C++, with an engine and a namesake": (
+        """struct Engine { unsigned s; unsigned char operator()() { return s++; } };
+struct Die { Engine *engine;
+    int operator()() { int x; do x = (*engine)(); while (x > 251); return x % 6; } };
+int sample(Engine *engine) { return Die{engine}(); }""",
+        {"file": "s.cpp", "arguments": ["context"], "uniform": ["Engine::operator()"]},
+    ),
+    "a callback that has a status": (
+        """int sample(int (*fill)(void *, unsigned char *, size_t))
+{ unsigned char b; do if (fill(0, &b, 1) != 0) return -1; while (b > 5); return b; }""",
+        {"arguments": ["fill"]},
+    ),
+    "Rust, with a namesake": (NAMESAKES, {"file": "s.rs", "uniform": ["Source::next"]}),
     "Rust, with a method": (
         """pub struct Source(u32);
 impl Source { fn next(&mut self) -> u32 { self.0 = self.0.wrapping_mul(69069); self.0 } }
@@ -338,7 +373,7 @@ fn sample() -> usize { die(&mut Zeros) }""",
 
 
 @needs("c++", "rustc")
-@pytest.mark.parametrize("name", only_quick({0, 1, 5}, DICE))
+@pytest.mark.parametrize("name", only_quick({0, 1, 7}, DICE))
 def test_each_way_to_name_a_generator(tmp_path, name):
     code, keys = DICE[name]
     result = audit(tmp_path, code, DIE, **keys)
@@ -355,6 +390,8 @@ def test_each_way_to_name_a_generator(tmp_path, name):
         (COIN, sampler("return rand();", "int rand(void);"), {"uniform": "rand"}, "bits = 31"),
         (COIN, "double sample(void) { return next_u8(); }", {}, "a sample is an integer"),
         (COIN, "int sample(int n) { return n; }", {"arguments": ["fill"]}, "is a number"),
+        (COIN, "int sample(int n) { return next_u8() & n; }", {}, "takes 1 argument"),
+        (COIN, sampler("return below(2);", "int below(int);"), {"uniform": "below"}, "a bound"),
         (COIN + "\nbits = 3", sampler("return next_u8();"), {}, "has no `bits`"),
         ('sigma = 2\nerror = "exact"', sampler("return next_u8();"), {}, "irrational"),
         ("sigma = 2", sampler("return next_u8();"), {}, "bits is missing"),
@@ -363,6 +400,44 @@ def test_each_way_to_name_a_generator(tmp_path, name):
 def test_a_mistake_in_the_claim_is_named(tmp_path, claim, code, keys, message):
     with pytest.raises(galactics.BadInput, match=message):
         audit(tmp_path, code, claim, **keys)
+
+
+@pytest.mark.parametrize("language", only_quick({0}, ["c", "c++", "rust"]))
+def test_a_name_that_two_functions_have_is_refused(tmp_path, language):
+    """To replace the outer one would give a byte that is uniform, and the sampler's is not."""
+    (tmp_path / "t.c").write_text(
+        "static char next(void) { return 4; }\nint die(void) { return next() % 6; }"
+    )
+    code, keys = {
+        "c": (
+            "int die(void);\nstatic char next(void) { return die(); }\n"
+            + sampler("return next();"),
+            {"source": ["s.c", "t.c"]},
+        ),
+        "c++": (
+            "char next();\nstruct Die { char next() { return ::next() % 6; } };\n"
+            + sampler("return Die().next();"),
+            {"file": "s.cpp"},
+        ),
+        "rust": (NAMESAKES, {"file": "s.rs"}),
+    }[language]
+    with pytest.raises(galactics.BadInput, match="the generator next could be any of"):
+        audit(tmp_path, code, DIE, uniform=["next"], **keys)
+
+
+@pytest.mark.campaign
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ('range = [0, 3]\nerror = "statistical"\nbits = 1', "holds"),
+        ('range = [0, 4]\nerror = "statistical"\nbits = 1', "fails"),
+        ('range = [0, "2^64"]\nerror = "exact"', "fails"),
+        ("range = [5, 9]\norder = 0.5\nbits = 1", "fails"),
+    ],
+)
+def test_a_claim_at_an_extreme(tmp_path, claim, verdict):
+    claim = f'distribution = "uniform"\n{claim}'
+    assert audit(tmp_path, sampler("return next_u8() & 1;"), claim).verdict == verdict
 
 
 def test_stored_claims_about_a_sampler_still_open():
