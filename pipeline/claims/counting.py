@@ -117,6 +117,8 @@ def _judged(blank: Audit, count: Count, c: Comparison) -> Audit:
         acceptance=float(count.acceptance),
         loops=tuple(RejectionLoop(place, float(rate)) for place, rate in count.loops),
     )
+    if result.verdict == "holds" and result.proved_bits is not None:  # which was rounded down
+        result = replace(result, proved_bits=max(result.proved_bits, blank.claimed_bits or 0))
     if c.wanted(c.worst).is_zero():
         note = f"It gives {c.worst}, which the ideal distribution never does."
         result = replace(result, notes=(note, *result.notes))

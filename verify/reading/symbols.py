@@ -9,6 +9,8 @@ import pycxxfilt
 from galactics.core.errors import BadInput
 from galactics.verify.reading.llvm import NAME, Module
 
+_HASH = re.compile(r"17h[\da-f]{16}E$")  # which tells the copies of a generic in Rust apart
+
 
 class Symbols:
     def __init__(self, module: Module) -> None:
@@ -39,7 +41,7 @@ class Symbols:
             is_standard = function is not None and not function.place
             if not is_standard and f"::{_path(symbol)}".endswith(f"::{name.lstrip(':')}"):
                 found[symbol] = function.place if function else ""
-        if len({place or symbol for symbol, place in found.items()}) > 1:
+        if len({(_HASH.sub("", bare(symbol)), at) for symbol, at in found.items()}) > 1:
             listed = {f"{_path(each)} ({at or 'declared'})" for each, at in found.items()}
             raise BadInput(
                 f"the generator {name} could be any of {', '.join(sorted(listed))}. Give its "

@@ -415,7 +415,7 @@ def test_a_name_that_two_functions_have_is_refused(tmp_path, language):
             {"source": ["s.c", "t.c"]},
         ),
         "c++": (
-            "char next();\nstruct Die { char next() { return ::next() % 6; } };\n"
+            "char next() { return 4; } struct Die { char next() { return ::next() % 6; } };\n"
             + sampler("return Die().next();"),
             {"file": "s.cpp"},
         ),
