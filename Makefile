@@ -136,6 +136,7 @@ bench: build/tools all
 	$(BIN)/python bench/gadgets.py
 	$(BIN)/python bench/sampler.py
 	$(BIN)/python bench/firmware.py
+	$(BIN)/python bench/functions.py
 	$(BIN)/python bench/device.py
 	$(BIN)/python bench/rust.py
 	$(BIN)/python bench/table.py
