@@ -6,13 +6,15 @@ from typing import Any
 
 from galactics.core.distributions.designs import Envelope, Scan
 from galactics.core.distributions.tables import GaussianTable, NearZero, ScannedTable
+from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.packaging import STATIC, packed
 from galactics.core.specs.sampler import SamplerSpec
-from galactics.core.specs.spec import MARK, FunctionSpec, GaussianSpec, Spec
+from galactics.core.specs.spec import MARK, GaussianSpec, Spec
 from galactics.core.specs.table import TableSpec
 from galactics.emit.dialects import DIALECTS
 from galactics.emit.envelope import envelope_programs
 from galactics.emit.function import offset_programs
+from galactics.emit.functions.sources import outline as reduced_outline
 from galactics.emit.helpers import called, word_helpers
 from galactics.emit.printing import Printer
 from galactics.emit.program import Plan, Value, argument
@@ -53,6 +55,8 @@ def outline(spec: Spec, **values: Any) -> dict[str, str]:
 
     Its cores are stand-ins. It has every helper, since the folder's own cores may call any.
     """
+    if isinstance(spec, FunctionSpec) and spec.is_reduced:
+        return reduced_outline(spec)
     stand_in = Plan.of(argument("x", 0), error=0, description="A stand-in")
     cores = dict.fromkeys(("exp", "cosh", "power", "function"), stand_in)
     every = {"mul32", *(helper.name for helper in word_helpers(spec.features))}

@@ -18,16 +18,15 @@ from galactics.core.errors import BadInput, Unreachable
 from galactics.core.numbers.numeric import constant, value_of, whole
 from galactics.core.numbers.problem import MAX_BITS, ErrorKind
 from galactics.core.progress import Progress, silent
+from galactics.core.specs.function import FunctionSpec, Optimize, PolynomialSpec
 from galactics.core.specs.spec import (
     MARK,
-    FunctionSpec,
     Language,
     MaskedCosh,
     MaskedSampler,
     Method,
     Parity,
     Part,
-    PolynomialSpec,
     check_order,
 )
 from galactics.core.specs.table import TableSpec
@@ -412,19 +411,26 @@ def generate_function(
     bits: Number | None = None,
     degree: Number | None = None,
     coefficient_bits: Number | None = None,
-    error: ErrorKind = "relative",
+    error: ErrorKind | None = None,
     parity: Parity | None = None,
     fix: Mapping[int, Number] | None = None,
     method: Method = "best",
+    ulps: Number | None = None,
+    optimize: Optimize = "speed",
+    public_input: bool = False,
     report: Location | None = None,
     campaign: Campaign = _LOCAL,
 ) -> Verification:
-    """Write verified C for `function` between two formats, such as "Q63" or "int32_t:Q31"."""
+    """Write verified C for `function` between two formats, such as "Q16.16" or "int32_t:Q31".
+
+    The `error` is relative by default, and absolute with `ulps`.
+    """
     data = _polynomial(
         function, interval, bits, degree, coefficient_bits, error, parity, fix, method
     )
     data |= {"input": input, "output": output, "name": name, "target": target}
     data |= {"language": language, "header_only": header_only}
+    data |= {"ulps": ulps, "optimize": optimize, "public_input": public_input}
     return write_verified(
         FunctionSpec.of(data), Path(out), _report(report, "certificate_report"), campaign
     )

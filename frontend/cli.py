@@ -4,7 +4,8 @@ import json
 import math
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -18,6 +19,7 @@ from galactics.core.distributions.gaussians import Distribution, Divergence
 from galactics.core.errors import BadInput, GalacticsError
 from galactics.core.numbers.numeric import whole
 from galactics.core.numbers.problem import ErrorKind
+from galactics.core.specs.function import Optimize
 from galactics.core.specs.spec import Language, MaskedCosh, MaskedSampler, Method, Parity, Part
 from galactics.core.specs.targets import TARGETS
 from galactics.core.storage.scratch import remove_abandoned
@@ -355,9 +357,8 @@ class _TakesExpression(click.Command):
 @click.option("--bits", metavar="K", help="Find the least degree, then the narrowest coefficients.")
 @click.option("--degree", metavar="D", help="Find the most precise polynomial of this degree.")
 @click.option("--coefficient-bits", metavar="N", help="Keep every |mantissa| below 2^N.")
-@click.option(
-    "--error", type=click.Choice(get_args(ErrorKind)), default="relative", show_default=True
-)
+@click.option("--ulps", metavar="U", help="With --out: the error, in the output's last bits.")
+@click.option("--error", type=click.Choice(get_args(ErrorKind)), help="[default: relative]")
 @click.option("--parity", type=click.Choice(get_args(Parity)))
 @click.option("--fix", metavar="POWER=VALUE", multiple=True, help="Fix a coefficient. Repeatable.")
 @click.option("--method", type=click.Choice(get_args(Method)), default="best", show_default=True)
@@ -366,8 +367,12 @@ class _TakesExpression(click.Command):
     "--sweep", is_flag=True, help="Chart nearby degrees and widths, also as DIR/sweep.svg."
 )
 @click.option("--out", metavar="DIR", help="Write verified C, for --input and --output.")
-@click.option("--input", metavar="FORMAT", help="Such as Q63 or int32_t:Q31.")
+@click.option("--input", metavar="FORMAT", help="Such as Q16.16, int16_t:Q15 or int128:Q64.")
 @click.option("--output", metavar="FORMAT", help="Likewise.")
+@click.option("--optimize", type=click.Choice(get_args(Optimize)), help="[default: speed]")
+@click.option(
+    "--public-input", is_flag=True, help="Allow a table to be indexed: faster, not constant-time."
+)
 @_name
 @_target
 @_report
@@ -382,20 +387,29 @@ def approx(words: tuple[str, ...], as_json: bool, **options: Any) -> int:
     function, interval, fix = words[0], options.pop("interval"), _fixes(options.pop("fix"))
     sweep, out, claim = (options.pop(key) for key in ("sweep", "out", "claim"))
     keys = "input", "output", "name", "target", "language", "header_only", "report"
-    code = {key: options.pop(key) for key in keys}
+    code = {key: options.pop(key) for key in (*keys, "ulps", "optimize", "public_input")}
     emits = any(code.values()) or (out is not None and not sweep)
     if emits and None in (out, code["input"], code["output"]):
         raise BadInput("C needs --out, --input and --output, as in --input Q63 --output Q63")
+    if code["ulps"] and (sweep or claim):
+        raise BadInput(
+            "--sweep and --claim are about one polynomial; give --bits in place of --ulps"
+        )
     found = swept = emitted = None
     with _campaign(options) as campaign:
         if emits:
             emitted = api.generate_function(
                 out, function, interval, fix=fix, campaign=campaign, **code, **options
             )
-        if not emits or sweep or claim or as_json:
-            found = api.approximate(
-                function, interval, fix=fix, claim=claim, progress=campaign.progress, **options
-            )
+        options["error"] = options["error"] or "relative"
+        polynomial = partial(
+            api.approximate, function, interval, fix=fix, claim=claim, progress=campaign.progress
+        )
+        if not emits or sweep or claim:
+            found = polynomial(**options)
+        elif as_json and not code["ulps"]:
+            with suppress(GalacticsError):  # the code may have a plan where no one polynomial does
+                found = polynomial(**options)
         if sweep and found:
             plot = None if out is None else Path(out, "sweep.svg")
             swept = api.sweep(

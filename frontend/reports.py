@@ -16,20 +16,22 @@ from galactics.verify.certify.evidence import Evidence
 _RUN = "worst error in each stretch of inputs"
 
 
-def _logarithmic(errors: Iterable[tuple[int, float]]) -> Curve:
+def _logarithmic(errors: Iterable[tuple[float, float]]) -> Curve:
     return [(float(x), math.log2(error)) for x, error in errors if error > 0]
 
 
 def certificate_report(result: Verification, evidence: Evidence) -> str:
     certificate, figures = result.certificate, {}
+    bounds = dict(evidence.bounds)
     for label, proof in evidence.proofs.items():
+        start = 0 if proof.goal.core.quotient else int(certificate["functions"][label]["inputs"][0])
+        bounds[label] = [(start + x, s.bound) for s in proof.stretches for x in (s.first, s.last)]
+    for label, ends in bounds.items():
         entry = certificate["functions"][label]
         if run := evidence.runs.get(label):
             worst = _worst(run.enclosure.worst_input, run.enclosure.attained_bits)
             figures[label] = error_plot(run.curve, _RUN, entry["required_bits"], worst)
         else:
-            start = 0 if proof.goal.core.quotient else int(entry["inputs"][0])
-            ends = [(start + x, s.bound) for s in proof.stretches for x in (s.first, s.last)]
             figures[label] = error_plot(
                 _logarithmic(ends), "proved bound", entry["required_bits"], None
             )

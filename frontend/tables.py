@@ -36,12 +36,16 @@ def certificate_table(certificate: Mapping[str, Any]) -> Table:
     rows = []
     for label, entry in certificate.get("functions", {}).items():
         needed = f"{entry['required_bits']:g}" if entry.get("required_bits") else "-"
+        needed = f"{entry['required_ulps']:g} ulp" if "required_ulps" in entry else needed
         for key, suffix in (("proof", ""), ("exhaustion", ""), ("avx2_exhaustion", ", AVX2")):
             if found := entry.get(key):
                 worst = found.get("worst_input", "")
-                rows.append(
-                    (label + suffix, needed, bits(found["proved_bits"]), found["method"], worst)
-                )
+                reached = bits(found["proved_bits"])
+                reached += f" ({found['proved_ulps']:g} ulp)" if "proved_ulps" in found else ""
+                rows.append((label + suffix, needed, reached, found["method"], worst))
+    for key, value in certificate.get("shape", {}).items():
+        what = f"exact at {', '.join(value)}" if key == "exact" else key if value is True else value
+        rows.append((what, "-", "-", "proved", ""))
     masked = certificate.get("masked", {})
     for prefix, entries in (
         ("", certificate.get("distributions", {})),

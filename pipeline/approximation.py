@@ -13,7 +13,7 @@ from galactics.core.numbers.expression import polynomial
 from galactics.core.numbers.polynomial import Term, dense
 from galactics.core.numbers.problem import Problem
 from galactics.core.progress import Progress, silent
-from galactics.core.specs.spec import PolynomialSpec
+from galactics.core.specs.function import PolynomialSpec
 from galactics.pipeline.results import Approximation, LowerDegree, Sweep, SweepPoint
 from galactics.verify.bounds.enclosure import Enclosure, check_defined, enclose_error
 from galactics.verify.bounds.optimality import most_bits

@@ -21,8 +21,10 @@ def generate_files(
     """The C, spec.toml and the certificate, by name.
 
     A user who gave a security level is held to the budget, even if that level is the default.
+    A function that lacks some of its shape is taken only if no other form has more.
     """
     kind, undecided = steps(spec), False
+    passed: list[tuple[dict[str, str], Evidence]] = []
     cause = "no program on 64-bit words has that precision. Narrow the interval, or ask for less."
     for sources in islice(kind.sources(spec, campaign), _MAX_ATTEMPTS):
         files = sources | {"spec.toml": spec.to_toml()}
@@ -33,9 +35,14 @@ def generate_files(
         if not evidence.findings:
             if (security_given or spec.binds_budget) and (missed := missed_budget(evidence)):
                 raise Unreachable(f"nothing was written, because {missed}")
-            return files | {CERTIFICATE: certificate_text(evidence)}, evidence
+            passed.append((files | {CERTIFICATE: certificate_text(evidence)}, evidence))
+            if not evidence.left_out:
+                break
+            continue
         cause = f"the emitted C failed verification: {evidence.findings[0]}"
         undecided = evidence.undecided
+    if passed:
+        return min(passed, key=lambda each: len(each[1].left_out))
     raise (Undecided if undecided else Unreachable)(f"nothing was written, because {cause}")
 
 

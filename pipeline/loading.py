@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from galactics.core.distributions.designs import OUT_OF_RANGE
 from galactics.core.errors import BadInput
+from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.packaging import unpacked
 from galactics.core.specs.sampler import SamplerSpec
-from galactics.core.specs.spec import FunctionSpec
 from galactics.core.storage.digest import digest
 from galactics.core.storage.scratch import scratch_folder
 from galactics.pipeline.verification import load

@@ -17,8 +17,9 @@ from galactics.core.numbers.expression import Expression, number, parse
 from galactics.core.numbers.polynomial import Coefficients, compose, dense
 from galactics.core.numbers.problem import ErrorKind, Problem
 from galactics.core.progress import Progress
+from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.sampler import SamplerSpec
-from galactics.core.specs.spec import MAX_DEGREE, MAX_EMITTED_BITS, FunctionSpec, GaussianSpec
+from galactics.core.specs.spec import MAX_DEGREE, MAX_EMITTED_BITS, GaussianSpec
 from galactics.emit.evaluation import Pieces, Scheme, padded, schemes
 from galactics.emit.exponential import cosh_program, exp_program, power_program, reduction
 from galactics.emit.function import Domain, function_program

@@ -70,7 +70,7 @@ def verify_folder(
         findings = (*findings[:-1], f"{findings[-1]}\n{_STILL}")
     written: dict[Path, str] = {}
     if export is not None and not findings:
-        scripts = _scripts(evidence.proofs, evidence.certificate)
+        scripts = _scripts(evidence.proofs, evidence.certificate) | evidence.scripts()
         written |= {export / name: text for name, text in scripts.items()}
     verdict: Verdict = "fails" if findings else "holds"
     if evidence.undecided and not differing:

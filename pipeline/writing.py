@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from galactics.core.campaign import Campaign
-from galactics.core.specs.spec import FunctionSpec, Spec
+from galactics.core.specs.function import FunctionSpec
+from galactics.core.specs.spec import Spec
+from galactics.pipeline.functions.refusals import feasible
 from galactics.pipeline.output import (
     CERTIFICATE,
     Report,
@@ -33,6 +35,7 @@ def write_verified(
     """`more` gives further files, from those that have just passed."""
     if isinstance(spec, FunctionSpec):
         spec.check_request()
+        spec = feasible(spec)
     names = [*spec.source_names, "spec.toml", CERTIFICATE]
     check_replaceable(out, names)
     check_writable(filter(None, [report.path if report else None]))

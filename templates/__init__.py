@@ -17,6 +17,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters["word"] = lambda value: f"UINT64_C(0x{value % 2**64:016x})"
+    environment.filters["limb"] = lambda value: f"0x{value:08x}"
     environment.filters["grouped"] = lambda value: f"0x{value % 2**64:019_x}"
     environment.filters["comment"] = _comment
     environment.filters["quoted"] = lambda value: json.dumps(str(value))

@@ -35,6 +35,7 @@ _DERIVED = {
     "log2": "log(x) / log(2)",
     "log10": "log(x) / log(10)",
     "exp2": "2^x",
+    "sigmoid": "1 / (1 + exp(-x))",
     "sec": "1 / cos(x)",
     "csc": "1 / sin(x)",
     "cot": "cos(x) / sin(x)",

@@ -7,6 +7,7 @@ from fractions import Fraction
 from galactics.core.errors import BadInput
 
 MAX_FRACTION_BITS = 256
+WIDEST = 256
 
 # `long` differs between platforms, so it has no entry.
 _ALIASES = {
@@ -30,7 +31,8 @@ class IntegerType:
 
     @classmethod
     def parse(cls, text: str, widest: int = 64) -> "IntegerType":
-        widths = "(8|16|32|64|128)"
+        widths = "(8|16|32|64|128|256)"
+        text = f"{text}_t" if re.fullmatch(r"u?int\d+", text) else text
         match = re.fullmatch(f"([iu]){widths}", text)
         match = match or re.fullmatch(f"(?:std::|__)?(u?)int{widths}_t", _ALIASES.get(text, text))
         if not match or int(match[2]) > widest:
@@ -82,15 +84,24 @@ class FixedPoint:
 
     @classmethod
     def parse(cls, text: str, signed: bool = False) -> "FixedPoint":
-        """Read "int32_t:Q31", or a bare "Q63": 64 bits, with the given signedness."""
+        """Read "int32_t:Q31", "Q16.16", or a bare "Q63": 64 bits, with the given signedness.
+
+        In Qm.n the sign is one of the m bits, and the word is the least that has m + n.
+        """
+        if both := re.fullmatch(r"([Uu]?)[Qq](\d{1,3})\.(\d{1,3})", text):
+            needed = max(int(both[2]), not both[1]) + int(both[3])
+            if needed > WIDEST:
+                raise BadInput(f"{text} has {needed} bits, and the limit is {WIDEST}")
+            bits = max(8, 1 << (needed - 1).bit_length())
+            return cls(IntegerType(bits, signed=not both[1]), int(both[3]))
         match = re.fullmatch(r"(?:(.+?) ?: ?)?[Qq](\d{1,3})", text)
         if not match or int(match[2]) > MAX_FRACTION_BITS:
-            raise BadInput(f"{text!r} is not a fixed-point format such as Q63 or int32_t:Q31")
-        kind = IntegerType.parse(match[1]) if match[1] else IntegerType(64, signed)
+            raise BadInput(f"{text!r} is not a fixed-point format such as Q16.16 or int32_t:Q31")
+        kind = IntegerType.parse(match[1], WIDEST) if match[1] else IntegerType(64, signed)
         return cls(kind, int(match[2]))
 
     def __str__(self) -> str:
-        return f"{self.type}:Q{self.fraction}"
+        return f"{str(self.type).removeprefix('__')}:Q{self.fraction}"
 
     @property
     def unit(self) -> Fraction:

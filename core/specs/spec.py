@@ -5,10 +5,8 @@ import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
-import gmpy2
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from galactics.core.distributions import budget
@@ -19,15 +17,8 @@ from galactics.core.numbers.expression import Expression, X, number
 from galactics.core.numbers.fixed_point import FixedPoint
 from galactics.core.numbers.numeric import (
     constant,
-    decimal,
-    evaluate,
-    to_fraction,
     value_of,
-    whole,
-    working,
 )
-from galactics.core.numbers.polynomial import Term, is_dyadic
-from galactics.core.numbers.problem import MAX_BITS, ErrorKind, Problem, check_bits
 from galactics.core.specs.languages import LANGUAGES
 from galactics.core.specs.targets import TARGETS, Features, Target
 from galactics.core.storage.schema import FORMAT, Format, Identifier, Integer, Keyword, Model, Text
@@ -75,7 +66,7 @@ def _readable_format(text: str) -> str:
     return text
 
 
-def _unless(default: object) -> Callable[[object], object]:
+def unless(default: object) -> Callable[[object], object]:
     """A default is not stored, so that a request has one form."""
     return lambda value: None if value == default else value
 
@@ -115,8 +106,8 @@ class Spec(StoredSpec):
     kind: str
     name: Name = "galactics"
     target: Annotated[Target, Keyword] = "portable"
-    language: Annotated[Language, Keyword, AfterValidator(_unless("c"))] | None = None
-    header_only: Annotated[bool, AfterValidator(_unless(False))] | None = None
+    language: Annotated[Language, Keyword, AfterValidator(unless("c"))] | None = None
+    header_only: Annotated[bool, AfterValidator(unless(False))] | None = None
 
     @model_validator(mode="after")
     def _one_packaging(self) -> Self:
@@ -276,113 +267,3 @@ class GaussianSpec(Spec):
     @property
     def cosh_limit(self) -> int:
         return max(math.ceil(128 * self.sigma_value**2), self.cosh_max or 0)
-
-
-class PolynomialSpec(StoredSpec):
-    """A polynomial: of the least degree that reaches `bits`, or the best of its `degree`."""
-
-    function: Text
-    interval: tuple[Text, Text]
-    error: Annotated[ErrorKind, Keyword] = "relative"
-    bits: Text | None = None
-    degree: Integer | None = None
-    coefficient_bits: Integer | None = None
-    parity: Annotated[Parity, Keyword] | None = None
-    fix: tuple[Text, ...] = ()
-    method: Annotated[Method, Keyword] = "best"
-
-    @model_validator(mode="after")
-    def _well_posed(self) -> Self:
-        _ = self.problem, self.fixed
-        if (self.bits is None) == (self.degree is None):
-            raise BadInput("give either bits or a degree")
-        # A stored spec may have less than one bit. `check_request` refuses that in a new one.
-        if self.bits_value is not None and not 0 < self.bits_value <= MAX_BITS:
-            check_bits(self.bits_value)
-        if self.coefficient_bits is not None and not 1 <= self.coefficient_bits <= MAX_WIDTH:
-            raise BadInput(f"coefficient bits must be from 1 to {MAX_WIDTH}")
-        least = max([self.parity == "odd", *self.fixed])
-        most = MAX_DEGREE * (2 if self.parity else 1) - (self.parity == "odd")
-        if self.degree is not None and not least <= self.degree <= most:
-            raise BadInput(f"the degree must be from {least:d} to {most} for this shape")
-        return self
-
-    def check_request(self) -> None:
-        if self.bits_value is not None:
-            check_bits(self.bits_value)
-
-    @property
-    def problem(self) -> Problem:
-        return Problem.parse(self.function, self.interval, self.error)
-
-    @property
-    def bits_value(self) -> Fraction | None:
-        return None if self.bits is None else value_of(constant(self.bits, "bits"))
-
-    @property
-    def fixed(self) -> dict[int, Fraction]:
-        """The entries POWER=VALUE of `fix`."""
-        fixed: dict[int, Fraction] = {}
-        for text in self.fix:
-            left, equals, right = text.partition("=")
-            if not equals:
-                raise BadInput(f"a fixed coefficient is written POWER=VALUE, not {text!r}")
-            power, value = whole(left, "the power"), constant(right, "the fixed coefficient")
-            if not 0 <= power < MAX_DEGREE or power in fixed:
-                raise BadInput(f"fixed powers must differ, and lie from 0 to {MAX_DEGREE - 1}")
-            if value.op != "number" or not is_dyadic(value.value):
-                raise BadInput(f"the fixed coefficient {right} is no integer times a power of two")
-            if abs(Term.of(power, value.value).mantissa) >> (self.coefficient_bits or MAX_WIDTH):
-                raise BadInput(f"the fixed coefficient {right} is wider than the width allowed")
-            fixed[power] = value.value
-        return fixed
-
-
-class FunctionSpec(PolynomialSpec, Spec):
-    """C for one function, from a fixed-point input to a fixed-point output."""
-
-    kind: Literal["function"] = "function"
-    name: Name = "approximation"
-    input: FixedPointText
-    output: FixedPointText
-
-    @model_validator(mode="after")
-    def _fits_formats(self) -> Self:
-        first, last = self.inputs
-        kind = self.input_format.type
-        if first >= last:
-            raise BadInput(f"the interval holds fewer than two values of the format {self.input}")
-        if first < kind.least or last > kind.most:
-            raise BadInput(f"the interval does not fit the input format {self.input_format}")
-        form = self.output_format
-        for value in (min(self.samples), max(self.samples)):
-            if not form.type.least - 1 <= value / form.unit <= form.type.most + 1:
-                raise BadInput(
-                    f"{self.function} reaches {decimal(value, 6)}, which {form} cannot hold"
-                )
-        return self
-
-    @cached_property
-    def samples(self) -> list[Fraction]:
-        """The function at evenly spaced inputs, and at and beside 0, wherever it is defined."""
-        (first, last), unit, function = self.inputs, self.input_format.unit, self.problem.function
-        points = {first + (last - first) * k // 256 for k in range(257)}
-        points |= {min(max(first, n), last) for n in (-1, 0, 1)}
-        with working(256):
-            values = [evaluate(function, gmpy2.mpfr(n * unit)) for n in points]
-        return [to_fraction(value) for value in values if gmpy2.is_finite(value)] or [Fraction(0)]
-
-    @property
-    def input_format(self) -> FixedPoint:
-        return FixedPoint.parse(self.input, signed=value_of(self.problem.lower) < 0)
-
-    @property
-    def output_format(self) -> FixedPoint:
-        return FixedPoint.parse(self.output, signed=min(self.samples) < 0)
-
-    @property
-    def inputs(self) -> tuple[int, int]:
-        """The first and last input. [-1, 1] in int32_t:Q31 stops one short of 1, as usual."""
-        problem, form = self.problem, self.input_format
-        last = math.floor(value_of(problem.upper) / form.unit)
-        return math.ceil(value_of(problem.lower) / form.unit), last - (last == form.type.most + 1)

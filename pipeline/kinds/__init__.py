@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 from galactics.core.campaign import Campaign
 from galactics.core.errors import BadInput
 from galactics.core.progress import Progress
+from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.sampler import SamplerSpec
-from galactics.core.specs.spec import FunctionSpec, GaussianSpec, Spec
+from galactics.core.specs.spec import GaussianSpec, Spec
 from galactics.core.specs.table import TableSpec
 
 if TYPE_CHECKING:

@@ -61,7 +61,7 @@ def enclose(
         if not args[0].overlaps(domain):
             raise NotRegular
         args[0] = args[0].intersection(domain)
-    result = _operate(node, args, rings.interval(lower, upper), rings)
+    result = operate(node, args, rings.interval(lower, upper), rings)
     if result.is_NaN() or result.magnitude().is_infinity():
         raise NotRegular
     return result
@@ -72,7 +72,7 @@ def _exactly(node: Expression) -> RationalPolynomial:
     return rational_polynomial(expand(node) or ())
 
 
-def _operate(node: Expression, args: list[Interval], x: Interval, rings: Arithmetic) -> Interval:
+def operate(node: Expression, args: list[Interval], x: Interval, rings: Arithmetic) -> Interval:
     match node.op:
         case "pi":
             return rings.intervals.pi()

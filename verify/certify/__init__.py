@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 
 from galactics.core.campaign import Campaign
+from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.packaging import relocated, unpacked
 from galactics.core.specs.spec import MARK, REVISION, Spec
 from galactics.core.storage.digest import digest
 from galactics.core.storage.scratch import scratch_folder, write
 from galactics.verify.certify.evidence import Evidence
 from galactics.verify.certify.judge import Judge, Outline
+from galactics.verify.certify.reduced import judge_reduced
 from galactics.verify.reading.refusals import Refusal, Unsupported
 from galactics.verify.running.compiler import CompileError, run_compiler
 from galactics.verify.running.includes import check_sources
@@ -32,10 +34,13 @@ def certify(
         check_sources(folder / name for name in sources)
         run_compiler(["-c", "empty-file.c"], folder)  # so that a later failure is the C's own
         try:
-            with Judge(spec, files, folder, outline, evidence, campaign) as bench:
-                judge(spec, bench)
-                if not evidence.findings:
-                    bench.conclude()
+            if isinstance(spec, FunctionSpec) and spec.is_reduced:
+                judge_reduced(spec, files, outline(spec), folder, evidence, campaign)
+            else:
+                with Judge(spec, files, folder, outline, evidence, campaign) as bench:
+                    judge(spec, bench)
+                    if not evidence.findings:
+                        bench.conclude()
         except (Refusal, CompileError) as error:
             evidence.undecided = isinstance(error, Unsupported) and not evidence.findings
             evidence.findings.append(str(error))

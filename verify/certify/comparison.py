@@ -112,6 +112,8 @@ class _Comparison:
             return stored <= ours and (
                 self.is_revision_1 or stored >= min(ours - _PLAY, _UNRESOLVED)
             )
+        if path.endswith("proved_ulps") and isinstance(stored, float):
+            return bool(ours <= stored <= ours * 2**_PLAY + 0.001)
         if self.is_revision_1 and path.endswith("within_budget") and ours is True:
             return isinstance(stored, bool)
         return bool(stored == ours) and isinstance(stored, bool) == isinstance(ours, bool)

@@ -26,6 +26,8 @@ class Evidence:
     """`places` maps a path in the certificate to the line of C that it was read from.
     `unconfirmed` has what a stored certificate says, and could be neither proved nor refuted here.
 
+    `left_out` has the properties of a function that its code lacks. For one with range reduction,
+    `bounds` has the proved error by input, and `scripts` restates the proof.
     `polynomial_error` bounds the error of a polynomial that is given as the certificate has it.
     """
 
@@ -40,6 +42,9 @@ class Evidence:
     near: dict[str, NearZero] = field(default_factory=dict)
     budgets_missed: list[tuple[str, float, Budget]] = field(default_factory=list)
     polynomial_error: Callable[[Json, float], float] | None = None
+    left_out: list[str] = field(default_factory=list)
+    bounds: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
+    scripts: Callable[[], dict[str, str]] = dict
     complete: bool = False
     undecided: bool = False
 

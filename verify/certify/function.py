@@ -9,7 +9,7 @@ from galactics.core.numbers.polynomial import Term, dense
 from galactics.core.numbers.problem import PROVED, Problem
 from galactics.core.programs.definitions import Definitions
 from galactics.core.programs.program import Graph, Operation, Program
-from galactics.core.specs.spec import FunctionSpec
+from galactics.core.specs.function import FunctionSpec
 from galactics.verify.bounds.balls import above, arithmetic
 from galactics.verify.bounds.series import value
 from galactics.verify.bounds.supnorm import ErrorFunction, cover

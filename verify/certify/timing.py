@@ -8,7 +8,8 @@ from galactics.core.claims.constant_time import Operation
 from galactics.core.claims.timing_results import ConstantTime
 from galactics.core.errors import BadInput
 from galactics.core.numbers.problem import PROVED
-from galactics.core.specs.spec import FunctionSpec, Spec
+from galactics.core.specs.function import FunctionSpec
+from galactics.core.specs.spec import Spec
 from galactics.verify.certify.evidence import Evidence
 from galactics.verify.proving.equivalence import KNOWN
 from galactics.verify.running.recordings import BUILDS

@@ -25,7 +25,7 @@ PRIVATE = "galactics_".ljust(MAX_NAME_LENGTH + 2, "_")
 BUILDS = ("the user's compiler", "clang -O0", "clang -O2")
 RUST_BUILD = "rustc -O"
 # A loop that runs too far may read zeros and pass. Here it traps, or reads something else.
-_WATCHED = ["-O0", "-fsanitize=undefined", "-fsanitize-trap=all", "-ftrivial-auto-var-init=pattern"]
+WATCHED = ["-O0", "-fsanitize=undefined", "-fsanitize-trap=all", "-ftrivial-auto-var-init=pattern"]
 _SECONDS = 20  # and as many again for each 2^26 inputs that are swept
 
 
@@ -54,7 +54,7 @@ def users_build(spec: Spec, folder: Path, functions: Sequence[str]) -> Build:
 
 def other_builds(spec: Spec, folder: Path, functions: Sequence[str]) -> Iterator[Build]:
     _write_driver(spec, folder, functions, "")
-    ways = {BUILDS[1]: _WATCHED, BUILDS[2]: ["-O2"]}
+    ways = {BUILDS[1]: WATCHED, BUILDS[2]: ["-O2"]}
     if spec.features.lanes or spec.features.int128_on_x86:
         ways["the user's compiler with GALACTICS_PORTABLE"] = ["-O1", "-DGALACTICS_PORTABLE"]
     for number, (title, flags) in enumerate(ways.items()):

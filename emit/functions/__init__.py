@@ -1,0 +1,1 @@
+"""Programs for a function between fixed-point formats, on words of any width."""

@@ -1,0 +1,1 @@
+"""The search for the cheapest plan of a function, and its refusals."""

@@ -1,0 +1,86 @@
+"""Why a function cannot be had as it was asked for, and what could be."""
+
+import math
+from fractions import Fraction
+
+import gmpy2
+
+from galactics.core.errors import Unreachable
+from galactics.core.functions.target import Target
+from galactics.core.numbers.numeric import decimal, to_fraction
+from galactics.core.specs.function import FunctionSpec
+from galactics.core.storage.schema import FORMAT
+
+MOST_PIECES = 256
+LEAST_ULPS = 0.501
+"""Rounding takes half an ulp. A tolerance must leave the polynomial something more."""
+
+
+def feasible(spec: FunctionSpec) -> FunctionSpec:
+    """The spec to write, unless samples show that its output format cannot meet it.
+
+    An error below half an ulp can be met where the function is always near a value of the format,
+    as sin(x) is near x. Only the plain polynomials of format 1 are searched for that.
+    """
+    if not spec.is_reduced:
+        return spec
+    target = Target(spec)
+    _ = target.shape  # which refuses a function that is undefined somewhere
+    with target.working():
+        n = target.tightest
+        allowed = target.tolerance(target.value(n))
+        if allowed >= LEAST_ULPS:
+            return spec
+        near = [m for m in (*target.samples, n) if _nearest(target, m) > 0]
+        worst = max(near, key=lambda m: _excess(target, m), default=n)
+        is_impossible = _excess(target, worst) > 1
+        if not is_impossible and not spec.needs_reduction:
+            return FunctionSpec.of(spec.to_json() | {"format": FORMAT})
+        if is_impossible:
+            value = decimal(to_fraction(target.value(worst)) * target.output.unit, 6)
+            cause = (
+                f"at x = {target.shown(worst)} the function is {value}, and rounding that to the "
+                f"format {target.output} is already more error than was asked for"
+            )
+        else:
+            cause = f"an error of {allowed:.3g} ulp leaves no room beside the half ulp of rounding"
+        raise Unreachable(f"nothing was written, because {cause}. {_advice(target, allowed)}")
+
+
+def _nearest(target: Target, n: int) -> float:
+    value = gmpy2.mpfr(target.saturated(n))
+    return 0.0 if target.exactly(n) is not None else float(abs(value - gmpy2.rint(value)))
+
+
+def _excess(target: Target, n: int) -> float:
+    """The least possible error, over the tolerance."""
+    return _nearest(target, n) / (target.tolerance(target.value(n)) or 1e-300)
+
+
+def _advice(target: Target, allowed: float) -> str:
+    spec = target.spec
+    if spec.ulps:
+        return f"Ask for {LEAST_ULPS} ulps or more, or give the output more fractional bits."
+    ways = ["--ulps 1"]
+    if allowed:
+        missing = math.log2(1 / allowed)
+        if (bits := math.floor((spec.bits_value or 0) - Fraction(missing))) >= 1:
+            ways.append(f"--bits {bits}")
+        ways.append(f"an output with {math.ceil(missing)} more fractional bits")
+    return f"What would work: {', or '.join(ways)}."
+
+
+def no_plan(target: Target, covered: int | None) -> Unreachable:
+    """`covered` is how far the most pieces reach, where that was the obstacle."""
+    if covered is None:
+        cause = "no plan was found that has that precision. Ask for less, or narrow the interval."
+    else:
+        is_folded = target.mirror is not None
+        start = max(-covered, target.first) if is_folded else target.first
+        end = min(covered, target.last) if not is_folded or covered <= target.last else target.last
+        cause = (
+            f"{target.spec.problem.name} has no range reduction that galactics knows, and needs "
+            f"more than {MOST_PIECES} pieces, which is the limit. So many cover the interval "
+            f"from {target.shown(start)} to {target.shown(end)}."
+        )
+    return Unreachable(f"nothing was written, because {cause}")

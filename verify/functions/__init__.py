@@ -1,0 +1,1 @@
+"""Proofs about the code of a function with range reduction: its error and its shape."""
