@@ -5,6 +5,7 @@ from itertools import islice
 
 from galactics.core.campaign import Campaign
 from galactics.core.errors import Undecided, Unreachable
+from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.spec import Spec
 from galactics.emit.sources import outline
 from galactics.pipeline.kinds import steps
@@ -40,6 +41,8 @@ def generate_files(
                 break
             continue
         cause = f"the emitted C failed verification: {evidence.findings[0]}"
+        if undecided and evidence.undecided and isinstance(spec, FunctionSpec):
+            break  # the obstacle is in the function, and not in one plan
         undecided = evidence.undecided
     if passed:
         return min(passed, key=lambda each: len(each[1].left_out))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from galactics.core.campaign import Campaign
 from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.spec import Spec
-from galactics.pipeline.functions.refusals import feasible
+from galactics.pipeline.functions.refusals import check_feasible
 from galactics.pipeline.output import (
     CERTIFICATE,
     Report,
@@ -35,7 +35,8 @@ def write_verified(
     """`more` gives further files, from those that have just passed."""
     if isinstance(spec, FunctionSpec):
         spec.check_request()
-        spec = feasible(spec)
+        if spec.is_reduced:
+            check_feasible(spec)
     names = [*spec.source_names, "spec.toml", CERTIFICATE]
     check_replaceable(out, names)
     check_writable(filter(None, [report.path if report else None]))

@@ -7,6 +7,7 @@ is that of Q, whose slack is then of one size throughout.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from functools import cache, cached_property
 from typing import Any
 
@@ -22,6 +23,7 @@ Reals = Any
 
 _PINNED = 2.0**-10  # of the piece's largest slack
 _SPARE_TERMS = 6
+_MOST_CHECKS = 128
 
 
 class Series:
@@ -56,12 +58,19 @@ class Series:
         return reals(g(s + beside) if gmpy2.is_nan(value) else value for s, value in found)
 
     @cached_property
-    def _ends(self) -> Reals:
-        return self.g(reals(map(self.t_of, (self.piece.lower, self.piece.upper))))
+    def _checks(self) -> Reals:
+        """The ends and the samples are no nodes, so they show a kink or a bend between those."""
+        samples, lower, upper = self.reduced.samples, self.piece.lower, self.piece.upper
+        inside = samples[bisect_right(samples, lower) : bisect_left(samples, upper)]
+        return reals(map(self.t_of, (lower, upper, *inside[:: len(inside) // _MOST_CHECKS + 1])))
+
+    @cached_property
+    def _checked(self) -> Reals:
+        return self.g(self._checks)
 
     @cached_property
     def _slacks(self) -> list[float]:
-        return [self.reduced.slack(value) for value in (*self.values, *self._ends)]
+        return [self.reduced.slack(value) for value in (*self.values, *self._checked)]
 
     @cached_property
     def anchors(self) -> list[tuple[Real, float]]:
@@ -76,14 +85,15 @@ class Series:
     @cached_property
     def constant(self) -> Real | None:
         """A constant that serves for the whole piece, if there is one."""
-        values = [*self.values, *self._ends]
+        values = [*self.values, *self._checked]
         if any(map(gmpy2.is_nan, values)):
             return None
         lowest, highest = min(values), max(values)
         if limits := self.reduced.limits:
             lowest, highest = (min(max(each, limits[0]), limits[1]) for each in (lowest, highest))
         is_flat = highest - lowest <= self.least_slack and self.piece.powers != "odd"
-        return (gmpy2.mpfr(lowest) + highest) / 2 if is_flat else None
+        middle, floor, ceiling = (gmpy2.mpfr(lowest) + highest) / 2, *self.reduced.bounds
+        return min(max(middle, floor), ceiling) if is_flat else None
 
     @cached_property
     def pins(self) -> list[Real]:
@@ -120,7 +130,7 @@ class Series:
     def slack(self) -> float:
         """That of Q."""
         factors = np.abs(self.factor(self.ts).astype(float))
-        return float((np.array(self._slacks[:-2]) / factors).min())
+        return float((np.array(self._slacks[: len(self.ts)]) / factors).min())
 
     @cached_property
     def terms(self) -> Reals:
@@ -130,15 +140,15 @@ class Series:
     @cached_property
     def _tails(self) -> list[float]:
         """For each number of terms, about the least error of Q with so many, over its slack."""
-        values = [*self.values, *self._ends]
+        values = [*self.values, *self._checked]
         limit = 4 * max(map(abs, self.reduced.limits)) if self.reduced.limits else math.inf
         if not all(abs(value) < limit for value in values):
             return []
         sizes = np.abs(self.terms.astype(float)) / self.slack
-        # The ends are no nodes, so they show a kink or a root that the series has missed.
-        ts = reals(map(self.t_of, (self.piece.lower, self.piece.upper)))
-        found = self.evaluated(self.polynomial(self.terms), ts)
-        gaps = zip(found - self._ends, self._slacks[-2:], strict=True)
+        if sizes[self.most + 1 :].max() > 1:
+            return []
+        found = self.evaluated(self.polynomial(self.terms), self._checks)
+        gaps = zip(found - self._checked, self._slacks[len(self.ts) :], strict=True)
         if any(abs(gap) > max(slack, self.least_slack) / 2 for gap, slack in gaps):
             return []
         tails = np.cumsum(sizes[::-1])[::-1]

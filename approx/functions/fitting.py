@@ -1,7 +1,7 @@
 """The integer polynomial of a piece, under the constraints of the function's shape.
 
 Every constraint is linear in the coefficients: the error, the side of each seam, the least slope
-and the floor. A linear program finds the real polynomial with the least error that meets them.
+and the bounds. A linear program finds the real polynomial with the least error that meets them.
 It works on a correction to the Chebyshev series, so doubles serve at any precision. The polynomial
 is then moved to a near point of the lattice of those that the words can hold.
 """
@@ -123,8 +123,9 @@ class _Program:
             self.rows.append(np.hstack([sign * basis / room[:, None], error]))
             self.sides.append(sign * gaps)
         margin = margins.noise + margins.rounding
-        if series.reduced.floor is not None:
-            self._at_least(basis, series.reduced.floor + margin - start)
+        for bound, side in zip(series.reduced.bounds, (1, -1), strict=True):
+            if gmpy2.is_finite(bound):  # with room for what lies between the points
+                self._at_least(side * basis, side * (bound - start) + margin + room / 32)
         for seam in series.piece.seams:
             t = series.t_of(seam.s)
             start, basis = self._at(reals([t]))

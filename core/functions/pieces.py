@@ -1,6 +1,7 @@
 """What range reduction leaves to polynomials: a function on a short range, cut into pieces."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -16,15 +17,17 @@ class Reduced:
 
     `slack` gives, for a value of g, how far the code may be from it before its last rounding. At
     the `anchors` less is allowed, as listed. `direction` is that in which the code must be
-    monotone, if any, and `floor` a value that it must not go below. Past its `limits`, g saturates.
+    monotone, if any, and it must stay within its `bounds`. Past its `limits`, g saturates.
+    A polynomial is tried at the `samples`, in ascending order, for what its nodes may have missed.
     """
 
     g: Callable[[Real], Real]
     slack: Callable[[Real], float]
     anchors: tuple[tuple[Real, float], ...] = ()
     direction: int = 0
-    floor: float | None = None
+    bounds: tuple[Real, Real] = (-math.inf, math.inf)
     limits: tuple[int, int] | None = None
+    samples: Sequence[int] = ()
 
 
 @dataclass(frozen=True)

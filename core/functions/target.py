@@ -7,6 +7,7 @@ try.
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -19,6 +20,7 @@ from galactics.core.specs.function import FunctionSpec
 
 _EVEN_SAMPLES = 256
 _MOST_ZEROS = 16
+_MOST_MARKS = 5
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,18 @@ class Target:
 
     @cached_property
     def samples(self) -> list[int]:
-        return spread(self.first, self.last, 1 << self.input.fraction)
+        return spread(self.first, self.last, *self.marks)
+
+    @cached_property
+    def marks(self) -> list[int]:
+        """The inputs near 1 and near the numbers of the text, where it is apt to bend."""
+        numbers, waiting = [Fraction(1)], [self.function]
+        while waiting:
+            node = waiting.pop()
+            waiting += node.args
+            numbers += [abs(node.value)] if node.op == "number" else []
+        sizes = list(dict.fromkeys(numbers))[:_MOST_MARKS]
+        return [sign * round(size / self.input.unit) for size in sizes for sign in (1, -1)]
 
     @property
     def saturates(self) -> bool:
@@ -168,7 +181,7 @@ class Target:
         if not self.first < 0 < self.last:
             return None
         with self.working():
-            points = spread(1, max(-self.first, self.last))[::3]
+            points = spread(1, max(-self.first, self.last), *self.marks)[::2]
             pairs = [(self.at(-n), self.at(n)) for n in points]
             if any(gmpy2.is_nan(a) or gmpy2.is_nan(b) for a, b in pairs):
                 return None
@@ -204,7 +217,7 @@ def spread(first: int, last: int, *marks: int) -> list[int]:
     points |= {draw.randint(first, last) for _ in range(_EVEN_SAMPLES)}
     distances = [0, *(1 << k for k in range(length.bit_length()))]
     distances += [each + draw.randrange(each) for each in distances[1:]]
-    for mark in (0, first, last, *marks):
+    for mark in {0, first, last, *(mark for mark in marks if first < mark < last)}:
         points |= {mark + sign * distance for distance in distances for sign in (1, -1)}
     return sorted(n for n in points if first <= n <= last)
 

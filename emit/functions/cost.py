@@ -1,8 +1,11 @@
-"""About how many instructions and bytes a program takes on a Cortex-M4, to rank plans by."""
+"""About how many instructions and bytes a program takes on a Cortex-M4, to rank plans by.
+
+The target `int128` is taken to be a machine on which 64 bits cost no more than 32.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from galactics.core.specs.function import FunctionSpec
 from galactics.emit.functions.words import Word
 
 # The instructions of an operation on 32 bits, and on 64.
@@ -15,25 +18,22 @@ _SCALAR = {
 _CALL_BYTES, _HELPER_BYTES = 14, 70
 
 
-@dataclass(frozen=True)
-class Cost:
-    instructions: float
-    size: float
-
-    def rank(self, optimize: str | None) -> float:
-        """Each aim breaks its near ties by the other."""
-        if optimize == "size":
-            return self.size + self.instructions / 64
-        return self.instructions + self.size / 256
+def rank_of(words: Sequence[Word], spec: FunctionSpec) -> float:
+    """Each aim breaks its near ties by the other."""
+    instructions, size = _cost(words, spec.features.int128)
+    return size + instructions / 64 if spec.optimize == "size" else instructions + size / 256
 
 
-def cost(words: Sequence[Word]) -> Cost:
+def _cost(words: Sequence[Word], has_64_bits: bool) -> tuple[float, float]:
     instructions, size, rounds, shared = 0.0, 0.0, 1, set[object]()
     for word in words:
         rounds = word.detail if word.op == "loop" else 1 if word.op == "again" else rounds
         own = _instructions(word)
+        has_arrays = word.is_array or any(arg.is_array for arg in word.args)
+        if has_64_bits and not has_arrays:
+            own = min(own, 2 if word.op == "high" else 1)
         instructions += rounds * own
-        is_call = word.is_array or any(arg.is_array for arg in word.args) or own > 8
+        is_call = has_arrays or own > 8
         if word.op in ("row", "indexed"):
             size += (word.detail not in shared) * 4 * len(word.detail) * len(word.detail[0])
             shared.add(word.detail)
@@ -44,7 +44,7 @@ def cost(words: Sequence[Word]) -> Cost:
             shared.add(word.op)
         else:
             size += 3 * min(own, 8)
-    return Cost(instructions, size)
+    return instructions, size
 
 
 def _instructions(word: Word) -> float:
@@ -55,7 +55,7 @@ def _instructions(word: Word) -> float:
         case "indexed":
             return 3
         case "row":
-            return len(word.detail) * (7 + 5 * word.limbs) + 3 * word.limbs
+            return len(word.detail) * (9 + 7 * word.limbs) + 3 * word.limbs
         case "high" if widest <= 2:
             return 7 if word.args[1].limbs == 1 else 18
         case "high":

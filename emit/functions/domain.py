@@ -5,7 +5,7 @@ symmetry. It is then trimmed to where the result still changes. What is left is 
 reduction has to cover.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -26,7 +26,8 @@ class Domain:
     """From `first` to `last`, after the `mirror` has been applied.
 
     The result at each of the `patches` is selected by a mask. At each of the `bands`, the plan has
-    less slack than elsewhere.
+    less slack than elsewhere. If it `is_bounded`, constraints on the polynomial keep the result in
+    its range, and no clamp is needed.
     """
 
     target: Target
@@ -36,6 +37,22 @@ class Domain:
     last: int
     patches: dict[int, int] = field(default_factory=dict)
     bands: dict[int, float] = field(default_factory=dict)
+    is_bounded: bool = False
+
+    @cached_property
+    def samples(self) -> list[int]:
+        return spread(self.first, self.last, *self.target.marks)
+
+    @property
+    def floor(self) -> int:
+        return 0 if self.shape.nonnegative else self.target.least
+
+    @cached_property
+    def bounds(self) -> tuple[Real, Real]:
+        """Between these, a value rounds into the output's range on both sides of the mirror."""
+        ends = zip(self.sides(self.floor), self.sides(self.target.most), strict=True)
+        lowers, uppers = zip(*map(sorted, ends), strict=True)
+        return max(lowers) - gmpy2.mpfr(_EXACT), min(uppers) + gmpy2.mpfr(_EXACT)
 
     @cached_property
     def limits(self) -> tuple[int, int]:
@@ -72,8 +89,8 @@ class Domain:
 
     @cached_property
     def extremes(self) -> tuple[Real, Real]:
-        """The least and the greatest result that the tolerance allows, before saturation."""
-        value, points = self.target.value, spread(self.first, self.last)
+        """The least and the greatest value of the function, as far as a search finds."""
+        value, points = self.target.value, list(self.samples)
         for sign in (1, -1) if not self.shape.direction else ():
             peaks = [
                 (before, after, sign * value(a))
@@ -83,19 +100,30 @@ class Domain:
             for before, after, _ in sorted(peaks, key=lambda peak: -peak[2])[:_PEAKS]:
                 points.append(self._peak(before, after, sign))
             points.sort()
-        values = [value(a) for a in points]
+        return min(map(value, points)), max(map(value, points))
+
+    def overflows(self, points: Iterable[int] = ()) -> tuple[bool, bool]:
+        """Whether the tolerance lets a result fall below its floor, and rise above its range.
+        The `points` are looked at too."""
+        values = [*self.extremes, *map(self.target.value, points), *self.patches.values()]
         ends = [side for end in (min(values), max(values)) for side in self.sides(end)]
-        ends = [min(max(end, 2 * self.limits[0] - 2), 2 * self.limits[1]) for end in ends]
-        ends += [self.target.saturated(end) for end in (self.target.first, self.target.last)]
-        lowest, highest, tolerance = min(ends), max(ends), self.target.tolerance
-        return lowest - gmpy2.mpfr(tolerance(lowest)), highest + gmpy2.mpfr(tolerance(highest))
+        lowest = gmpy2.mpfr(max(min(ends), self.floor - 2))
+        highest = gmpy2.mpfr(min(max(ends), self.target.most + 2))
+        is_low = lowest - self.target.tolerance(lowest) < self.floor - 1
+        return bool(is_low), bool(highest + self.target.tolerance(highest) > self.target.most + 1)
+
+    @property
+    def can_be_bounded(self) -> bool:
+        beyond = max(self.bounds[0] - self.extremes[0], self.extremes[1] - self.bounds[1])
+        is_inside = all(self.bounds[0] < y < self.bounds[1] for y in self.patches.values())
+        return any(self.overflows()) and is_inside and beyond < self.least_slack / 2
 
     def _peak(self, before: int, after: int, sign: int) -> int:
         value = self.target.value
         return last_where(lambda a: sign * (value(a) - value(a - 1)) >= 0, before, after)
 
     def enter(
-        self, b: Builder, keeps_sign: bool
+        self, b: Builder, keeps_sign: bool, points: Iterable[int]
     ) -> tuple[Word, int | None, Callable[[Word], Word]]:
         """The argument of the reduction, how many low bits of its result are needed if not all,
         and what makes the output of that result.
@@ -115,9 +143,8 @@ class Domain:
         masks = {point: self._is_at(b, a, point) for point in self.patches}
         trimmed = b.at_most(b.at_least(a, self.first), self.last)
         trimmed.called("x", "The result needs no polynomial beyond these inputs.")
-        floor = 0 if self.shape.nonnegative else target.least
-        is_low = self.extremes[0] < floor - 1 and not (keeps_sign and self.shape.nonnegative)
-        is_high = self.extremes[1] > target.most + 1
+        is_low, is_high = (False, False) if self.is_bounded else self.overflows(points)
+        is_low &= not (keeps_sign and self.shape.nonnegative)
         output = round_up(target.output.type.bits)
 
         def leave(y: Word) -> Word:
@@ -127,7 +154,7 @@ class Domain:
             if self.mirror and self.mirror[0] < 0:
                 y = b.add(b.negated_if(y, sign), b.bitwise("and", self.mirror[1], sign))
                 y.called("y", "The result for the input's own sign.")
-            y = b.at_least(y, floor).called("y", "Saturation.") if is_low else y
+            y = b.at_least(y, self.floor).called("y", "Saturation.") if is_low else y
             y = b.at_most(y, target.most).called("y", "Saturation.") if is_high else y
             return b.word(y, output)
 
@@ -157,16 +184,17 @@ def domains(target: Target, shape: Shape, folds: bool) -> Iterator[Domain]:
         if not 0.5 < target.tolerance(y) <= 1
     }
     bands = zeros | domain.bands
+    forms = [replace(domain, bands=bands, patches=domain.patches | needed)] if needed else []
     if all(domain.first <= a <= domain.last for a in needed):
         exact = {a: min(_EXACT, domain.bands.get(a, _EXACT)) for a in needed}
-        yield replace(domain, bands=bands | exact)
-    if needed:
-        yield replace(domain, bands=bands, patches=domain.patches | needed)
+        forms.insert(0, replace(domain, bands=bands | exact))
+    yield from forms
+    yield from (replace(each, is_bounded=True) for each in forms if each.can_be_bounded)
 
 
 def _trimmed(domain: Domain, way: int) -> Domain:
     """Less the inputs at one end that all get the same result. `way` is 1 from the first input."""
-    points, value = spread(domain.first, domain.last)[::way], domain.target.value
+    points, value = domain.samples[::way], domain.target.value
     end, length = points[0], domain.last - domain.first
     level, span = domain.saturated(end), domain.limits[1] - domain.limits[0]
     is_saturated = not domain.limits[0] <= value(end) <= domain.limits[1]

@@ -34,7 +34,7 @@ C = Dialect(
         "and": "{a} & {b}",
         "xor": "{a} ^ {b}",
         "mul": "{a} * {b}",
-        "product": "(uint64_t)(int32_t){a} * (uint64_t)(int32_t){b}",
+        "product": "(uint64_t)((int64_t)(int32_t){hidden_a} * (int32_t){hidden_b})",
         "high": "{name}_high{k}({a}, {b})",
         "opaque": "{name}_opaque({a})",
         "clz": "{name}_clz{v}({a})",
@@ -222,6 +222,10 @@ class Listing:
                 values["input"] = "input" if word.bits == 128 else "&input"
             case "window":
                 values |= {"up": max(-word.detail, 0), "down": max(word.detail, 0)}
+            case "product":  # knowing a factor's sign, gcc takes three instructions for one
+                for arg, key in zip(word.args, "ab", strict=True):
+                    hidden = f"{self._name}_opaque({values[key]})"
+                    values[f"hidden_{key}"] = values[key] if arg.is_constant else hidden
             case "high":
                 values["k"] = word.args[1].bits
             case "limbs" if word.bits == LIMB:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from galactics.core.functions.pieces import Piece
+from galactics.core.specs.function import FunctionSpec
 from galactics.emit.functions import horner
 from galactics.emit.functions.horner import Layout
 from galactics.emit.functions.reductions import Fractional, Reduction
@@ -38,7 +39,9 @@ class Plan:
 def program(plan: Plan) -> list[Word]:
     """Its last word is the output."""
     b, reduction, layout = Builder(), plan.reduction, plan.layout
-    a, modulus, leave = reduction.domain.enter(b, reduction.keeps_sign)
+    ends = [int(end) for piece in plan.pieces for end in (piece.lower, piece.upper)]
+    ends = [] if isinstance(reduction, Fractional) else ends
+    a, modulus, leave = reduction.domain.enter(b, reduction.keeps_sign, ends)
     argument = reduction.argument(b, a)
     columns: dict[Hashable, Column] = {}
     if plan.grains:
@@ -58,8 +61,6 @@ def program(plan: Plan) -> list[Word]:
 
 
 def _coarse(b: Builder, v: Word, mask: Word) -> Word:
-    if v.bits < mask.bits:
-        v = b.shifted(v, v.bits - mask.bits, mask.bits)
     v = b.shifted(v, v.bits - mask.bits, mask.bits)
     lower, upper = v.lower & mask.lower, v.upper
     coarse = b.bitwise("and", v, mask).within(lower, upper)
@@ -80,7 +81,7 @@ def _uniform(
     bits = round_up(low)
     t = b.add(b.shifted(s, low - bits, bits), 1 << bits - 1, bits)
     t.within(-(1 << bits - 1), (1 << bits - 1) - 1)
-    return t, Table(b, columns, index.called("piece"), _is_public(plan))
+    return t, Table(b, columns, index.called("piece"), _spec(plan))
 
 
 def _uneven(b: Builder, plan: Plan, a: Word, columns: dict[Hashable, Column]) -> tuple[Word, Table]:
@@ -89,30 +90,30 @@ def _uneven(b: Builder, plan: Plan, a: Word, columns: dict[Hashable, Column]) ->
     centres = [int(piece.centre) % 2**bits for piece in plan.pieces]
     own = {"centre": Column(centres, bits), "shift": Column([bits - each for each in lengths])}
     masks: list[Word] = []
-    if _is_public(plan) and 4 < len(starts) <= MOST_INDEXED:
-        index = _searched(b, a, starts)
+    if _spec(plan).public_input and 4 < len(starts) <= MOST_INDEXED:
+        index = _searched(b, a, starts, _spec(plan))
     else:
         masks = [b.below(a, start) for start in starts[1:]]
         index = b.word(len(masks))
         for mask in masks:
             index = b.add(index, mask)
     index.called("piece", "The piece that holds the input.")
-    table = Table(b, {**own, **columns}, index, _is_public(plan), masks)
+    table = Table(b, {**own, **columns}, index, _spec(plan), masks)
     t = b.shift_left(b.sub(a, table["centre"], bits), table["shift"])
     reach = int(max(piece.reach for piece in plan.pieces) * 16) << bits - 4
     return t.within(-reach, min(reach, (1 << bits - 1) - 1)), table
 
 
-def _searched(b: Builder, a: Word, starts: Sequence[int]) -> Word:
+def _searched(b: Builder, a: Word, starts: Sequence[int], spec: FunctionSpec) -> Word:
     """The last start that is at most a, by bisection. The first step takes up the odd ones."""
     step = 1 << (len(starts) - 1).bit_length() - 1
     index = b.select(b.below(a, starts[-step]), 0, len(starts) - step)
     while step := step // 2:
         ahead = b.add(index, step)
-        start = Table(b, {0: Column(starts)}, ahead, public=True)[0]
+        start = Table(b, {0: Column(starts)}, ahead, spec)[0]
         index = b.sub(ahead, b.bitwise("and", step, b.below(a, start))).within(0, ahead.upper)
     return index
 
 
-def _is_public(plan: Plan) -> bool:
-    return bool(plan.reduction.domain.target.spec.public_input)
+def _spec(plan: Plan) -> FunctionSpec:
+    return plan.reduction.domain.target.spec

@@ -7,7 +7,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 
 import gmpy2
 
@@ -43,7 +44,7 @@ class Reduction:
     """
 
     title = "no reduction"
-    adds_half, keeps_sign, lost, seam_room, stretches = True, True, 0, 0.0, 1
+    adds_half, keeps_sign, lost, seam_room, stretches = True, False, 0, 0.0, 1
 
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
@@ -52,9 +53,12 @@ class Reduction:
     def reduced(self) -> Reduced:
         d = self.domain
         anchors = tuple((gmpy2.mpfr(a), slack) for a, slack in d.bands.items())
-        may_dip = d.shape.nonnegative and d.extremes[0] < -1
-        floor = -0.45 if may_dip else None
-        return Reduced(d.value, d.slack, anchors, d.shape.direction, floor, d.limits)
+        bounds = self.bounds()
+        return Reduced(d.value, d.slack, anchors, d.shape.direction, bounds, d.limits, d.samples)
+
+    def bounds(self) -> tuple[Real, Real]:
+        """Those on g."""
+        return self.domain.bounds if self.domain.is_bounded else (-math.inf, math.inf)
 
     def argument(self, b: Builder, a: Word) -> Argument:
         return Argument(a, 1, lambda p: b.shifted(p.word, p.scale).called("y", "Rounding."))
@@ -94,13 +98,19 @@ class Fractional(Reduction):
         for s in (0, 1):
             anchors.append((gmpy2.mpfr(s), slack_on(tightest, ends[2 * s])))
         direction = d.shape.direction * self.orientation
-        return Reduced(self.g, lambda value: slack_on(tightest, value), tuple(anchors), direction)
+        slack = partial(slack_on, tightest)
+        return Reduced(self.g, slack, tuple(anchors), direction, self.bounds())
+
+    @property
+    def repeats(self) -> float:
+        """How often s runs from 0 to 1."""
+        return self.stretches
 
     @cached_property
     def blur(self) -> float:
         """The error that s may have, at the steepest slope that 64 samples show."""
         values = [self.g(gmpy2.mpfr(k) / 64) for k in range(65)]
-        slope = 64 * max(abs(b - a) for a, b in zip(values, values[1:], strict=False))
+        slope = 64 * max(abs(b - a) for a, b in pairwise(values))
         slacks = [*map(self.reduced.slack, values), *(each for _, each in self.reduced.anchors)]
         return min(_OWN_SHARE * min(slacks) / float(1.25 * slope or 1), 2.0**-8)
 
@@ -134,7 +144,7 @@ class _Normalising(Fractional):
 
 
 class Logarithm(_Normalising):
-    title, keeps_sign = "normalisation, for a logarithm", False
+    title = "normalisation, for a logarithm"
 
     def __init__(self, domain: Domain, form: Form, offset: int) -> None:
         super().__init__(domain, form, offset)
@@ -210,8 +220,7 @@ class Power(_Normalising):
             logs = [(top - z) * power - (start - z * slope >> point) for z in counts]
             less = [int(gmpy2.rint(gmpy2.mul_2exp(gmpy2.exp2(each) - 1, bits))) for each in logs]
             if any(less):
-                public = bool(self.domain.target.spec.public_input) and len(less) > 2
-                factor = Table(b, {0: Column(less, bits)}, index, public)[0]
+                factor = Table(b, {0: Column(less, bits)}, index, self.domain.target.spec)[0]
                 factor.called("factor", "What the shift leaves of 2^(e * power), less 1.")
                 value = b.add(value, b.high(value, factor), bits)
                 value.within(min(p.word.lower, -1), max(p.word.upper, 1))
@@ -291,7 +300,11 @@ class Exponential(_Linear):
 class Periodic(_Linear):
     """z counts periods."""
 
-    title, keeps_sign, parts = "a period", False, 1
+    title, parts = "a period", 1
+
+    @property
+    def repeats(self) -> float:
+        return float(self.parts * abs(self.slope) * (self.domain.last - self.domain.first))
 
     def g(self, s: Real) -> Real:
         return self.domain.target.at(s / self.slope)
@@ -329,15 +342,18 @@ class Sinusoid(Periodic):
     @property
     def is_symmetric(self) -> bool:
         """Whether its phase is exact, so that even powers keep a symmetry with no folding."""
-        periods = abs(self.slope) * (self.domain.last - self.domain.first)
         is_exact = None not in (_integer(self.slope * 2**LIMB), _integer(4 * self.offset))
-        return is_exact and periods <= _FEW_PERIODS
+        return is_exact and self.repeats <= 2 * _FEW_PERIODS
 
     def g(self, s: Real) -> Real:
         return self.form.factor * gmpy2.sin(gmpy2.const_pi() * s)
 
     def copies(self) -> Sequence[tuple[Real, Real]]:
         return [(sign, self.form.constant) for sign in (1, -1)]
+
+    def bounds(self) -> tuple[Real, Real]:
+        room = min(abs(bound - self.form.constant) for bound in super().bounds())
+        return -room, room
 
     def argument(self, b: Builder, a: Word) -> Argument:
         phase = self.phase(b, a)
@@ -386,13 +402,16 @@ def reductions(domain: Domain) -> Iterator[Fractional]:
             form.offset,
             form.power,
         )
-        if found := _by_form(domain, form):
+        found = _by_form(domain, form)
+        if found and (isinstance(found, Sinusoid) or not domain.is_bounded):
             yield found
+        # A table of the whole period saves the steps that restore a sign.
+        if found and not target.spec.public_input:
             return
     length = period(target.function)
     if length and not domain.shape.direction:
         slope = unit / abs(evaluate(length, None))
-        if slope * (domain.last - domain.first) >= 1 and slope < Fraction(1, 2):
+        if slope < Fraction(1, 2) < slope * (domain.last - domain.first):
             yield Periodic(domain, slope, gmpy2.mpfr(0))
 
 

@@ -4,11 +4,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from galactics.core.specs.function import FunctionSpec
 from galactics.emit.functions.words import LIMB, Builder, Word, width
 
 MOST_INDEXED = 64
 """The rows of a table that a public input indexes."""
-_MOST_INLINE = 4  # rows whose numbers are picked in registers
+_MOST_INLINE = 400  # numbers that are picked one by one, which is faster than a loop, and longer
 
 Rows = tuple[tuple[int, ...], ...]
 
@@ -37,7 +38,7 @@ class Table:
         b: Builder,
         columns: Mapping[Hashable, Column],
         index: Word,
-        public: bool,
+        spec: FunctionSpec,
         masks: Sequence[Word] = (),
     ) -> None:
         self.b, self.columns = b, columns
@@ -45,7 +46,9 @@ class Table:
         count = max((len(column.values) for column in columns.values()), default=1)
         is_narrow = all(column.width <= 64 and not column.stored for column in varying.values())
         self._masks, self._offsets = list(masks), dict[Hashable, int]()
-        if count <= _MOST_INLINE and is_narrow and not public:
+        public, numbers = bool(spec.public_input), count * len(varying)
+        is_short = count <= 2 if spec.optimize == "size" else numbers <= _MOST_INLINE
+        if is_narrow and (numbers <= 2 or (is_short and not public)):
             self._masks = self._masks or [b.below(index, k) for k in range(1, count)]
             return
         rows: list[list[int]] = [[] for _ in range(count)]
@@ -64,7 +67,7 @@ class Table:
             return b.make("cell", (self._row,), bits, values, (self._offsets[key], 0))
         picked = b.word(values[-1], bits)
         steps = zip(self._masks, pairwise(values), strict=False)
-        for mask, (before, after) in steps:
+        for mask, (before, after) in steps:  # a mask is set from the input's row on
             picked = b.add(picked, b.bitwise("and", b.word(before - after, bits), mask), bits)
         return picked.within(min(values), max(values))
 

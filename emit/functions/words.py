@@ -243,9 +243,11 @@ class Builder:
         if a.upper <= limit or a.lower >= limit:
             return a if a.upper <= limit else self.word(limit)
         bits = max(signed_width(a.lower - limit, a.upper - limit), a.bits)
-        excess = self.sub(a, limit, bits)
+        # Hidden, a short limit is loaded once, where a compiler would add it twice in two parts.
+        top = self._hidden(self.word(limit)) if bits == LIMB and 2**12 < limit < 2**16 else limit
+        excess = self.sub(a, top, bits)
         kept = self.bitwise("and", excess, self.negative(excess))
-        result = self.add(kept, limit, width(a.lower, limit))
+        result = self.add(kept, top, width(a.lower, limit))
         return result.within(a.lower, limit)
 
     def at_least(self, a: Word, limit: int) -> Word:

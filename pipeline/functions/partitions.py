@@ -111,9 +111,11 @@ class Partitions:
         for end, outside in ((piece.lower, -1), (piece.upper, 1)) if way else ():
             pair = int(end), int(end) + outside
             patched = [d.patches[a] for a in pair if a in d.patches]
-            if patched or d.first <= pair[1] <= d.last:
+            if patched:
+                seams.append(Seam(end, patched[0], -outside * way))
+            elif d.first <= pair[1] <= d.last:
                 middle = sum(gmpy2.mpfr(d.saturated(a)) for a in pair) / 2
-                seams.append(Seam(end, patched[0] if patched else middle, -outside * way))
+                seams.append(Seam(end, middle, -outside * way))
         return replace(piece, seams=tuple(seams))
 
     def _new_between(self, first: int, last: int) -> Series:
@@ -136,12 +138,25 @@ class Partitions:
                 if not counts:
                     raise TooManyPieces(int(found[limit - 1].piece.upper))
                 return
+            found = self._joined(found, degree)
             if len(found) not in counts:
                 yield Partition(self.reduction, found, False)
             counts.add(len(found))
-            limit = min(limit, max(2 * min(counts), self.most_uniform))
+            limit = min(limit, max(4 * min(counts), self.most_uniform))
             degree = min(degree, max(each.degree(_SHARE) or 0 for each in found))
             degree -= degree // 8 + 1 if degree else 0
+
+    def _joined(self, pieces: Sequence[Series], degree: int) -> list[Series]:
+        """Halving leaves runs of short pieces that one polynomial can take."""
+        found = [pieces[0]]
+        for each in pieces[1:]:
+            both = self._between(int(found[-1].piece.lower), int(each.piece.upper))
+            needed = both.degree(_SHARE)
+            if each.piece.lower in self._breaks or needed is None or needed > degree:
+                found.append(each)
+            else:
+                found[-1] = both
+        return found
 
     def _halve(self, first: int, last: int, degree: int, found: list[Series], limit: int) -> None:
         if len(found) > limit:

@@ -9,41 +9,32 @@ from galactics.core.errors import Unreachable
 from galactics.core.functions.target import Target
 from galactics.core.numbers.numeric import decimal, to_fraction
 from galactics.core.specs.function import FunctionSpec
-from galactics.core.storage.schema import FORMAT
 
 MOST_PIECES = 256
 LEAST_ULPS = 0.501
 """Rounding takes half an ulp. A tolerance must leave the polynomial something more."""
 
 
-def feasible(spec: FunctionSpec) -> FunctionSpec:
-    """The spec to write, unless samples show that its output format cannot meet it.
-
-    An error below half an ulp can be met where the function is always near a value of the format,
-    as sin(x) is near x. Only the plain polynomials of format 1 are searched for that.
-    """
-    if not spec.is_reduced:
-        return spec
+def check_feasible(spec: FunctionSpec) -> None:
+    """Refuse a request that samples show its output format cannot meet."""
     target = Target(spec)
     _ = target.shape  # which refuses a function that is undefined somewhere
     with target.working():
-        n = target.tightest
-        allowed = target.tolerance(target.value(n))
+        allowed = target.tolerance(target.value(target.tightest))
         if allowed >= LEAST_ULPS:
-            return spec
-        near = [m for m in (*target.samples, n) if _nearest(target, m) > 0]
-        worst = max(near, key=lambda m: _excess(target, m), default=n)
-        is_impossible = _excess(target, worst) > 1
-        if not is_impossible and not spec.needs_reduction:
-            return FunctionSpec.of(spec.to_json() | {"format": FORMAT})
-        if is_impossible:
+            return
+        worst = max((target.tightest, *target.samples), key=lambda n: _excess(target, n))
+        if _excess(target, worst) > 1:
             value = decimal(to_fraction(target.value(worst)) * target.output.unit, 6)
             cause = (
                 f"at x = {target.shown(worst)} the function is {value}, and rounding that to the "
                 f"format {target.output} is already more error than was asked for"
             )
         else:
-            cause = f"an error of {allowed:.3g} ulp leaves no room beside the half ulp of rounding"
+            cause = (
+                f"at x = {target.shown(target.tightest)} the error may be only {allowed:.3g} ulp, "
+                f"and galactics keeps half an ulp for rounding to the format {target.output}"
+            )
         raise Unreachable(f"nothing was written, because {cause}. {_advice(target, allowed)}")
 
 

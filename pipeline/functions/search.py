@@ -19,11 +19,11 @@ from numpy.polynomial import polynomial
 from galactics.approx.functions.chebyshev import Reals, Series
 from galactics.approx.functions.fitting import Margins, fitted, on_lattice
 from galactics.core.functions.target import Shape, Target
-from galactics.emit.functions.cost import cost
+from galactics.emit.functions.cost import rank_of
 from galactics.emit.functions.domain import domains
 from galactics.emit.functions.horner import Layout, layout_for, sizes_of
 from galactics.emit.functions.program import Plan, program
-from galactics.emit.functions.reductions import Fractional, Reduction, Sinusoid, reductions
+from galactics.emit.functions.reductions import Reduction, Sinusoid, reductions
 from galactics.emit.functions.words import Builder
 from galactics.pipeline.functions.partitions import Partition, Partitions, TooManyPieces
 
@@ -32,6 +32,7 @@ from galactics.pipeline.functions.partitions import Partition, Partitions, TooMa
 _SHARES = (1 / 3, 1 / 24, 2.0**-20)
 _MORE_DEGREES = 3
 _MOST_FITS = 150
+_MANY_REPEATS = 16
 _GRAIN_SHARE = 1 / 8
 _COARSEST = 4  # bits of t, which `Piece.reach` allows for
 
@@ -46,7 +47,7 @@ class _Draft:
 
 
 class Search:
-    """`shortfall` is set if some domain needed too many pieces. Iterate in the target's precision."""
+    """Iterate in the target's precision. `shortfall` is set if too many pieces were needed."""
 
     def __init__(self, target: Target, shape: Shape) -> None:
         self.target, self.shape = target, shape
@@ -71,22 +72,26 @@ class Search:
                 self._offer(replace(draft, degree=draft.degree + 1, retries=draft.retries - 1))
 
     def _partitions(self) -> Iterator[Partition]:
-        target = self.target
-        values = [abs(target.saturated(n)) for n in target.samples]
-        bits = math.log2(max(float(max(values)), 2) / target.tolerance(max(values)) + 2)
+        target, bits = self.target, float(self.target.spec.bits_value or 0)
+        if target.spec.error == "absolute":
+            largest = max(abs(target.saturated(n)) for n in target.samples)
+            bits = math.log2(float(largest) / target.tolerance(largest) + 2)
         most = max(14, int(bits / 2.2) + 4)
         for domain in domains(target, self.shape, folds=True):
-            found = list(reductions(domain))
-            for reduction in [*found, Reduction(domain)]:
+            is_served = False
+            for reduction in reductions(domain):
                 partitions = Partitions(reduction, most)
-                yield from partitions.symmetric()
-                yield from partitions.uniform()
-                # Pieces alone would need some for each of the reduction's stretches.
-                if not found or (found[0].stretches <= 16 and not _wraps_often(found[0])):
-                    try:
-                        yield from partitions.uneven()
-                    except TooManyPieces as error:
-                        self.shortfall = error
+                for partition in (*partitions.symmetric(), *partitions.uniform()):
+                    is_served |= partition.degree is not None and reduction.repeats > _MANY_REPEATS
+                    yield partition
+            partitions = Partitions(Reduction(domain), most)
+            yield from partitions.symmetric()
+            yield from partitions.uniform()
+            try:
+                # These would need some pieces each time that the reduction repeats.
+                yield from () if is_served else partitions.uneven()
+            except TooManyPieces as error:
+                self.shortfall = error
         for domain in domains(target, self.shape, folds=False) if target.mirror else ():
             exact = [r for r in reductions(domain) if isinstance(r, Sinusoid) and r.is_symmetric]
             for reduction in [*exact, Reduction(domain)]:
@@ -104,7 +109,7 @@ class Search:
             self._seen.add(key)
             rounded = [_rounded(each, layout) for each in polynomials]
             plan = _plan(draft, layout, rounded, _margins(draft, layout, polynomials)[1])
-            rank = cost(program(plan)).rank(self.target.spec.optimize)
+            rank = rank_of(program(plan), self.target.spec)
             heapq.heappush(self._queue, (rank, next(self._numbers), draft))
 
     def _fit(self, draft: _Draft) -> Plan | None:
@@ -128,11 +133,6 @@ class Search:
                 return _plan(draft, layout, rounded, grains) if len(rounded) == len(whole) else None
             layout = _layout(draft, reals, layout.sizes)
         return None
-
-
-def _wraps_often(reduction: Fractional) -> bool:
-    slope = getattr(reduction, "slope", 0)
-    return bool(abs(slope) * (reduction.domain.last - reduction.domain.first) > 16)
 
 
 def _plan(
@@ -215,7 +215,7 @@ def _grains(
 @lru_cache(maxsize=16)
 def _step(reduction: Reduction) -> float:
     b = Builder()
-    return reduction.argument(b, reduction.domain.enter(b, True)[0]).step
+    return reduction.argument(b, reduction.domain.enter(b, True, ())[0]).step
 
 
 def _slopes(series: Series, coefficients: Reals) -> tuple[float, float]:

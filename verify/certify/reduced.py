@@ -137,7 +137,7 @@ class _Proof:
     def inputs_to_run(self) -> list[int]:
         """All of them, or else a spread and both sides of every seam."""
         (first, last), kind = self.spec.inputs, self._kind
-        found = {*spread(first, last), *spread(kind.least, kind.most)[::8], kind.most}
+        found = {*Target(self.spec).samples, *spread(kind.least, kind.most)[::8], kind.most}
         found |= {end for cell in self._all for end in (cell.first, cell.last)}
         found |= {*range(first, last + 1)} if last - first < _LISTED_INPUTS else set()
         return sorted(found)

@@ -6,6 +6,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from galactics.core.campaign import Campaign
+from galactics.core.errors import BadInput
+from galactics.core.functions.target import Target
 from galactics.core.numbers.expression import Expression, number
 from galactics.core.numbers.problem import EXHAUSTED, Problem
 from galactics.core.specs.function import FunctionSpec
@@ -39,10 +41,17 @@ def run_every_input(
     saturated = Problem(function, problem.lower, problem.upper, problem.error, problem.name)
     oracle = Oracle(saturated, number(forms[0].unit), number(output.unit), output.type.signed)
     subject = Subject(source, spec.name, (forms[0].type,), output.type, emitted=True)
-    # The harness has no reference at a pole. The builds were run there, and compared by themselves.
-    poles = [n for n in sorted({first, 0, last}) if first <= n <= last and reference.is_pole(n)]
+    # The harness has no reference at a singularity. The builds were run there by themselves.
+    marks = {first, 0, last, *Target(spec).marks}
+    poles = [n for n in sorted(marks) if first <= n <= last and reference.is_singular(n)]
     spans = [(a + 1, b - 1) for a, b in pairwise([first - 1, *poles, last + 1]) if b - a > 1]
-    runs = [exhaust(subject, oracle, *span, campaign) for span in spans]
+    try:
+        runs = [exhaust(subject, oracle, *span, campaign) for span in spans]
+    except BadInput as error:
+        if is_asked:
+            raise
+        evidence.notes.append(f"{spec.name} is proved, but was not run on every input: {error}")
+        return None
     for run in runs:
         wrong = [(each.input, each.cause) for each in run.faults]
         wrong += [(n, "its error is infinite") for n in run.infinite]

@@ -119,7 +119,8 @@ class Precision:
             if phase is None and is_sharp:
                 self.error_at(middle, self.output.wrapped(cell.at(middle)))
             waiting += [(middle + 1, last, depth + 1), (first, middle, depth + 1)]
-        raise Unsupported(f"its error could not be bounded well enough{_where(cell, phase)}")
+        cause = f"its error could not be bounded well enough{_where(cell, phase)}"
+        raise Unsupported(f"{cause}. An interval without those, or a wider tolerance, may do.")
 
     def _bound(
         self, cell: Cell, first: int, last: int, phase: _Phase

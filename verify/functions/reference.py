@@ -79,11 +79,13 @@ class Reference:
         beside = self.over(*((n - _BESIDE, n) if n == self._last else (n, n + _BESIDE)))
         return beside if beside and beside[0] == beside[1] in self.limits else None
 
-    def is_pole(self, n: int) -> bool:
-        """Whether the text has no finite value there, nor a limit."""
-        with suppress(NotRegular):
-            return not series.value(self.function, n * self._unit, self.rings).is_finite()
-        return True
+    def is_singular(self, n: int) -> bool:
+        """Whether the text itself has no finite value there."""
+        try:
+            intervals.enclose(self.function, n * self._unit, n * self._unit, self.rings)
+        except NotRegular:
+            return True
+        return False
 
     def _range(self, found: Interval) -> Range:
         lower, upper = (found << POINT + self._output.fraction).endpoints()

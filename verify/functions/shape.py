@@ -9,6 +9,7 @@ from galactics.verify.functions.terms import Formula, Range, Sum, times
 
 _FEW = 16  # values that are compared one by one
 _MOST_BOXES = 20_000
+_LONGEST_LINK = 3
 
 
 def is_monotone(cells: Sequence[Cell | Wheel], direction: int) -> bool:
@@ -25,18 +26,21 @@ def _direction(cell: Cell) -> int | None:
 
     The formula is a chain of functions, from one of its gates to the next. A step of the input is
     some whole steps of each gate, so it is enough that each link is monotone in single steps.
+    Where a gate only ever takes long steps, the link may have to start at an earlier one.
     """
     if cell.last - cell.first < _FEW or not cell.core.parts:
         ends = range(cell.first, min(cell.last, cell.first + _FEW) + 1)
         return _common([(b - a, b - a) for a, b in pairwise(map(cell.at, ends))])
     gates, ranges = cell.formula.gates, cell.formula.ranges(cell.first, cell.last)
-    total = 1
-    for start, end in zip(gates, [*map(Sum.of, gates[1:]), cell.core], strict=True):
-        way = _common(_steps(Formula(end, start), ranges[start]))
-        if not way:
-            return way
-        total *= way
-    return total
+    ways: list[int | None] = [1]  # of each gate, as a function of the input
+    for end in [*map(Sum.of, gates[1:]), cell.core]:
+        found = None
+        for start, way in list(zip(gates, ways, strict=False))[: -_LONGEST_LINK - 1 : -1]:
+            if found is None and way is not None:
+                own = _common(_steps(Formula(end, start), ranges[start])) if way else 0
+                found = None if own is None else own * way
+        ways.append(found)
+    return ways[-1]
 
 
 def _common(steps: Iterator[Range] | Sequence[Range]) -> int | None:
