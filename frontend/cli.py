@@ -392,9 +392,7 @@ def approx(words: tuple[str, ...], as_json: bool, **options: Any) -> int:
     if emits and None in (out, code["input"], code["output"]):
         raise BadInput("C needs --out, --input and --output, as in --input Q63 --output Q63")
     if code["ulps"] and (sweep or claim):
-        raise BadInput(
-            "--sweep and --claim are about one polynomial; give --bits in place of --ulps"
-        )
+        raise BadInput("--sweep and --claim are about one polynomial, and need --bits, not --ulps")
     found = swept = emitted = None
     with _campaign(options) as campaign:
         if emits:

@@ -69,6 +69,7 @@ class Loaded:
         sources, self._random = unpacked(spec, files), random or os.urandom
         header = sources[f"{spec.name}.h"]
         found = [f for f in _FUNCTIONS if re.search(rf"\b{spec.name}_{f.name}\s*\(", header)]
+        wide = spec if isinstance(spec, FunctionSpec) and spec.is_wide else None
         if isinstance(spec, FunctionSpec):
             types = (
                 str(form.type).removesuffix("_t")
@@ -77,9 +78,8 @@ class Loaded:
             found = [_Function(spec.name, (next(types),), (next(types),))]
         elif words := re.search(rf"define {spec.name.upper()}_WORDS\s+(\d)", header):
             found = [_Function("gaussian_wide", (), ("uint64",), int(words[1]))]
-        sources["python-arrays.c"] = render(
-            "check/arrays.c.j2", spec=spec, name=spec.name, functions=found
-        )
+        template = "check/wide_array.c.j2" if wide else "check/arrays.c.j2"
+        sources["python-arrays.c"] = render(template, spec=spec, name=spec.name, functions=found)
         with scratch_folder() as scratch:
             for name, text in sources.items():
                 (scratch / name).write_text(text, encoding="utf-8")
@@ -88,7 +88,10 @@ class Loaded:
             library = ctypes.CDLL(str(scratch / "loaded.so"))
         self.functions = tuple(function.name for function in found)
         self._calls: dict[str, Callable[..., Any]] = {
-            f.name: partial(self._call, f, library[f"python_{k}"]) for k, f in enumerate(found)
+            f.name: partial(_call_wide, wide, library.python_wide)
+            if wide
+            else partial(self._call, f, library[f"python_{k}"])
+            for k, f in enumerate(found)
         }
         if isinstance(spec, SamplerSpec) and spec.unchecked:
             self._calls["sample_at"] = _checked(self._calls["sample_at"], *spec.sampling.inverses)
@@ -136,6 +139,21 @@ class Loaded:
         if not compiled(ctypes.c_size_t(math.prod(shape)), _SOURCE(source), *pointers):
             raise failures[-1]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def _call_wide(spec: FunctionSpec, compiled: Callable[..., None], values: ArrayLike) -> Any:
+    """numpy has no integers this wide, so the arrays hold Python's."""
+    source, output, given = (
+        spec.input_format.type,
+        spec.output_format.type,
+        np.array(values, object),
+    )
+    numbers = [int(n) for n in given.flat if isinstance(n, int | np.integer)]
+    if len(numbers) < given.size or not all(source.least <= n <= source.most for n in numbers):
+        raise BadInput(f"these arguments must be integers from {source.least} to {source.most}")
+    results = ctypes.create_string_buffer(given.size * output.bits // 8)
+    compiled(ctypes.c_size_t(given.size), results, source.packed(numbers))
+    return np.array(output.unpacked(results.raw), object).reshape(given.shape)
 
 
 def _checked(sample_at: Callable[..., Any], least: int, most: int) -> Callable[..., Any]:

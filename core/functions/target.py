@@ -205,6 +205,7 @@ class Target:
         anchors = {0, 1 << self.input.fraction, self.first, self.last}
         exact = {n: self.exactly(n) for n in sorted(anchors) if self.first <= n <= self.last}
         parity = self.mirror[0] if self.mirror and not self.mirror[1] else 0
+        parity = parity if self.output.type.signed else max(parity, 0)
         known = {n: value for n, value in exact.items() if value is not None}
         return Shape(is_nonnegative, direction, parity, known)
 

@@ -1,6 +1,8 @@
 """C integer types, and fixed-point formats on top of them."""
 
 import re
+import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -52,6 +54,20 @@ class IntegerType:
     def wrapped(self, value: int) -> int:
         """As a C cast."""
         return (value - self.least) % (1 << self.bits) + self.least
+
+    def packed(self, values: Iterable[int]) -> bytes:
+        """As an array in this machine's memory. A wide type has its low 64 bits first."""
+        step = min(self.bits, 64)
+        parts = (n >> low & (1 << step) - 1 for n in values for low in range(0, self.bits, step))
+        return b"".join(part.to_bytes(step // 8, sys.byteorder) for part in parts)
+
+    def unpacked(self, data: bytes) -> list[int]:
+        def number(start: int) -> int:
+            words = (data[at : at + min(size, 8)] for at in range(start, start + size, 8))
+            return sum(int.from_bytes(w, sys.byteorder) << 64 * k for k, w in enumerate(words))
+
+        size = self.bits // 8
+        return [self.wrapped(number(start)) for start in range(0, len(data), size)]
 
     # These four are as for a float, whose values are numbered. An integer is its own number.
     def word(self, n: int) -> int:

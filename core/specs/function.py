@@ -152,9 +152,13 @@ class FunctionSpec(PolynomialSpec, Spec):
         return self.format == REDUCED_FORMAT
 
     @property
+    def is_wide(self) -> bool:
+        return max(self.input_format.type.bits, self.output_format.type.bits) > 64
+
+    @property
     def needs_reduction(self) -> str | None:
         """What in the request only the latest format can give, if anything."""
-        if max(self.input_format.type.bits, self.output_format.type.bits) > 64:
+        if self.is_wide:
             return "a word of more than 64 bits"
         return next((k for k in ("ulps", "optimize", "public_input") if getattr(self, k)), None)
 

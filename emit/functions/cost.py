@@ -1,7 +1,4 @@
-"""About how many instructions and bytes a program takes on a Cortex-M4, to rank plans by.
-
-The target `int128` is taken to be a machine on which 64 bits cost no more than 32.
-"""
+"""About how many instructions and bytes a program takes on a Cortex-M4, to rank plans by."""
 
 from collections.abc import Sequence
 
@@ -20,18 +17,16 @@ _CALL_BYTES, _HELPER_BYTES = 14, 70
 
 def rank_of(words: Sequence[Word], spec: FunctionSpec) -> float:
     """Each aim breaks its near ties by the other."""
-    instructions, size = _cost(words, spec.features.int128)
+    instructions, size = _cost(words)
     return size + instructions / 64 if spec.optimize == "size" else instructions + size / 256
 
 
-def _cost(words: Sequence[Word], has_64_bits: bool) -> tuple[float, float]:
+def _cost(words: Sequence[Word]) -> tuple[float, float]:
     instructions, size, rounds, shared = 0.0, 0.0, 1, set[object]()
     for word in words:
         rounds = word.detail if word.op == "loop" else 1 if word.op == "again" else rounds
         own = _instructions(word)
         has_arrays = word.is_array or any(arg.is_array for arg in word.args)
-        if has_64_bits and not has_arrays:
-            own = min(own, 2 if word.op == "high" else 1)
         instructions += rounds * own
         is_call = has_arrays or own > 8
         if word.op in ("row", "indexed"):

@@ -115,7 +115,8 @@ class Domain:
     @property
     def can_be_bounded(self) -> bool:
         beyond = max(self.bounds[0] - self.extremes[0], self.extremes[1] - self.bounds[1])
-        is_inside = all(self.bounds[0] < y < self.bounds[1] for y in self.patches.values())
+        exact = (*self.patches.values(), *self.shape.exact.values())
+        is_inside = all(self.bounds[0] < y < self.bounds[1] for y in exact)
         return any(self.overflows()) and is_inside and beyond < self.least_slack / 2
 
     def _peak(self, before: int, after: int, sign: int) -> int:
@@ -144,7 +145,7 @@ class Domain:
         trimmed = b.at_most(b.at_least(a, self.first), self.last)
         trimmed.called("x", "The result needs no polynomial beyond these inputs.")
         is_low, is_high = (False, False) if self.is_bounded else self.overflows(points)
-        is_low &= not (keeps_sign and self.shape.nonnegative)
+        is_low &= not (keeps_sign and min(self.sides(self.extremes[1])) >= 0 <= self.extremes[0])
         output = round_up(target.output.type.bits)
 
         def leave(y: Word) -> Word:
@@ -197,11 +198,15 @@ def _trimmed(domain: Domain, way: int) -> Domain:
     points, value = domain.samples[::way], domain.target.value
     end, length = points[0], domain.last - domain.first
     level, span = domain.saturated(end), domain.limits[1] - domain.limits[0]
-    is_saturated = not domain.limits[0] <= value(end) <= domain.limits[1]
+    # So far out, the result is the very end of its range, whatever its error.
+    spare = int(domain.target.tolerance(level) * (1 - 2**-20))
+    lowest, highest = domain.limits[0] - spare, domain.limits[1] + spare
+    is_saturated = not lowest <= value(end) <= highest
     room = 0 if is_saturated else domain.slack(level) / 2
 
     def is_level(a: int) -> bool:
-        return bool(abs(domain.saturated(a) - level) <= room)
+        is_inside = is_saturated and lowest < value(a) < highest
+        return bool(abs(domain.saturated(a) - level) <= room) and not is_inside
 
     count = next((k for k, a in enumerate(points) if not is_level(a)), len(points))
     if count == len(points):

@@ -88,7 +88,10 @@ def _uneven(b: Builder, plan: Plan, a: Word, columns: dict[Hashable, Column]) ->
     lengths = [int(piece.unit).bit_length() - 1 for piece in plan.pieces]
     bits, starts = round_up(max(lengths)), [int(piece.lower) for piece in plan.pieces]
     centres = [int(piece.centre) % 2**bits for piece in plan.pieces]
-    own = {"centre": Column(centres, bits), "shift": Column([bits - each for each in lengths])}
+    own: dict[Hashable, Column] = {
+        "centre": Column(centres, bits),
+        "shift": Column([bits - each for each in lengths]),
+    }
     masks: list[Word] = []
     if _spec(plan).public_input and 4 < len(starts) <= MOST_INDEXED:
         index = _searched(b, a, starts, _spec(plan))

@@ -98,8 +98,9 @@ class Fractional(Reduction):
         for s in (0, 1):
             anchors.append((gmpy2.mpfr(s), slack_on(tightest, ends[2 * s])))
         direction = d.shape.direction * self.orientation
-        slack = partial(slack_on, tightest)
-        return Reduced(self.g, slack, tuple(anchors), direction, self.bounds())
+        return Reduced(
+            self.g, partial(slack_on, tightest), tuple(anchors), direction, self.bounds()
+        )
 
     @property
     def repeats(self) -> float:
@@ -261,8 +262,8 @@ class _Linear(Fractional):
                 z = z if wraps else z.within(min(ends), max(ends))
                 return Fixed(z, scale), abs(slope) / 2**scale
         a, scale = b.signed(a), round_up(math.ceil(2 - math.log2(blur)))
-        slope = b.signed(int(gmpy2.rint(gmpy2.mul_2exp(self.slope, scale + a.bits))))
-        z = b.high(b.word(slope, max(slope.bits, a.bits)), a)
+        factor = b.signed(int(gmpy2.rint(gmpy2.mul_2exp(self.slope, scale + a.bits))))
+        z = b.high(b.word(factor, max(factor.bits, a.bits)), a)
         z = b.add(z, int(gmpy2.rint(gmpy2.mul_2exp(self.offset, scale))), scale if wraps else 0)
         return Fixed(z, scale), 2.0**-scale
 

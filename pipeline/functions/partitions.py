@@ -98,13 +98,18 @@ class Partitions:
         if count == 1 or length == 1 or not {*starts} >= self._breaks:
             return []
         ends = ((start, min(start + length - 1, last), start + length // 2) for start in starts)
-        return [self._seamed(Piece(*map(Fraction, (*each, length)))) for each in ends]
+        return [self._of_inputs(*each, length) for each in ends]
 
     @property
     def _breaks(self) -> set[int]:
         """A patch must start a piece, for its neighbours to be kept on their sides of it."""
         d = self.domain
         return {a for a in d.patches if d.first < a < d.last and d.shape.direction}
+
+    def _of_inputs(self, first: int, last: int, centre: int, unit: int) -> Piece:
+        return self._seamed(
+            Piece(Fraction(first), Fraction(last), Fraction(centre), Fraction(unit))
+        )
 
     def _seamed(self, piece: Piece) -> Piece:
         d, way, seams = self.domain, self.domain.shape.direction, []
@@ -120,7 +125,7 @@ class Partitions:
 
     def _new_between(self, first: int, last: int) -> Series:
         centre, unit = (first + last + 1) // 2, 1 << max((last - first).bit_length(), 1)
-        return self._series(self._seamed(Piece(*map(Fraction, (first, last, centre, unit)))))
+        return self._series(self._of_inputs(first, last, centre, unit))
 
     def uneven(self) -> Iterator[Partition]:
         """For each degree, pieces that are halved until it serves. They shrink towards a kink, a

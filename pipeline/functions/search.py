@@ -94,8 +94,8 @@ class Search:
                 self.shortfall = error
         for domain in domains(target, self.shape, folds=False) if target.mirror else ():
             exact = [r for r in reductions(domain) if isinstance(r, Sinusoid) and r.is_symmetric]
-            for reduction in [*exact, Reduction(domain)]:
-                yield from Partitions(reduction, most).symmetric()
+            for unfolded in [*exact, Reduction(domain)]:
+                yield from Partitions(unfolded, most).symmetric()
 
     def _offer(self, draft: _Draft) -> None:
         series = draft.partition.series

@@ -162,33 +162,28 @@ class _Proof:
 
     def shape(self, wanted: Shape) -> Shape:
         """What is proved of that. The results must be known to lie in the output's range."""
-        output = self.spec.output_format.type
-        flat = [
-            c for each in self.cells for c in (each.cells if isinstance(each, Wheel) else [each])
-        ]
+        most, way = self.spec.output_format.type.most, wanted.direction
+        is_nonnegative = wanted.nonnegative and self._stay_within(self.cells, 0, most)
+        is_monotone = way != 0 and shape.is_monotone(self.cells, way, self.precision.rings)
+        has_parity = wanted.parity != 0 and self._has_parity(wanted.parity)
+        exact = {n: y for n, y in wanted.exact.items() if self._at(n) == y}
         return Shape(
-            wanted.nonnegative
-            and all(self.precision.stays_within(c, 0, output.most) for c in flat),
-            wanted.direction
-            * (wanted.direction and shape.is_monotone(self.cells, wanted.direction)),
-            wanted.parity * (wanted.parity and self._has_parity(wanted.parity)),
-            {n: y for n, y in wanted.exact.items() if self._at(n) == y},
+            is_nonnegative, way if is_monotone else 0, wanted.parity if has_parity else 0, exact
         )
 
+    def _stay_within(self, cells: Cells, least: int, most: int) -> bool:
+        parts = (each.cells if isinstance(each, Wheel) else [each] for each in cells)
+        return all(self.precision.stays_within(c, least, most) for part in parts for c in part)
+
     def _has_parity(self, parity: int) -> bool:
-        reach = min(-self.spec.inputs[0], self.spec.inputs[1])
+        reach, output = min(-self.spec.inputs[0], self.spec.inputs[1]), self.spec.output_format.type
         right, left = (self._cutter(self.program, sign).cells(1, reach) for sign in (1, -1))
-        output = self.spec.output_format.type
-        flat = [
-            c for each in right + left for c in (each.cells if isinstance(each, Wheel) else [each])
-        ]
-        if not all(self.precision.stays_within(c, output.least, output.most) for c in flat):
+        if not self._stay_within([*right, *left], output.least, output.most):
             return False
         if parity > 0:
             return shape.are_equal(right, left)
-        return self._at(0) in (0, output.least, output.most) and shape.are_opposite(
-            right, left, output
-        )
+        is_centred = self._at(0) in (0, output.least, output.most)
+        return is_centred and shape.are_opposite(right, left, output)
 
     def compare(
         self, inputs: Sequence[int], results: Mapping[str, list[int]], found: Shape

@@ -1,7 +1,6 @@
 """The second opinion on a function: real builds of the files as they are shipped."""
 
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -69,7 +68,7 @@ def builds(
 def results(spec: FunctionSpec, build: Build, inputs: Sequence[int]) -> list[int]:
     source, output = spec.input_format.type, spec.output_format.type
     size = output.bits // 8
-    script = b"".join(_stored(source.word(n), source.bits // 8) for n in inputs)
+    script = source.packed(inputs)
     try:
         done = subprocess.run(build.program, input=script, capture_output=True, timeout=_SECONDS)
     except subprocess.TimeoutExpired:
@@ -77,20 +76,7 @@ def results(spec: FunctionSpec, build: Build, inputs: Sequence[int]) -> list[int
     if done.returncode or len(done.stdout) != size * len(inputs):
         cause = f"ends with the status {done.returncode}"
         raise Mismatch(f"{spec.name}, as built by {build.title}, {cause}")
-    parts = (done.stdout[at : at + size] for at in range(0, len(done.stdout), size))
-    return [output.wrapped(_number(part)) for part in parts]
-
-
-def _stored(word: int, size: int) -> bytes:
-    """The low word of 64 bits comes first, whatever the order of bytes."""
-    step = min(size, 8)
-    parts = (word >> 8 * at & (1 << 8 * step) - 1 for at in range(0, size, step))
-    return b"".join(part.to_bytes(step, sys.byteorder) for part in parts)
-
-
-def _number(data: bytes) -> int:
-    starts = range(0, len(data), 8)
-    return sum(int.from_bytes(data[at : at + 8], sys.byteorder) << 8 * at for at in starts)
+    return output.unpacked(done.stdout)
 
 
 def constant_time(spec: FunctionSpec, build: Build) -> timing.Results:

@@ -16,7 +16,7 @@ from galactics.core.programs.semantics import signed
 from galactics.verify.functions.terms import Atom, Atoms, Formula, Range, Sum, atoms_of, range_of
 from galactics.verify.reading.refusals import Mismatch, Unsupported
 
-MOST_CELLS = 10_000
+MOST_CELLS = 20_000
 _MANY_TURNS = 32
 
 

@@ -18,19 +18,20 @@ from galactics.verify.running.exhaustion import exhaust
 from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.subject import Subject
 
-MOST_INPUTS = 2**24
-"""More are run only on request."""
+# More inputs than these are run only on request. Whole 32-bit formats, which is what requests in
+# ulps are for, would take most of a minute each.
+_MOST_INPUTS, _MOST_WITH_ULPS = 2**32, 2**24
 
 
 def run_every_input(
     spec: FunctionSpec, source: Path, bound: Fraction, evidence: Evidence, campaign: Campaign
 ) -> Json | None:
-    """`bound` is the proved one, as `--bits` counts it. The harness takes words of up to 64 bits."""
+    """`bound` is the proved one, as `--bits` counts it."""
     (first, last), forms = spec.inputs, (spec.input_format, spec.output_format)
     is_asked = campaign.exhaust or campaign.checkpoint or campaign.scheduler
-    if last - first > MOST_INPUTS and not is_asked:
+    if last - first >= (_MOST_WITH_ULPS if spec.ulps else _MOST_INPUTS) and not is_asked:
         return None
-    if max(form.type.bits for form in forms) > 64:
+    if spec.is_wide:
         evidence.notes += ["Words of over 64 bits are not run on every input."] * bool(is_asked)
         return None
     problem, output, reference = spec.problem, spec.output_format, Reference(spec)

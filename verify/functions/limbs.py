@@ -8,6 +8,7 @@ Floors have one normal form, in which the carries of a schoolbook product cancel
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from galactics.core.programs.program import Operation, in_order
@@ -110,7 +111,7 @@ class _Algebra:
     def _input(self, width: int) -> _Value:
         """Its limbs are atoms, and so is its top bit, which may be a sign."""
         cuts, terms = sorted({*range(0, width, _LIMB), width - 1, width}), Polynomial()
-        for low, high in zip(cuts, cuts[1:], strict=False):
+        for low, high in pairwise(cuts):
             terms[len(self._largest),] = 1 << low
             self._largest.append((1 << high - low) - 1)
         return _Value(terms, 0, (1 << width) - 1)

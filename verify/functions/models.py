@@ -64,9 +64,8 @@ def model(formula: Formula, span: Range, variable: Model, rings: Arithmetic) -> 
     outer = _plain(
         Formula(formula.total, gates[-1]), Model(line(lower, upper, rings)), ranges, rings
     )
-    coefficients = outer.polynomial.list()
-    slope = extent(rings.polynomials([k * c for k, c in enumerate(coefficients)][1:]))
-    lost = -(-2 * inner.radius * max(map(abs, slope)) // (upper - lower << POINT))
+    steepest = max(map(abs, slope(outer.polynomial)))
+    lost = -(-2 * inner.radius * steepest // (upper - lower << POINT))
     place = (inner.polynomial * 2 - (lower + upper)) * rings.ball(Fraction(1, upper - lower))
     length = _checked(outer.polynomial.degree() * place.degree()) + 1
     return Model(outer.polynomial.compose_trunc(place, max(length, 1)), outer.radius + lost)
@@ -107,6 +106,11 @@ def _checked(degree: int) -> int:
     if degree > _MOST_DEGREE:
         raise Unsupported(f"a polynomial of a degree above {_MOST_DEGREE}")
     return int(degree)
+
+
+def slope(polynomial: BallPolynomial) -> Range:
+    """Bounds on its derivative."""
+    return extent(polynomial.parent()([k * c for k, c in enumerate(polynomial.list())][1:]))
 
 
 def extent(polynomial: BallPolynomial) -> Range:

@@ -40,8 +40,8 @@ class Stretch:
 
 @dataclass(frozen=True)
 class _Phase:
-    """Each input has the function's value of a real x for which the phase is `slope` * x + `offset`,
-    give or take `blur`."""
+    """Each input has the function's value of some real x, for which the phase is within `blur` of
+    `slope` * x + `offset`."""
 
     slope: Fraction = Fraction(1)
     offset: Fraction = Fraction(0)

@@ -1,4 +1,4 @@
-"""Enclosures of the true function, in ulps, with a value past the output's range at its nearer end."""
+"""Enclosures of the true function, in ulps, saturated to the output's range."""
 
 import math
 from contextlib import suppress

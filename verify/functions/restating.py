@@ -1,4 +1,4 @@
-"""The formulas of a function's cells, restated for others: as polynomials, and for Gappa and Sollya."""
+"""The formulas of a function's cells, restated as polynomials, and for Gappa and Sollya."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -27,8 +27,7 @@ def polynomials(
 ) -> Json:
     """Those of the code, with no rounding, if they are few and short enough to be worth listing."""
     varying = [cell for cell in cells if isinstance(cell, Wheel) or cell.core.parts]
-    widths = spec.input_format.type.bits, spec.output_format.type.bits
-    if len(varying) > _MOST_LISTED or max(widths) > 64 or Wheel in map(type, cells):
+    if len(varying) > _MOST_LISTED or spec.is_wide or Wheel in map(type, cells):
         return {}
     entries, unit = [], spec.output_format.unit
     for cell, group in groupby(stretches, key=lambda stretch: stretch.cell):
@@ -46,7 +45,7 @@ def polynomials(
 
 def _unrounded(cell: Cell) -> Coefficients:
     """Each floor is replaced by the middle of what it may give."""
-    found = {cell.variable: (Fraction(cell.first), Fraction(1))}
+    found: dict[Atom, Coefficients] = {cell.variable: (Fraction(cell.first), Fraction(1))}
 
     def of(total: Sum) -> Coefficients:
         result: Coefficients = (Fraction(total.constant),)

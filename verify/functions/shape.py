@@ -4,24 +4,26 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from galactics.core.numbers.fixed_point import IntegerType
+from galactics.verify.bounds.balls import Arithmetic
 from galactics.verify.functions.cells import Cell, Wheel
+from galactics.verify.functions.models import POINT, Model, line, model, slope
 from galactics.verify.functions.terms import Formula, Range, Sum, times
 
 _FEW = 16  # values that are compared one by one
-_MOST_BOXES = 20_000
+_MOST_BOXES = 1000
 _LONGEST_LINK = 3
 
 
-def is_monotone(cells: Sequence[Cell | Wheel], direction: int) -> bool:
+def is_monotone(cells: Sequence[Cell | Wheel], direction: int, rings: Arithmetic) -> bool:
     """Whether no step from an input to the next goes against the direction, 1 or -1."""
     plain = [cell for cell in cells if isinstance(cell, Cell)]
     seams = (after.at(after.first) - before.at(before.last) for before, after in pairwise(plain))
     if len(plain) < len(cells) or any(direction * step < 0 for step in seams):
         return False
-    return all(_direction(cell) in (0, direction) for cell in plain)
+    return all(_direction(cell, rings) in (0, direction) for cell in plain)
 
 
-def _direction(cell: Cell) -> int | None:
+def _direction(cell: Cell, rings: Arithmetic) -> int | None:
     """0 for a constant, and None where neither direction is proved.
 
     The formula is a chain of functions, from one of its gates to the next. A step of the input is
@@ -37,7 +39,7 @@ def _direction(cell: Cell) -> int | None:
         found = None
         for start, way in list(zip(gates, ways, strict=False))[: -_LONGEST_LINK - 1 : -1]:
             if found is None and way is not None:
-                own = _common(_steps(Formula(end, start), ranges[start])) if way else 0
+                own = _common(_steps(Formula(end, start), ranges[start], rings)) if way else 0
                 found = None if own is None else own * way
         ways.append(found)
     return ways[-1]
@@ -53,7 +55,7 @@ def _common(steps: Iterator[Range] | Sequence[Range]) -> int | None:
     return rises - falls
 
 
-def _steps(link: Formula, span: Range) -> Iterator[Range]:
+def _steps(link: Formula, span: Range, rings: Arithmetic) -> Iterator[Range]:
     """Bounds on the change over a step of 1, on parts of the span short enough to show its sign."""
     waiting = [span] if span[0] < span[1] else []
     for _ in range(_MOST_BOXES):
@@ -61,6 +63,8 @@ def _steps(link: Formula, span: Range) -> Iterator[Range]:
             return
         first, last = waiting.pop()
         lower, upper = _change(link, first, last)
+        if lower < 0 < upper and last - first > _FEW and link.total.has_product:
+            lower, upper = _change_by_slope(link, first, last, rings)
         if lower >= 0 or upper <= 0:
             yield lower, upper
         elif last - first == 1:
@@ -70,6 +74,19 @@ def _steps(link: Formula, span: Range) -> Iterator[Range]:
             middle = (first + last) // 2
             waiting += [(middle, last), (first, middle)]
     yield -1, 1
+
+
+def _change_by_slope(link: Formula, first: int, last: int, rings: Arithmetic) -> Range:
+    """The slope of its polynomial, give or take the noise at both ends of a step. Unlike intervals,
+    this sees what cancels between the terms, as in the flat tail of tanh."""
+    (atom, factor), *others = link.total.parts
+    if not others and factor == 1 and atom.kind == "floor" and atom is not link.start:
+        lower, upper = _change_by_slope(Formula(atom.args[0], link.start), first, last, rings)
+        return lower >> atom.shift, -(-upper >> atom.shift)
+    found = model(link, (first, last), Model(line(first, last, rings)), rings)
+    lower, upper = slope(found.polynomial)
+    lower, upper = 2 * lower // (last - first), -(-2 * upper // (last - first))
+    return -(-lower + 2 * found.radius >> POINT), upper + 2 * found.radius >> POINT
 
 
 def _change(link: Formula, first: int, last: int) -> Range:

@@ -27,6 +27,8 @@ def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:
         fresh = g.input(_FIRST_INPUT + len(unknown), op.width)
         if op.op in (*_OWN_BARRIERS, "input") or (op.width == 1 and op.args):
             unknown[op] = fresh
+        elif op.op in ("shl", "lshr", "ashr") and _is_hidden(op.args[1]):
+            unknown[op] = fresh  # a random amount would shift every bit out
         elif op.op in (">>", "sar") and op.value == op.width - 1:
             unknown[op] = g.make(op.op, fresh, value=op.value)
     seen = dict(zip(operands, g.rewritten(operands, unknown), strict=True))
@@ -42,6 +44,13 @@ def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:
                     f"{place} selects by a secret mask with no barrier, so a compiler may branch "
                     "on it. Pass the mask through `opaque`."
                 )
+
+
+def _is_hidden(amount: Operation) -> bool:
+    """Whether it comes out of a barrier, perhaps widened or cut to the width of a word."""
+    while amount.op == "zext" or (amount.op == "&" and amount.args[1].value in (31, 63)):
+        amount = amount.args[0]
+    return amount.op == "barrier"
 
 
 def _selects(
