@@ -128,6 +128,7 @@ campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -n auto -m campaign
 
 # Needs cargo, clang, arm-none-eabi-gcc, Sollya, the headers of MPFR, and Debian's newlib-source.
+# bench/functions.py downloads its peers' sources with pip and apt-get.
 bench: build/tools all
 	$(BIN)/python bench/signers.py
 	$(BIN)/python bench/mldsa.py

@@ -135,14 +135,14 @@ class Domain:
         sign = b.negative(a)
         is_centred = self.mirror and target.first == -target.last
         if not is_centred:
-            a = b.at_most(b.at_least(a, target.first), target.last)
+            a = b.clamped(a, target.first, target.last)
             a.called("x", "The input, clamped to the interval.")
         if self.mirror:
             a = b.negated_if(a, sign, (0, max(-a.lower, a.upper)))
             a.called("magnitude", "By symmetry, only the input's magnitude is needed.")
             a = b.at_most(a, max(-target.first, target.last))
         masks = {point: self._is_at(b, a, point) for point in self.patches}
-        trimmed = b.at_most(b.at_least(a, self.first), self.last)
+        trimmed = b.clamped(a, self.first, self.last)
         trimmed.called("x", "The result needs no polynomial beyond these inputs.")
         is_low, is_high = (False, False) if self.is_bounded else self.overflows(points)
         is_low &= not (keeps_sign and min(self.sides(self.extremes[1])) >= 0 <= self.extremes[0])

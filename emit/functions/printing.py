@@ -229,7 +229,7 @@ class Listing:
             case "high":
                 values["k"] = word.args[1].bits
             case "limbs" if word.bits == LIMB:
-                values["a"] = self._dialect.scalars["cast"].format(a=values["a"], w=64)
+                values["a"] = _bare(self._dialect.scalars["cast"].format(a=values["a"], w=64))
             case "cell":
                 offset, stride = word.detail
                 values["k"] = f"{offset} + {stride} * k" if stride else offset

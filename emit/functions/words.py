@@ -253,15 +253,19 @@ class Builder:
     def at_least(self, a: Word, limit: int) -> Word:
         if a.lower >= limit or a.upper <= limit:
             return a if a.lower >= limit else self.word(limit)
-        if a.lower == limit - 1:
-            return self.sub(a, self.below(a, limit), a.bits).within(limit, a.upper)
-        # With the negative values out of the way, the difference needs no wider word.
-        if limit > 0 and signed_width(a.lower - limit, a.upper) > a.bits and a.lower < 0:
-            return self.at_least(self.at_least(a, 0), limit)
         bits = max(signed_width(a.lower - limit, a.upper - limit), a.bits)
         excess = self.sub(a, limit, bits)
         missing = self.bitwise("and", excess, self.negative(excess))
         return self.sub(a, missing, width(limit, a.upper)).within(limit, a.upper)
+
+    def clamped(self, a: Word, least: int, most: int) -> Word:
+        """With shortcuts for an input. A proof would not see a result's clamp in them."""
+        # With the negative values out of the way, the difference needs no wider word.
+        if a.lower < 0 < least and signed_width(a.lower - least, a.upper) > a.bits:
+            a = self.at_least(a, 0)
+        if a.lower == least - 1 < a.upper - 1:
+            a = self.sub(a, self.below(a, least), a.bits).within(least, a.upper)
+        return self.at_most(self.at_least(a, least), most)
 
     def needed_by(self, result: Word) -> list[Word]:
         needed = {result}

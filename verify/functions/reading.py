@@ -55,7 +55,11 @@ def c_programs(
         exported = {f[1:] for f, each in module.functions.items() if each.linkage != "internal"}
         for symbol in sorted(exported ^ {spec.name, ENTRY}):
             raise Mismatch(f"{name} must {'not ' * (symbol in exported)}define the symbol {symbol}")
-        yield f"{name} on {platform.model or 'this machine'}", _program(spec, module, syntax)
+        dialect = " without GNU C" if platform.dialect == "plain" else ""
+        yield (
+            f"{name} on {platform.model or 'this machine'}{dialect}",
+            _program(spec, module, syntax),
+        )
 
 
 def rust_with_entry(spec: FunctionSpec, file: str, text: str, installed: str) -> str:

@@ -133,6 +133,14 @@ def are_opposite(
     return _match(these, those, by_formula, lambda a, b: a == -b or a in ends or b in ends)
 
 
+def _cut_to(cell: Cell, part: range) -> Cell:
+    """On a part of its range, its formula may be a constant."""
+    lower, upper = cell.core.within(cell.formula.ranges(part[0], part[-1]))
+    if cell.clamped(lower) != cell.clamped(upper):
+        return cell
+    return Cell(part[0], part[-1], cell.variable, Sum(cell.clamped(lower)))
+
+
 def _match(
     these: Sequence[Cell | Wheel],
     those: Sequence[Cell | Wheel],
@@ -144,7 +152,7 @@ def _match(
         a, b = these[i], those[j]
         shared = range(max(a.first, b.first), min(a.last, b.last) + 1)
         if isinstance(a, Cell) and isinstance(b, Cell):
-            agree = by_formula(a, b)
+            agree = by_formula(a, b) or by_formula(_cut_to(a, shared), _cut_to(b, shared))
         elif isinstance(a, Wheel) and isinstance(b, Wheel) and (a.turn, a.bits) == (b.turn, b.bits):
             agree = _match(a.cells, b.cells, by_formula, by_value)
         else:

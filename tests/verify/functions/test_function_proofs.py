@@ -1,0 +1,249 @@
+"""The proofs about a function with range reduction, each on a fault that is planted for it."""
+
+import json
+import random
+import re
+import shutil
+import subprocess
+from fractions import Fraction
+
+import pytest
+from support import ROOT, needs, only_quick
+
+import galactics
+from galactics.core.functions.forms import period
+from galactics.core.numbers.expression import parse
+from galactics.core.numbers.fixed_point import IntegerType
+from galactics.core.numbers.numeric import value_of
+from galactics.core.programs.program import Graph, Program
+from galactics.verify.bounds.balls import arithmetic
+from galactics.verify.functions import shape
+from galactics.verify.functions.cells import Cutter
+from galactics.verify.functions.limbs import are_equal
+from galactics.verify.functions.models import POINT, Model, extent, line, model
+from galactics.verify.functions.terms import Atoms
+
+FIXTURES = ROOT / "tests/fixtures/format2"
+INT32 = IntegerType(32, True)
+OUTPUT = "    const fixture_output output = (fixture_output)"
+
+
+@pytest.mark.parametrize("name", only_quick((0,), ["log2", "sin", "wide"]))
+def test_a_stored_folder_still_verifies(name):
+    assert galactics.verify_output(FIXTURES / name).findings == ()
+
+
+def edited(tmp_path, name, old, new, file="fixture.c"):
+    folder = shutil.copytree(FIXTURES / name, tmp_path / name)
+    text, count = re.subn(old, new, (folder / file).read_text(), count=1)
+    assert count == 1
+    (folder / file).write_text(text)
+    return folder
+
+
+def at_input(n, change):
+    """Adds to the result at one input that no sample has, in constant time."""
+    before, upto = (f"fixture_opaque((uint32_t)(((int64_t)input - {m}) >> 63))" for m in (n, n + 1))
+    mask = f"({before} ^ {upto})"
+    return f"{OUTPUT}(\\1 + ({mask} & {change % 2**32}u));"
+
+
+LAST = re.escape(OUTPUT) + r"(\w+);"
+FAULTS = [
+    ("log2", r"\+ UINT32_C\(0x2570", "+ UINT32_C(0x2571", "more than was asked for"),
+    ("log2", LAST, at_input(987654321, 3), "987654321"),
+    ("log2", r"x1 - v2", "x1 - (v2 & 0x3fffffff)", "outside the interval|leading zeros|cases"),
+    ("log2", r"mask2 = fixture_opaque\((\w+)\)", r"mask2 = \1", "no barrier"),
+    ("log2", "return hidden;", "return hidden & 0x7fffffff;", "without GNU C gives another"),
+    ("log2", LAST, OUTPUT + r"(input == 77 ? 5 - \1 : \1);", "time may depend"),
+    ("log2", r"x3 << zeros1", "x3 << (zeros1 + 1) >> 1", "undefined behaviour"),
+    ("sin", r"0x28be60db9", "0x28be60dbb", "more than was asked for"),
+    ("sin", LAST, at_input(1234567891, 3), "1234567891|phase|cases"),
+    ("wide", r"\(a\[i\] & b_sign\)", "(a[i] & b_sign & 0xfffffffe)", "asked for|cases|bounded"),
+]
+
+
+@pytest.mark.parametrize(("name", "old", "new", "finding"), only_quick((0, 1, 3, 5), FAULTS))
+def test_a_planted_fault_is_not_certified(tmp_path, name, old, new, finding):
+    folder = edited(tmp_path, name, old, new, "proof/fixture.c" if name == "wide" else "fixture.c")
+    result = galactics.verify_output(folder, recertify=True)
+    assert result.verdict != "holds"
+    assert re.search(finding, result.findings[0])
+
+
+@pytest.mark.campaign
+@needs("rustc")
+def test_rust_that_differs_from_its_c_is_not_certified(tmp_path):
+    folder = edited(
+        tmp_path,
+        "wide",
+        r"carry = 0_u64;\n(\s+for i in 0..n)",
+        r"carry = 1_u64 << 31;\n\1",
+        "fixture.rs",
+    )
+    assert galactics.verify_output(folder, recertify=True).verdict != "holds"
+
+
+def test_a_step_down_within_the_tolerance_loses_the_shape(tmp_path):
+    folder = edited(tmp_path, "log2", LAST, at_input(2000000001, 3))
+    spec = folder / "spec.toml"
+    spec.write_text(spec.read_text().replace('ulps = "1"', 'ulps = "8"'))
+    header = folder / "fixture.h"
+    header.write_text(header.read_text().replace("at most 1 ulp", "at most 8 ulp"))
+    result = galactics.verify_output(folder, recertify=True)
+    assert result.verdict == "holds"
+    assert "monotone" not in result.certificate["shape"]
+    assert result.certificate["functions"]["fixture"]["proof"]["proved_ulps"] > 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    only_quick(
+        (0,),
+        [
+            ('"monotone"', '"odd": true, "monotone"'),
+            (r'"proved_ulps": 0.\d+', '"proved_ulps": 0.5'),
+        ],
+    ),
+)
+def test_a_certificate_that_claims_more_fails(tmp_path, old, new):
+    folder = edited(tmp_path, "log2", old, new, "certificate.json")
+    assert json.loads((folder / "certificate.json").read_text())
+    assert galactics.verify_output(folder).verdict == "fails"
+
+
+@needs("gappa", "sollya")
+def test_gappa_and_sollya_confirm_a_proof_and_refuse_a_stronger_one(tmp_path):
+    request = {"input": "Q63", "output": "Q63", "bits": 50, "name": "f"}
+    galactics.generate_function(tmp_path / "f", "exp(-x)", (0, "log(2)"), **request)
+    galactics.verify_output(tmp_path / "f", export_proof=tmp_path)
+
+    def sollya():
+        return subprocess.run(["sollya", script], capture_output=True, text=True).stdout
+
+    script = tmp_path / "f.sollya"
+    for piece in tmp_path.glob("*.gappa"):
+        subprocess.run(["gappa", piece], capture_output=True, check=True)
+    assert sollya() == "proved\n"
+    script.write_text(script.read_text().replace("2^(-(50))", "2^(-(53))"))
+    assert sollya().endswith("not proved\n")
+
+
+def cells_of(build, first, last, sign=1, atoms=None):
+    g = Graph()
+    x = g.input(0, 32)
+    program = Program((x,), (build(g, x),))
+    return program, Cutter(program, INT32, atoms or Atoms(), False, sign).cells(first, last)
+
+
+def high(g, a, b):
+    product = g.make("*", g.resized(a, 64, True), g.resized(b, 64, True))
+    return g.make("slice", product, value=32, width=32)
+
+
+def random_program(draw):
+    def build(g, x):
+        words = [x, g.make("<<", x, value=draw.randint(18, 24))]
+        for _ in range(6):
+            a, b, k = draw.choice(words), draw.choice(words), draw.randint(1, 31)
+            constant = g.constant(draw.getrandbits(32), 32)
+            choices = [
+                g.make(draw.choice("+-"), a, draw.choice([b, constant])),
+                g.make(draw.choice(["sar", ">>"]), a, value=k),
+                g.make("&", a, g.constant(draw.choice([-(1 << k), (1 << k) - 1]), 32)),
+                g.make(draw.choice("&^|"), a, g.make("sar", words[1], value=31)),
+                high(g, a, draw.choice([b, constant])),
+                g.make("clz", a),
+            ]
+            words.append(draw.choice(choices))
+        return g.make("+", words[-1], words[-2])
+
+    return build
+
+
+@pytest.mark.parametrize("seed", only_quick(range(25), range(1000)))
+def test_cells_models_and_directions_are_true_of_a_random_program(seed):
+    program, cells = cells_of(random_program(random.Random(seed)), -150, 150)
+    rings = arithmetic()
+    assert [n for cell in cells for n in range(cell.first, cell.last + 1)] == [*range(-150, 151)]
+    for cell in cells:
+        inputs = range(cell.first, cell.last + 1)
+        values = [cell.at(n) for n in inputs]
+        assert [value % 2**32 for value in values] == [program.results(n)[0] for n in inputs]
+        for way in (1, -1):
+            if shape.is_monotone([cell], way, rings):
+                assert values == sorted(values, reverse=way < 0)
+        span = cell.first, cell.last
+        found = model(cell.formula, span, Model(line(*span, rings)), rings)
+        for n in inputs[:: len(inputs) // 8 + 1] if len(inputs) > 1 else ():
+            u = rings.ball(Fraction(2 * n - sum(span), cell.last - cell.first))
+            gap = abs(found.polynomial(u) - cell.formula.at(n)) * 2**POINT
+            assert not gap > found.radius
+
+
+def test_noise_that_outweighs_a_step_is_not_monotone():
+    def noisy(g, x):
+        third = g.constant(2**32 // 3, 32)
+        return g.make("-", high(g, x, g.constant(2**30 + 2**29, 32)), high(g, x, third))
+
+    def coarse(g, x):
+        return noisy(g, g.make("&", x, g.constant(-64, 32)))
+
+    rings = arithmetic()
+    assert not shape.is_monotone(cells_of(noisy, 0, 2**30)[1], 1, rings)
+    assert shape.is_monotone(cells_of(coarse, 0, 2**30)[1], 1, rings)
+    assert not shape.is_monotone(cells_of(coarse, 0, 2**30)[1], -1, rings)
+
+
+def test_a_floor_is_not_odd_and_a_square_is_even():
+    def sides(build):
+        atoms = Atoms()
+        return [cells_of(build, 1, 2**30, sign, atoms)[1] for sign in (1, -1)]
+
+    assert not shape.are_opposite(*sides(lambda g, x: g.make("sar", x, value=3)), INT32)
+    assert shape.are_opposite(*sides(lambda g, x: x), INT32)
+    assert shape.are_equal(*sides(lambda g, x: high(g, x, x)))
+    assert not shape.are_equal(*sides(lambda g, x: g.make("+", high(g, x, x), x)))
+
+
+@pytest.mark.parametrize("drops_carry", [False, True])
+def test_the_algebra_of_limbs_sees_a_lost_carry(drops_carry):
+    g = Graph()
+    a, b = g.input(0), g.input(1, 32)
+    low, top = (g.resized(g.make("slice", a, value=k, width=32), 64) for k in (0, 32))
+    factor = g.resized(b, 64)
+    carry = g.make(">>", g.make("*", low, factor), value=32 + drops_carry)
+    found = g.make("+", g.make("*", top, factor), carry)
+    meant = g.make("slice", g.make("*", g.resized(a, 96), g.resized(b, 96)), value=32, width=64)
+    assert are_equal(found, meant) != drops_carry
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_extent_of_a_polynomial_holds_its_values_and_little_more(seed):
+    draw, rings = random.Random(seed), arithmetic()
+    coefficients = [draw.randint(-1000, 1000) for _ in range(draw.randint(2, 20))]
+    values = [
+        sum(c * (u / 999) ** k for k, c in enumerate(coefficients)) for u in range(-999, 1000)
+    ]
+    lower, upper = (end / 2**POINT for end in extent(rings.polynomials(coefficients)))
+    spare = (max(values) - min(values)) / 100
+    assert min(values) - spare <= lower <= min(values) + 1e-9
+    assert max(values) - 1e-9 <= upper <= max(values) + spare
+
+
+@pytest.mark.parametrize(
+    ("text", "length"),
+    [
+        ("sin(2*pi*x)", "1"),
+        ("tan(x/2) + cos(3*x - 1)^2", "2*pi"),
+        ("exp(sin(2*x)) * cos(1 - 4*x/3)", "3*pi"),
+        ("sin(x) + x", None),
+        ("sin(x) + cos(pi*x)", None),
+        ("sin(x^2)", None),
+        ("sin(1/x)", None),
+    ],
+)
+def test_a_period_is_claimed_only_where_there_is_one(text, length):
+    found = period(parse(text))
+    assert (found is None) == (length is None)
+    assert found is None or abs(value_of(found) - value_of(parse(length))) < 2**-400
