@@ -87,6 +87,11 @@ def _uniform(
 def _uneven(b: Builder, plan: Plan, a: Word, columns: dict[Hashable, Column]) -> tuple[Word, Table]:
     lengths = [int(piece.unit).bit_length() - 1 for piece in plan.pieces]
     bits, starts = round_up(max(lengths)), [int(piece.lower) for piece in plan.pieces]
+    if len(lengths) == 1 and lengths[0] == plan.layout.widths[0] + 1:
+        # The magnitude of the least input has one bit too many, and Horner's rule would drop it.
+        t = b.shifted(b.sub(a, int(plan.pieces[0].centre)), 1, lengths[0] - 1)
+        if not t.is_unsigned:
+            return t, Table(b, columns, b.word(0), _spec(plan))
     centres = [int(piece.centre) % 2**bits for piece in plan.pieces]
     own: dict[Hashable, Column] = {
         "centre": Column(centres, bits),

@@ -222,7 +222,26 @@ class Builder:
         a, b = self.word(a), self.word(b)
         if a.upper < b.lower or a.lower >= b.upper:
             return self.word(-(a.upper < b.lower))
-        return self.negative(self.sub(a, b, signed_width(a.lower - b.upper, a.upper - b.lower)))
+        bits = signed_width(a.lower - b.upper, a.upper - b.lower)
+        if bits > b.bits >= 64 and a.is_constant:
+            return self.bitwise("xor", self.below(b, a.lower + 1), -1).within(-1, 0)
+        if bits > a.bits >= 64 and b.is_constant:
+            return self._below_in_place(a, b.lower)
+        return self.negative(self.sub(a, b, bits))
+
+    def _below_in_place(self, a: Word, limit: int) -> Word:
+        """In a word that the difference may overflow. It does so only where a and the limit lie in
+        different halves of their range, and there the half of a decides."""
+        gap = self.make("sub", (a, self.word(limit, a.bits)), a.bits)
+        top = self.make("shift" if a.bits == 64 else "window", (a,), LIMB, (-1, 0), _sign_of(a))
+        is_low = self._hidden(top)
+        if a.is_unsigned:
+            is_low = self.bitwise("xor", is_low, -1).within(-1, 0)
+        both = self.bitwise("and", self.negative(gap), is_low)
+        if limit < a.is_unsigned << a.bits - 1:
+            return both.within(-1, 0)
+        either = self.bitwise("xor", self.bitwise("xor", self.negative(gap), is_low), both)
+        return either.within(-1, 0)
 
     def select(self, mask: Word, chosen: Operand, other: Operand) -> Word:
         chosen, other = self.word(chosen), self.word(other)
@@ -230,6 +249,9 @@ class Builder:
         if mask.is_constant:
             return chosen if mask.lower else other
         bits = max(self._width(span, other), other.bits)
+        if chosen.lower == chosen.upper == 0:
+            cleared = self.sub(other, self.bitwise("and", other, mask, bits), bits)
+            return cleared.within(*_held(span, bits))
         change = self.bitwise("and", self.sub(chosen, other, bits), mask)
         return self._sum("add", other, change, span, bits).within(*_held(span, bits))
 
@@ -265,6 +287,13 @@ class Builder:
             a = self.at_least(a, 0)
         if a.lower == least - 1 < a.upper - 1:
             a = self.sub(a, self.below(a, least), a.bits).within(least, a.upper)
+        # Past 64 bits a wider word is an array, and far slower than a selection.
+        if a.lower < least < a.upper and 64 <= a.bits < signed_width(
+            a.lower - least, a.upper - least
+        ):
+            a = self.select(self.below(a, least), least, a).within(least, a.upper)
+        if a.lower < most < a.upper and 64 <= a.bits < signed_width(a.lower - most, a.upper - most):
+            a = self.select(self.below(a, most), a, most).within(a.lower, most)
         return self.at_most(self.at_least(a, least), most)
 
     def needed_by(self, result: Word) -> list[Word]:
@@ -273,6 +302,11 @@ class Builder:
             if word in needed:
                 needed.update(word.args)
         return [word for word in self.words if word in needed]
+
+
+def _sign_of(a: Word) -> object:
+    """The detail of a shift that spreads its top bit, even if the word is unsigned."""
+    return (63, False) if a.bits == 64 else a.bits - 1
 
 
 def _products(a: Word, b: Word) -> list[int]:
