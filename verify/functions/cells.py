@@ -18,6 +18,7 @@ from galactics.verify.reading.refusals import Mismatch, Unsupported
 
 MOST_CELLS = 20_000
 _MANY_TURNS = 32
+_INDEX_BITS = 32
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ class _Wraps(Exception):
 class Cutter:
     """With the `sign` -1, the program is given the negative of the variable.
 
-    Only the code of a `periodic` function may have a phase.
+    Only the code of a `periodic` function may have a phase. What a scan of a table gives depends
+    on the input only through its index, so it is kept in `picked` for other cells of that index.
     """
 
     def __init__(
@@ -86,6 +88,8 @@ class Cutter:
     ) -> None:
         self.program, self.output, self.atoms = program, output, atoms
         self.periodic, self.sign, self._left = periodic, sign, MOST_CELLS
+        self.gates = _gates(program)
+        self.picked: dict[tuple[Operation, int], Sum] = {}
 
     def cells(self, first: int, last: int) -> list[Cell | Wheel]:
         with deeply():
@@ -168,6 +172,20 @@ class Cutter:
         return Cell(first, last, variable, total, limits.get(-1), limits.get(1))
 
 
+def _gates(program: Program) -> dict[Operation, Operation]:
+    """For each operation, the last one through which all its dependence on the input passes."""
+    order = {op: k for k, op in enumerate(program.operations)}
+    gates = {x: x for x in program.inputs}
+    for op in program.operations:
+        meeting = {arg for arg in op.args if arg in gates}
+        while len(meeting) > 1:
+            latest = max(meeting, key=order.__getitem__)
+            meeting = meeting - {latest} | {gates[latest]}
+        if meeting:
+            gates[op] = meeting.pop()
+    return gates
+
+
 def _edge(formula: Formula, classify: Callable[[int], int], first: int, last: int) -> int:
     """A place after which the class changes. Any other would be sound too, and only slower."""
     start = classify(formula.at(first))
@@ -181,6 +199,7 @@ class _Translation:
 
     def __init__(self, cutter: Cutter, ranges: dict[Atom, Range]) -> None:
         self.ranges, self._atoms, self._periodic = ranges, cutter.atoms, cutter.periodic
+        self._cutter = cutter
         self.values = {cutter.program.inputs[0]: self.atom(cutter.atoms.x).times(cutter.sign)}
 
     def atom(self, atom: Atom) -> Sum:
@@ -193,8 +212,16 @@ class _Translation:
         if op.op == "constant":
             return Sum(signed(op.value, op.width))
         if op not in self.values:
-            self.values[op] = self._translated(op)
+            self.values[op] = self._picked(op) if op.op in ("|", "concat") else self._translated(op)
         return self.values[op]
+
+    def _picked(self, op: Operation) -> Sum:
+        gate = self._cutter.gates.get(op)
+        if gate is None or gate.width > _INDEX_BITS or self.value(gate).parts:
+            return self._translated(op)
+        key, known = (op, self.fixed(gate)), self._cutter.picked
+        found = known.get(key) or self._translated(op)
+        return found if found.parts else known.setdefault(key, found)
 
     def _class(self, total: Sum, classify: Callable[[int], int]) -> int:
         """`classify` must be monotone."""
