@@ -45,7 +45,10 @@ def generate_files(
             break  # the obstacle is in the function, and not in one plan
         undecided = evidence.undecided
     if passed:
-        return min(passed, key=lambda each: len(each[1].left_out))
+        files, evidence = min(passed, key=lambda each: len(each[1].left_out))
+        if evidence.left_out:
+            evidence.notes.append("No plan that was tried has more of the shape at this precision.")
+        return files, evidence
     raise (Undecided if undecided else Unreachable)(f"nothing was written, because {cause}")
 
 

@@ -56,7 +56,7 @@ def verify_folder(
     from galactics.emit.sources import outline
     from galactics.pipeline.generation import certificate_text, missed_budget
     from galactics.verify.certify import certify
-    from galactics.verify.certify.comparison import differences
+    from galactics.verify.certify.comparison import differences, lost_shape
 
     evidence = certify(spec, files, steps(spec).judge, outline, campaign)
     if spec.masked_files:
@@ -64,7 +64,7 @@ def verify_folder(
     if evidence.complete and spec.binds_budget and (missed := missed_budget(evidence)):
         evidence.findings.append(missed)
         evidence.undecided = False
-    differing = [] if recertify else differences(stored, evidence)
+    differing = lost_shape(stored, evidence) if recertify else differences(stored, evidence)
     findings = (*evidence.findings, *_departures(spec, files, evidence.findings), *differing)
     if findings and all(line.startswith(f"{CERTIFICATE}: sha256.") for line in findings):
         findings = (*findings[:-1], f"{findings[-1]}\n{_STILL}")

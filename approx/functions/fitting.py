@@ -46,7 +46,7 @@ def fitted(series: Series, degree: int, margins: Margins) -> Reals | None:
     program = _Program(series, degree, margins)
     for _ in range(_ROUNDS):
         found = program.solve()
-        if found is None or not program.add_dips(found):
+        if found is None or not (program.add_peaks(found) | program.add_dips(found)):
             return found
     return None
 
@@ -91,7 +91,7 @@ def _babai(series: Series, units: Reals, missing: Reals, size: float) -> list[in
     change = IntegerMatrix.identity(count)
     LLL.reduction(basis, change)
     orthogonal = GSO.Mat(basis, update=True)
-    return list(change.multiply_left(orthogonal.babai(vector(missing))))
+    return list(map(int, change.multiply_left(orthogonal.babai(vector(missing)))))
 
 
 def _grid(series: Series, terms: int, margins: Margins) -> tuple[Reals, Reals, Floats]:
@@ -123,9 +123,8 @@ class _Program:
             self.rows.append(np.hstack([sign * basis / room[:, None], error]))
             self.sides.append(sign * gaps)
         margin = margins.noise + margins.rounding
-        for bound, side in zip(series.reduced.bounds, (1, -1), strict=True):
-            if gmpy2.is_finite(bound):  # with room for what lies between the points
-                self._at_least(side * basis, side * (bound - start) + margin + room / 32)
+        self._spare = margin + room.min() / 32
+        self._bound_at(ts)
         for seam in series.piece.seams:
             t = series.t_of(seam.s)
             start, basis = self._at(reals([t]))
@@ -151,6 +150,12 @@ class _Program:
         self.rows.append(np.hstack([scaled, np.zeros((len(scaled), 1))]))
         self.sides.append(sides[near] / sizes[near])
 
+    def _bound_at(self, ts: Reals) -> None:
+        for bound, side in zip(self.series.reduced.bounds, (1, -1), strict=True):
+            if gmpy2.is_finite(bound):
+                start, basis = self._at(ts)
+                self._at_least(side * basis, side * (bound - start) + self._spare)
+
     def _steep_at(self, ts: Reals) -> None:
         series, direction = self.series, self.series.reduced.direction
         step = series.radius / 2**20
@@ -170,6 +175,25 @@ class _Program:
             return None
         corrections = reals(map(gmpy2.mpfr, found.x[:-1])) * self.series.slack
         return self.series.polynomial(self.terms + corrections)
+
+    def add_peaks(self, coefficients: Reals) -> bool:
+        """Constrain the peaks between grid points that are past a bound, if any."""
+        series, (lowest, highest) = self.series, self.series.reduced.bounds
+        if not gmpy2.is_finite(highest):
+            return False
+        powers = {"all": [1], "even": [1, 0], "odd": [0, 1]}[series.piece.powers]
+        slope = polynomial.polyder(np.kron(coefficients.astype(float), powers))
+        ends = [float(series.t_of(s)) for s in (series.piece.lower, series.piece.upper)]
+        roots = polynomial.polyroots(polynomial.polytrim(slope, 2.0**-60 * np.abs(slope).max()))
+        ts = reals(map(gmpy2.mpfr, np.clip([*roots.real, *ends], *ends)))
+        values, margin = (
+            series.evaluated(coefficients, ts),
+            self.margins.noise + self.margins.rounding,
+        )
+        if lowest + margin <= min(values) and max(values) <= highest - margin:
+            return False
+        self._bound_at(ts)
+        return True
 
     def add_dips(self, coefficients: Reals) -> bool:
         """Constrain the places between grid points where the slope has fallen too low, if any."""

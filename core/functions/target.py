@@ -4,6 +4,7 @@ Nothing here is proved. It tells the search what to aim at, and the verifier whi
 try.
 """
 
+import math
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,6 +64,8 @@ class Target:
         if n not in self._values:
             with self.working():
                 found = self.at(n)
+                # With pi rounded, a pole of tan shows only as a value of this size.
+                found *= gmpy2.inf() if abs(found) > gmpy2.exp2(self.precision - 32) else 1
                 self._values[n] = found if gmpy2.is_finite(found) else self._limit(n, found)
         return self._values[n]
 
@@ -95,6 +98,12 @@ class Target:
         if x.denominator <= 1024:
             return decimal(x, 100)
         return f"{x.numerator}/2^{x.denominator.bit_length() - 1}"
+
+    def shown_within(self, n: int, other: int) -> str:
+        """In a few digits, and moved towards the other input if need be."""
+        x, gap = n * self.input.unit, abs(other - n) * self.input.unit
+        step = Fraction(10) ** math.floor(math.log10(gap or 1) - 2)
+        return decimal((math.ceil if other > n else math.floor)(x / step) * step, 100)
 
     def saturated(self, n: int) -> Real:
         return min(max(self.value(n), self.least), self.most)

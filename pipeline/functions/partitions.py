@@ -33,7 +33,7 @@ class Partition:
 
 class TooManyPieces(Exception):
     def __init__(self, covered: int) -> None:
-        """The most pieces that a plan may have reach only up to the input `covered`."""
+        """A quarter of the most pieces that a plan may have reach the input `covered`."""
         self.covered = covered
 
 
@@ -141,7 +141,7 @@ class Partitions:
                 self._halve(first, after - 1, degree, found, limit)
             if len(found) > limit:
                 if not counts:
-                    raise TooManyPieces(int(found[limit - 1].piece.upper))
+                    raise TooManyPieces(int(found[limit // 4].piece.upper))
                 return
             found = self._joined(found, degree)
             if len(found) not in counts:

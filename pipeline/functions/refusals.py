@@ -62,16 +62,15 @@ def _advice(target: Target, allowed: float) -> str:
 
 
 def no_plan(target: Target, covered: int | None) -> Unreachable:
-    """`covered` is how far the most pieces reach, where that was the obstacle."""
+    """`covered` is the input that far fewer pieces reach, where their number was the obstacle."""
     if covered is None:
         cause = "no plan was found that has that precision. Ask for less, or narrow the interval."
     else:
-        is_folded = target.mirror is not None
-        start = max(-covered, target.first) if is_folded else target.first
-        end = min(covered, target.last) if not is_folded or covered <= target.last else target.last
+        start = max(-covered, target.first) if target.mirror else target.first
+        end = min(covered, target.last)
         cause = (
-            f"{target.spec.problem.name} has no range reduction that galactics knows, and needs "
-            f"more than {MOST_PIECES} pieces, which is the limit. So many cover the interval "
-            f"from {target.shown(start)} to {target.shown(end)}."
+            f"no range reduction serves {target.spec.problem.name}, and without one it needs more "
+            f"than {MOST_PIECES} pieces, which is the limit. The interval from "
+            f"{target.shown_within(start, end)} to {target.shown_within(end, start)} would work."
         )
     return Unreachable(f"nothing was written, because {cause}")

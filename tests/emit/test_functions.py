@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 from fractions import Fraction
 
@@ -105,7 +106,7 @@ def test_a_property_that_cannot_be_had_is_named_and_left_out(tmp_path, monkeypat
     request = {"input": "Q1.7", "output": "Q1.7", "ulps": 1}
     result = galactics.generate_function(tmp_path, "sin(x)", (-1, 1), **request)
     assert "monotone" not in result.certificate["shape"]
-    assert "could not be made monotone" in result.notes[0]
+    assert "is not proved monotone" in result.notes[0]
 
 
 def worst_error(folder, certificate, truth, fractions, limits, relative=False):
@@ -257,7 +258,7 @@ def test_any_function_between_any_formats(tmp_path, seed):
         ("sin(x)", (-4, 4), {"bits": 20}, "Unreachable", "rounding that.*--ulps 1"),
         ("exp(x)", (0, 1), {"bits": 20}, "Unreachable", "--bits 16, or an output with 4 more"),
         ("exp(x)", (0, 20), {"bits": 10}, "BadInput", "cannot hold.*ask in ulps"),
-        ("sin(x^2)", WHOLE_Q16, {}, "Unreachable", "more than 256 pieces.*from -"),
+        ("sin(x^2)", WHOLE_Q16, {}, "Unreachable", "256 pieces.*from -.*would work"),
         ("sin(x)", (0, 1), {"target": "avx2"}, "BadInput", "ulps does not go with the target"),
         ("sin(x)", (0, 1), {"error": "relative"}, "BadInput", "ulps are an absolute error"),
     ],
@@ -266,6 +267,38 @@ def test_a_refusal_says_what_would_work(tmp_path, function, interval, options, e
     with pytest.raises(getattr(galactics, error), match=message):
         write(tmp_path / "out", function, interval, Q16, **options)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("function", "interval", "results"),
+    only_quick(
+        (0,),
+        [
+            ("tan(pi*x)", (-0.5, 0.5), {-16384: -32768, 8192: 256, 16384: 32767}),
+            ("1/cos(pi*x)", (0, 1), {0: 256, 16384: -32768}),
+            ("128*x/sqrt(x^2)", (0.5, 1), {20000: 32767}),
+        ],
+    ),
+)
+def test_a_pole_on_an_input_saturates(tmp_path, function, interval, results):
+    request = {"input": Q15, "output": "Q8.8", "ulps": 1, "name": "input"}
+    galactics.generate_function(tmp_path, function, interval, **request)
+    assert list(galactics.load(tmp_path).input(list(results))) == list(results.values())
+
+
+@pytest.mark.campaign
+@pytest.mark.parametrize("function", ["tan(x)", "sin(x^2)"])
+def test_the_interval_that_a_refusal_suggests_can_be_had(tmp_path, function):
+    with pytest.raises(galactics.Unreachable) as refusal:
+        write(tmp_path, function, WHOLE_Q16, Q16)
+    interval = re.search(r"from (\S+) to (\S+) would work", str(refusal.value)).groups()
+    assert write(tmp_path, function, interval, Q16)["functions"]["f"]["proof"]["proved_ulps"] <= 1
+
+
+def test_a_function_that_always_saturates_gets_a_note(tmp_path):
+    request = {"input": "Q8.0", "output": "Q8.0", "ulps": 1}
+    result = galactics.generate_function(tmp_path, "exp(x)", (20, 30), **request)
+    assert "outside the format int8_t:Q0" in result.notes[0]
 
 
 def test_the_bits_that_a_refusal_suggests_can_be_had(tmp_path):

@@ -38,6 +38,19 @@ def differences(stored: Any, evidence: Evidence) -> list[str]:
     return lines
 
 
+def lost_shape(stored: Any, evidence: Evidence) -> list[str]:
+    """Restyled code must keep what its certificate has promised, even if it keeps its bound."""
+    promised, proved = stored.get("shape"), evidence.certificate.get("shape")
+    if not (isinstance(promised, dict) and isinstance(proved, dict)):
+        return []
+    return [
+        f"certificate.json: shape.{key} is no longer proved. To give it up, delete it there."
+        for key, value in promised.items()
+        if proved.get(key) != value
+        and not (isinstance(value, dict) and value.items() <= proved.get("exact", {}).items())
+    ]
+
+
 @dataclass(frozen=True)
 class _Comparison:
     evidence: Evidence

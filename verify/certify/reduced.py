@@ -88,8 +88,16 @@ def judge_reduced(
         }
     if times is not None:
         timing.record(times, evidence)
-    evidence.left_out = _left_out(spec, wanted, established)
-    evidence.notes += [f"{each}, so it is not in the certificate." for each in evidence.left_out]
+    evidence.left_out = _left_out(wanted, established)
+    evidence.notes += [
+        f"{spec.name} is not proved {each}, so the certificate leaves that out."
+        for each in evidence.left_out
+    ]
+    if all(not target.least <= target.value(n) <= target.most for n in target.samples):
+        evidence.notes.append(
+            f"At every input that was sampled, {spec.function} is outside the format "
+            f"{target.output}. The result is then an end of its range."
+        )
     evidence.bounds[spec.name] = [
         (float(end), float(_absolute(spec, each.bound)))
         for each in stretches
@@ -246,8 +254,8 @@ def _shape_entry(found: Shape) -> Json:
     return {key: value for key, value in entries.items() if value}
 
 
-def _left_out(spec: FunctionSpec, wanted: Shape, found: Shape) -> list[str]:
+def _left_out(wanted: Shape, found: Shape) -> list[str]:
     missing = _shape_entry(wanted).keys() - _shape_entry(found).keys() - {"exact"}
     lacks: list[str] = [*sorted(missing)]
-    lacks += [f"exact at the input {n}" for n in wanted.exact.keys() - found.exact.keys()]
-    return [f"{spec.name} could not be made {each} at this precision" for each in lacks]
+    lacks += [f"exact at the input {n}" for n in wanted.exact if n not in found.exact]
+    return lacks

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from galactics.core.campaign import Campaign
-from galactics.core.errors import BadInput
+from galactics.core.errors import BadInput, Undecided
 from galactics.core.functions.target import Target
 from galactics.core.numbers.expression import Expression, number
 from galactics.core.numbers.problem import EXHAUSTED, Problem
@@ -48,10 +48,12 @@ def run_every_input(
     spans = [(a + 1, b - 1) for a, b in pairwise([first - 1, *poles, last + 1]) if b - a > 1]
     try:
         runs = [exhaust(subject, oracle, *span, campaign) for span in spans]
-    except BadInput as error:
+    except (BadInput, Undecided):
         if is_asked:
             raise
-        evidence.notes.append(f"{spec.name} is proved, but was not run on every input: {error}")
+        evidence.notes.append(
+            f"{spec.name} is proved, but its text is too hard to run on every input."
+        )
         return None
     for run in runs:
         wrong = [(each.input, each.cause) for each in run.faults]

@@ -84,7 +84,8 @@ class Precision:
         """A bound on it. It raises unless that is within the tolerance."""
         true = self.reference.at(n)
         if true is None:
-            raise Unsupported(f"the function has no value that could be found at the input {n}")
+            cause = f"no value of the function could be proved at the input {n}"
+            raise Unsupported(f"{cause}. An interval without that input may do.")
         gaps = [(result << POINT) - end for end in true]
         bound = self._weighed(max(map(abs, gaps)), true)
         if bound is not None and bound <= self.allowed:
@@ -138,6 +139,10 @@ class Precision:
         order = max(code.polynomial.degree(), self.output.bits // 4) + _SPARE_ORDER
         if inputs[0] == inputs[1] or (taylor := self.reference.model(*inputs, order)) is None:
             return None, False
+        if not cell.core.parts:
+            true = self.reference.saturated(taylor.extent())
+            error = max(abs((cell.at(first) << POINT) - end) for end in true)
+            return self._weighed(error, true), 64 * taylor.radius <= max(error, 1 << POINT)
         gap = Model(code.polynomial - taylor.polynomial, code.radius + taylor.radius).extent()
         error, true = max(map(abs, gap)), (0, 0)
         # Clamping both sides to the output's range only brings them closer. A narrower clamp may

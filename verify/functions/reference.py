@@ -9,13 +9,12 @@ from galactics.core.numbers.expression import Expression, number
 from galactics.core.specs.function import FunctionSpec
 from galactics.verify.bounds import intervals, series
 from galactics.verify.bounds.balls import Ball, Interval, NotRegular, arithmetic
-from galactics.verify.bounds.exact import exact_value
+from galactics.verify.bounds.exact import ZERO, exact_value
 from galactics.verify.functions.models import POINT, Model, above
 from galactics.verify.functions.terms import Range
 
 # For these, MPFI's own functions take infinite ends, and give them where a value overflows.
 _EXTENDED = ("exp", "log", "atan", "tanh", "sinh", "cosh", "sqrt")
-_BESIDE = Fraction(1, 2**4096)
 _ONE = number(1)
 
 
@@ -76,7 +75,9 @@ class Reference:
         with suppress(NotRegular):
             limit = series.value(self.function, x, self.rings)
             return self._range(self.rings.intervals(limit))
-        beside = self.over(*((n - _BESIDE, n) if n == self._last else (n, n + _BESIDE)))
+        step = Fraction(abs(n) or 1, 2 ** (self.rings.precision - 64))
+        near = n - step if n == self._last else n + step
+        beside = self.over(near, near) if _has_pole(self.function, x) else None
         return beside if beside and beside[0] == beside[1] in self.limits else None
 
     def is_singular(self, n: int) -> bool:
@@ -140,3 +141,15 @@ class Reference:
         if node.op == "/" and all(infinite):
             raise NotRegular
         return intervals.operate(node, args, None, self.rings)
+
+
+def _has_pole(node: Expression, x: Fraction) -> bool:
+    """Whether some part of it divides by exactly zero there."""
+    divisor = None
+    if node.op == "tan":
+        divisor = Expression("cos", node.args)
+    elif node.op in ("/", "^"):
+        divisor = node.args[node.op == "/"]
+    if divisor is not None and exact_value(divisor, x) == ZERO:
+        return True
+    return any(_has_pole(arg, x) for arg in node.args)

@@ -8,9 +8,12 @@ from itertools import pairwise
 from galactics.verify.reading.refusals import Mismatch, Unsupported
 from galactics.verify.reading.tokens import END, NOT_OURS, Token, renaming, tokens, words
 
+_HAS_CLZ = re.escape(
+    "__GNUC__ ) && ( defined ( __x86_64__ ) || defined ( __aarch64__ ) || defined ( __thumb2__ ) )"
+)
 # The code is read once for each way that these can go, so anything may stand under them.
 _PLATFORM = re.compile(
-    r"# (if defined \( (__GNUC__ \)|__x86_64__ .*)|ifdef \w+_AVX2|else|endif) \n"
+    rf"# (if defined \( (__GNUC__ \)|__x86_64__ .*|{_HAS_CLZ})|ifdef \w+_AVX2|else|endif) \n"
 )
 _COMPILER_SPECIFIC = re.compile(r'_[A-Z_]\w*|GALACTICS_\w+|".*|##')
 # The reader has its own list of what may follow these.

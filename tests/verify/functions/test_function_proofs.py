@@ -91,7 +91,8 @@ def test_a_step_down_within_the_tolerance_loses_the_shape(tmp_path):
     header = folder / "fixture.h"
     header.write_text(header.read_text().replace("at most 1 ulp", "at most 8 ulp"))
     result = galactics.verify_output(folder, recertify=True)
-    assert result.verdict == "holds"
+    assert result.verdict == "fails"
+    assert "shape.monotone is no longer proved" in result.findings[0]
     assert "monotone" not in result.certificate["shape"]
     assert result.certificate["functions"]["fixture"]["proof"]["proved_ulps"] > 2
 
