@@ -92,8 +92,7 @@ class Series:
         if limits := self.reduced.limits:
             lowest, highest = (min(max(each, limits[0]), limits[1]) for each in (lowest, highest))
         is_flat = highest - lowest <= self.least_slack and self.piece.powers != "odd"
-        middle, floor, ceiling = (gmpy2.mpfr(lowest) + highest) / 2, *self.reduced.bounds
-        return min(max(middle, floor), ceiling) if is_flat else None
+        return (gmpy2.mpfr(lowest) + highest) / 2 if is_flat else None
 
     @cached_property
     def pins(self) -> list[Real]:

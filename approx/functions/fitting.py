@@ -42,7 +42,9 @@ class Margins:
 def fitted(series: Series, degree: int, margins: Margins) -> Reals | None:
     """The real polynomial, or None if none of this degree meets the constraints."""
     if series.constant is not None:
-        return series.truncated(degree)
+        (lowest, highest), constant = series.reduced.bounds, series.truncated(degree)
+        constant[0] = min(max(constant[0], lowest + margins.rounding), highest - margins.rounding)
+        return constant
     program = _Program(series, degree, margins)
     for _ in range(_ROUNDS):
         found = program.solve()
@@ -185,7 +187,7 @@ class _Program:
         slope = polynomial.polyder(np.kron(coefficients.astype(float), powers))
         ends = [float(series.t_of(s)) for s in (series.piece.lower, series.piece.upper)]
         roots = polynomial.polyroots(polynomial.polytrim(slope, 2.0**-60 * np.abs(slope).max()))
-        ts = reals(map(gmpy2.mpfr, np.clip([*roots.real, *ends], *ends)))
+        ts = reals(map(gmpy2.mpfr, np.clip([*roots.real, *ends], ends[0], ends[1])))
         values, margin = (
             series.evaluated(coefficients, ts),
             self.margins.noise + self.margins.rounding,

@@ -16,6 +16,7 @@ from typing import Any
 import gmpy2
 
 from galactics.core.errors import BadInput
+from galactics.core.numbers.expression import Expression
 from galactics.core.numbers.numeric import Real, decimal, evaluate, working
 from galactics.core.specs.function import FunctionSpec
 
@@ -146,6 +147,27 @@ class Target:
             numbers += [abs(node.value)] if node.op == "number" else []
         sizes = list(dict.fromkeys(numbers))[:_MOST_MARKS]
         return [sign * round(size / self.input.unit) for size in sizes for sign in (1, -1)]
+
+    @cached_property
+    def kinks(self) -> list[int]:
+        """The first input after each place where an abs, a min or a max changes sides."""
+        found, waiting = set[int](), [self.function]
+        while waiting:
+            waiting += (node := waiting.pop()).args
+            if node.op in ("abs", "min", "max") and not node.is_constant:
+                found |= self._changes(
+                    node.args[0] if node.op == "abs" else Expression("-", node.args)
+                )
+        return sorted(found)
+
+    def _changes(self, node: Expression) -> set[int]:
+        def is_on(side: bool, n: int) -> bool:
+            with self.working():
+                return side == (evaluate(node, gmpy2.mpfr(n * self.input.unit)) < 0)
+
+        sides = [(n, is_on(True, n)) for n in self.samples]
+        changes = [(a, b, side) for (a, side), (b, other) in pairwise(sides) if side != other]
+        return {last_where(partial(is_on, side), a, b) + 1 for a, b, side in changes[:_MOST_ZEROS]}
 
     @property
     def saturates(self) -> bool:

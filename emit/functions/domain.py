@@ -25,7 +25,8 @@ _PEAKS = 6
 class Domain:
     """From `first` to `last`, after the `mirror` has been applied.
 
-    The result at each of the `patches` is selected by a mask. At each of the `bands`, the plan has
+    The result at each of the `patches` is selected by a mask, and one of the `edges` serves all
+    the inputs that were trimmed on its side. At each of the `bands`, the plan has
     less slack than elsewhere. If it `is_bounded`, constraints on the polynomial keep the result in
     its range, and no clamp is needed.
     """
@@ -37,6 +38,7 @@ class Domain:
     last: int
     patches: dict[int, int] = field(default_factory=dict)
     bands: dict[int, float] = field(default_factory=dict)
+    edges: tuple[int, ...] = ()
     is_bounded: bool = False
 
     @cached_property
@@ -82,7 +84,8 @@ class Domain:
         patch = int(gmpy2.rint(gmpy2.mpfr(self.saturated(self.first))))
         bands = {a: slack for a, slack in self.bands.items() if a != self.first}
         patches = self.patches | {self.first: patch}
-        return replace(self, first=self.first + 1, patches=patches, bands=bands)
+        edges = (*self.edges, self.first)
+        return replace(self, first=self.first + 1, patches=patches, bands=bands, edges=edges)
 
     def saturated(self, a: int) -> Real:
         return min(max(self.target.value(a), self.limits[0]), self.limits[1])
@@ -102,10 +105,10 @@ class Domain:
             points.sort()
         return min(map(value, points)), max(map(value, points))
 
-    def overflows(self, points: Iterable[int] = ()) -> tuple[bool, bool]:
+    def overflows(self, seen: Iterable[Real] = ()) -> tuple[bool, bool]:
         """Whether the tolerance lets a result fall below its floor, and rise above its range.
-        The `points` are looked at too."""
-        values = [*self.extremes, *map(self.target.value, points), *self.patches.values()]
+        A plan may have `seen` more values of the function."""
+        values = [*self.extremes, *seen, *self.patches.values()]
         ends = [side for end in (min(values), max(values)) for side in self.sides(end)]
         lowest = gmpy2.mpfr(max(min(ends), self.floor - 2))
         highest = gmpy2.mpfr(min(max(ends), self.target.most + 2))
@@ -124,7 +127,7 @@ class Domain:
         return last_where(lambda a: sign * (value(a) - value(a - 1)) >= 0, before, after)
 
     def enter(
-        self, b: Builder, keeps_sign: bool, points: Iterable[int]
+        self, b: Builder, keeps_sign: bool, seen: Iterable[Real]
     ) -> tuple[Word, int | None, Callable[[Word], Word]]:
         """The argument of the reduction, how many low bits of its result are needed if not all,
         and what makes the output of that result.
@@ -144,7 +147,7 @@ class Domain:
         masks = {point: self._is_at(b, a, point) for point in self.patches}
         trimmed = b.clamped(a, self.first, self.last)
         trimmed.called("x", "The result needs no polynomial beyond these inputs.")
-        is_low, is_high = (False, False) if self.is_bounded else self.overflows(points)
+        is_low, is_high = (False, False) if self.is_bounded else self.overflows(seen)
         is_low &= not (keeps_sign and min(self.sides(self.extremes[1])) >= 0 <= self.extremes[0])
         output = round_up(target.output.type.bits)
 
@@ -162,10 +165,9 @@ class Domain:
         return trimmed, None if is_low or is_high else output, leave
 
     def _is_at(self, b: Builder, a: Word, point: int) -> Word:
-        """A patch beside the domain serves all the inputs that were trimmed on its side."""
-        if point < self.first:
+        if point in self.edges and point < self.first:
             return b.below(a, point + 1)
-        if point > self.last:
+        if point in self.edges:
             return b.below(point - 1, a)
         return b.bitwise("xor", b.below(a, point + 1), b.below(a, point)).within(-1, 0)
 
@@ -204,7 +206,13 @@ def _trimmed(domain: Domain, way: int) -> Domain:
     is_saturated = not lowest <= value(end) <= highest
     room = 0 if is_saturated else domain.slack(level) / 2
 
+    # An exact value that differs from the level stays in the domain, between its neighbours.
+    exact = {abs(n) if domain.mirror else n for n in domain.shape.exact}
+    stops = [a for a in exact if way * (a - end) > 0 and abs(domain.saturated(a) - level) > 0.5]
+
     def is_level(a: int) -> bool:
+        if any(way * (a - stop) >= 0 for stop in stops):
+            return False
         is_inside = is_saturated and lowest < value(a) < highest
         return bool(abs(domain.saturated(a) - level) <= room) and not is_inside
 
@@ -215,10 +223,10 @@ def _trimmed(domain: Domain, way: int) -> Domain:
     is_far_out = abs(value(end) - level) > span // 4
     if not is_far_out and abs(edge - end) < length // (64 if is_saturated else 4):
         return domain
-    patches, bands = domain.patches, domain.bands
+    patches, bands, edges = domain.patches, domain.bands, domain.edges
     if abs(value(edge) - level) > span // 2:
-        patches, edge = patches | {edge: int(level)}, edge + way
+        patches, edges, edge = patches | {edge: int(level)}, (*edges, edge), edge + way
     elif not is_saturated:
         bands = bands | {edge: room}
     first, last = (edge, domain.last) if way > 0 else (domain.first, edge)
-    return replace(domain, first=first, last=last, patches=patches, bands=bands)
+    return replace(domain, first=first, last=last, patches=patches, bands=bands, edges=edges)

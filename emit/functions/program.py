@@ -39,9 +39,8 @@ class Plan:
 def program(plan: Plan) -> list[Word]:
     """Its last word is the output."""
     b, reduction, layout = Builder(), plan.reduction, plan.layout
-    ends = [int(end) for piece in plan.pieces for end in (piece.lower, piece.upper)]
-    ends = [] if isinstance(reduction, Fractional) else ends
-    a, modulus, leave = reduction.domain.enter(b, reduction.keeps_sign, ends)
+    seen = reduction.peaks(plan.pieces)
+    a, modulus, leave = reduction.domain.enter(b, reduction.keeps_sign, seen)
     argument = reduction.argument(b, a)
     columns: dict[Hashable, Column] = {}
     if plan.grains:

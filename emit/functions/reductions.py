@@ -13,7 +13,8 @@ from itertools import pairwise
 import gmpy2
 
 from galactics.core.functions.forms import Form, form_of, period
-from galactics.core.functions.pieces import Reduced
+from galactics.core.functions.pieces import Piece, Reduced
+from galactics.core.functions.target import last_where
 from galactics.core.numbers.numeric import Real, evaluate, to_fraction
 from galactics.emit.functions.domain import Domain
 from galactics.emit.functions.horner import Fixed
@@ -55,6 +56,11 @@ class Reduction:
         anchors = tuple((gmpy2.mpfr(a), slack) for a, slack in d.bands.items())
         bounds = self.bounds()
         return Reduced(d.value, d.slack, anchors, d.shape.direction, bounds, d.limits, d.samples)
+
+    def peaks(self, pieces: Sequence[Piece]) -> list[Real]:
+        """Values of the function that samples of its inputs may have missed."""
+        ends = (int(end) for piece in pieces for end in (piece.lower, piece.upper))
+        return list(map(self.domain.target.value, ends))
 
     def bounds(self) -> tuple[Real, Real]:
         """Those on g."""
@@ -106,6 +112,9 @@ class Fractional(Reduction):
     def repeats(self) -> float:
         """How often s runs from 0 to 1."""
         return self.stretches
+
+    def peaks(self, pieces: Sequence[Piece]) -> list[Real]:
+        return []
 
     @cached_property
     def blur(self) -> float:
@@ -316,6 +325,24 @@ class Periodic(_Linear):
 
     def copies(self) -> Sequence[tuple[Real, Real]]:
         return [(1, 0)]
+
+    def peaks(self, pieces: Sequence[Piece]) -> list[Real]:
+        """Over many periods, some input comes near to each."""
+        return [gain * peak + shift for peak in self._peaks for gain, shift in self.copies()]
+
+    @cached_property
+    def _peaks(self) -> list[Real]:
+        found, count = [], 2 ** (self.domain.target.output.type.bits // 2 + 8)
+        for sign in (1, -1):
+
+            def height(k: int, sign: int = sign) -> Real:
+                return sign * self.g(gmpy2.mpfr(k) / count)
+
+            step = count // 256
+            best = max(range(0, count + 1, step), key=height)
+            ends = max(best - step, 0), min(best + step, count) + 1
+            found.append(sign * height(last_where(lambda k: height(k) >= height(k - 1), *ends)))
+        return found if self.repeats > 1 else []
 
     def phase(self, b: Builder, a: Word) -> Word:
         blur = self.blur / self.parts

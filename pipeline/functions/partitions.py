@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 import gmpy2
@@ -64,7 +64,7 @@ class Partitions:
 
     def _parity(self) -> Powers | None:
         d = self.domain
-        if d.last <= max(d.first, 0) or 2 * d.first > d.last:
+        if d.target.kinks or d.last <= max(d.first, 0) or 2 * d.first > d.last:
             return None
         points = [gmpy2.mpfr(d.last) / gmpy2.sqrt(k) for k in (2, 3, 7, 61)]
         pairs = [(d.target.at(a), d.target.at(-a)) for a in points]
@@ -100,11 +100,13 @@ class Partitions:
         ends = ((start, min(start + length - 1, last), start + length // 2) for start in starts)
         return [self._of_inputs(*each, length) for each in ends]
 
-    @property
+    @cached_property
     def _breaks(self) -> set[int]:
-        """A patch must start a piece, for its neighbours to be kept on their sides of it."""
+        """A kink starts a piece. So must a patch, for its neighbours to be kept on their sides."""
         d = self.domain
-        return {a for a in d.patches if d.first < a < d.last and d.shape.direction}
+        kinks = {max(n, 1 - n) if d.mirror and n else n for n in d.target.kinks}
+        patches = {a for a in d.patches if a < d.last and d.shape.direction}
+        return {a for a in kinks | patches if d.first < a <= d.last}
 
     def _of_inputs(self, first: int, last: int, centre: int, unit: int) -> Piece:
         return self._seamed(

@@ -223,7 +223,7 @@ FUNCTIONS = [
 ]
 
 
-@pytest.mark.parametrize("seed", only_quick(range(4), range(200)))
+@pytest.mark.parametrize("seed", only_quick((0, 56, 81), range(200)))
 def test_any_function_between_any_formats(tmp_path, seed):
     draw = random.Random(seed)
     function, truth, lower, upper = draw.choice(FUNCTIONS)

@@ -12,7 +12,7 @@ from galactics.verify.reading.refusals import Mismatch
 
 _FIRST_INPUT = 1 << 22  # which no function's own argument has
 _RUNS = 32
-_OWN_BARRIERS = ("barrier", "clamp", "shift_right", "pick2", "pick4")
+_OWN_BARRIERS = ("barrier", "clamp", "shift_right", "pick2", "pick4", "clz")
 
 
 def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:
@@ -47,10 +47,10 @@ def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:
 
 
 def _is_hidden(amount: Operation) -> bool:
-    """Whether it comes out of a barrier, perhaps widened or cut to the width of a word."""
+    """Whether it comes from a barrier or a count of zeros, perhaps widened or cut short."""
     while amount.op == "zext" or (amount.op == "&" and amount.args[1].value in (31, 63)):
         amount = amount.args[0]
-    return amount.op == "barrier"
+    return amount.op in ("barrier", "clz")
 
 
 def _selects(
