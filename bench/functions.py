@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Context
@@ -21,7 +22,7 @@ import galactics
 
 sys.path.insert(0, str(ROOT / "tests/helpers"))
 from call_cost import GCC, cost, spread
-from every_input import Q15, Q16, Q31, Case, whole_domain
+from every_input import CASES, Q15, Q16, Q31, Case, whole_domain
 
 CMSIS_VERSION = "1.10.3"
 STRIDE = 251
@@ -223,6 +224,23 @@ def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def generation():
+    """The seconds that the command takes, with its proofs, for whole formats at 1 ulp."""
+
+    def seconds(expression, interval, form):
+        with tempfile.TemporaryDirectory() as out:
+            request = [expression, "--interval", *interval, "--input", form, "--output", form]
+            command = [sys.executable, "-m", "galactics", "approx", *request, "--ulps", "1"]
+            start = time.perf_counter()
+            subprocess.run([*map(str, command), "--out", out], check=True, capture_output=True)
+            return time.perf_counter() - start
+
+    times = [seconds(case.expression, case.interval, case.input) for case in CASES]
+    print(f"Generating each of {len(times)} functions: {min(times):.1f} to {max(times):.1f} s.")
+    for expression, lower in (("exp(x)", "-2^63"), ("log2(x)", "0")):
+        print(f"Q64.64 {expression}: {seconds(expression, (lower, '2^63'), 'Q64.64'):.1f} s.")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("symbols", nargs="*", help="only the peers whose names hold one of these")
@@ -250,6 +268,8 @@ def main():
         if peer.valid:
             ranges = " and ".join(f"{inputs[0]} to {inputs[-1]}" for inputs in peer.valid)
             print(f"- `{peer.symbol}` is judged on {ranges}, as it fails on other inputs.")
+    if not options.symbols and not options.peers_only:
+        generation()
 
 
 if __name__ == "__main__":

@@ -163,7 +163,7 @@ class Target:
     def _changes(self, node: Expression) -> set[int]:
         def is_on(side: bool, n: int) -> bool:
             with self.working():
-                return side == (evaluate(node, gmpy2.mpfr(n * self.input.unit)) < 0)
+                return side == bool(evaluate(node, gmpy2.mpfr(n * self.input.unit)) < 0)
 
         sides = [(n, is_on(True, n)) for n in self.samples]
         changes = [(a, b, side) for (a, side), (b, other) in pairwise(sides) if side != other]

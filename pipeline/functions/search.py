@@ -93,6 +93,8 @@ class Search:
             except TooManyPieces as error:
                 self.shortfall = error
         for domain in domains(target, self.shape, folds=False) if target.mirror else ():
+            if any(domain.patches):  # a patch away from 0 would be on one side only
+                continue
             exact = [r for r in reductions(domain) if isinstance(r, Sinusoid) and r.is_symmetric]
             for unfolded in [*exact, Reduction(domain)]:
                 yield from Partitions(unfolded, most).symmetric()
