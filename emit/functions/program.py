@@ -7,7 +7,7 @@ from galactics.core.functions.pieces import Piece
 from galactics.core.specs.function import FunctionSpec
 from galactics.emit.functions import horner
 from galactics.emit.functions.horner import Layout
-from galactics.emit.functions.reductions import Fractional, Reduction
+from galactics.emit.functions.reduction import Fractional, Reduction
 from galactics.emit.functions.tables import MOST_INDEXED, Column, Table
 from galactics.emit.functions.words import LIMB, Builder, Word, round_up
 

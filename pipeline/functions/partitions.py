@@ -10,7 +10,8 @@ import gmpy2
 
 from galactics.approx.functions.chebyshev import Series
 from galactics.core.functions.pieces import Piece, Powers, Seam
-from galactics.emit.functions.reductions import Fractional, Reduction, Sinusoid
+from galactics.emit.functions.linear import Sinusoid
+from galactics.emit.functions.reduction import Fractional, Reduction
 from galactics.emit.functions.tables import MOST_INDEXED
 from galactics.pipeline.functions.refusals import MOST_PIECES
 

@@ -22,8 +22,10 @@ from galactics.core.functions.target import Shape, Target
 from galactics.emit.functions.cost import rank_of
 from galactics.emit.functions.domain import domains
 from galactics.emit.functions.horner import Layout, layout_for, sizes_of
+from galactics.emit.functions.linear import Sinusoid
 from galactics.emit.functions.program import Plan, program
-from galactics.emit.functions.reductions import Reduction, Sinusoid, reductions
+from galactics.emit.functions.reduction import Reduction
+from galactics.emit.functions.reductions import reductions
 from galactics.emit.functions.words import Builder
 from galactics.pipeline.functions.partitions import Partition, Partitions, TooManyPieces
 

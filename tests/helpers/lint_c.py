@@ -41,6 +41,8 @@ FUNCTION = {
     "degree": 5,
     "error": "absolute",
 }
+TANH = {"function": "tanh(x)", "interval": [-9, 9], "ulps": 1}
+ROOT_OF_X = {"function": "sqrt(x)", "interval": [0, "2^63"], "ulps": "2^70"}
 
 
 def emit(folder, **request):
@@ -82,6 +84,8 @@ with tempfile.TemporaryDirectory() as name:
         emit(scratch / "wide", kind="sampler", sigma="2^70"),
         scratch / "tm/galactics_masked.c",
         emit(scratch / "f", target="avx2", **FUNCTION),
+        emit(scratch / "pieces", input="Q32.32", output="Q32.32", optimize="size", **TANH),
+        emit(scratch / "limbs", input="Q64.64", output="Q64.64", **ROOT_OF_X),
         scratch / "g/g.c",
         scratch / "g/g_masked.c",
     ]

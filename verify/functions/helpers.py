@@ -76,7 +76,7 @@ class Helpers:
             return result
         # Behind a barrier its limbs stay slices of one word, which join up again when loaded.
         self._put(out, g.barrier(result))
-        return ()  # which stands for no value, where None would have the call read again
+        return out  # which nothing uses, but None would have the call read again
 
     def _is_plain(self, arg: Value) -> bool:
         if not isinstance(arg, Pointer):

@@ -209,8 +209,7 @@ class Reader:
             if args in results:
                 return results[args]
             before = self._effects, self._sums
-            result = self.summary(name, list(args))
-            result = self.call(name, list(args)) if result is None else result
+            result = self.summary(name, list(args)) or self.call(name, list(args))
             # With no pointer to write through, and no hazard on any path, a call is its result.
             # But a compiler may contract one copy of a function, and not another.
             is_plain = (self._effects, self._sums) == before
