@@ -65,7 +65,10 @@ def verify_folder(
         evidence.findings.append(missed)
         evidence.undecided = False
     differing = lost_shape(stored, evidence) if recertify else differences(stored, evidence)
-    findings = (*evidence.findings, *_departures(spec, files, evidence.findings), *differing)
+    # A certificate with a shape lists no constants, so its differences name no line by themselves.
+    unplaced = [line for line in differing if "shape" in stored and "sha256" not in line]
+    places = _departures(spec, files, [*evidence.findings, *unplaced])
+    findings = (*evidence.findings, *places, *differing)
     if findings and all(line.startswith(f"{CERTIFICATE}: sha256.") for line in findings):
         findings = (*findings[:-1], f"{findings[-1]}\n{_STILL}")
     written: dict[Path, str] = {}

@@ -10,13 +10,14 @@ KINDS = {
     "gaussian": {"sigma": 9, "bits": 16},
     "series": {"sigma": "2^24", "queries": "2^72"},
     "original": {"sigma": 3, "bits": 12, "sampler": "original", "only": "gaussian"},
-    "function": FUNCTION,
+    "function": FUNCTION | {"format": 1},
     "table": {"kind": "table", "sigma": 2, "bits": 70},
     "scan": {"kind": "sampler", "sigma": 2, "bits": 20},
     "centred": FALCON | {"bits": 20},
     "one sigma": FALCON | {"sigma_min": 100, "sigma_max": 100, "bits": 20},
     "one word": {"kind": "sampler", "sigma": "2^40", "bits": 20},
     "two words": {"kind": "sampler", "sigma": "2^100", "bits": 20},
+    "reduced": FUNCTION | {"function": "log(x + 2)", "output": "int64_t:Q62", "bits": 44},
 }
 
 

@@ -131,7 +131,9 @@ def behaviour(folder):
 def test_no_mutant_that_changes_a_result_gets_a_certificate(
     generated, tmp_path, record_property, seed
 ):
-    keys = [*KINDS.values()][seed % len(KINDS)] | {"target": ("portable", "avx2")[seed // 10 % 2]}
+    keys = [*KINDS.values()][seed % len(KINDS)] | {
+        "target": ("portable", "avx2")[seed // len(KINDS) % 2]
+    }
     original = generated(**keys)
     spec = spec_of({k: v for k, v in keys.items() if v is not None} | {"name": "g"})
     for template, text, line in mutants(spec, random.Random(seed)):
