@@ -67,8 +67,8 @@ def verify_folder(
     differing = lost_shape(stored, evidence) if recertify else differences(stored, evidence)
     # A certificate with a shape lists no constants, so its differences name no line by themselves.
     unplaced = [line for line in differing if "shape" in stored and "sha256" not in line]
-    places = _departures(spec, files, [*evidence.findings, *unplaced])
-    findings = (*evidence.findings, *places, *differing)
+    findings = (*evidence.findings, *_departures(spec, files, evidence.findings), *differing)
+    findings += () if evidence.findings else tuple(_departures(spec, files, unplaced))
     if findings and all(line.startswith(f"{CERTIFICATE}: sha256.") for line in findings):
         findings = (*findings[:-1], f"{findings[-1]}\n{_STILL}")
     written: dict[Path, str] = {}
