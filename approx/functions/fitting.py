@@ -14,12 +14,10 @@ import galactics.core.interrupts  # noqa: F401
 import gmpy2
 import numpy as np
 from numpy.polynomial import chebyshev, polynomial
-from numpy.typing import NDArray
 from scipy.optimize import linprog
 
+from galactics.approx.frame import Floats
 from galactics.approx.functions.chebyshev import Reals, Series, reals
-
-Floats = NDArray[np.float64]
 
 _POINTS_PER_TERM = 12  # between which the error is under 1% larger
 _FAR = 1e4  # a constraint with so much room, in units of the slack, cannot come to bind

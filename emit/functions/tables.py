@@ -11,8 +11,6 @@ MOST_INDEXED = 64
 """The rows of a table that a public input indexes."""
 _MOST_INLINE = 400  # numbers that are picked one by one, which is faster than a loop, and longer
 
-Rows = tuple[tuple[int, ...], ...]
-
 
 @dataclass(frozen=True)
 class Column:

@@ -132,9 +132,7 @@ class Partitions:
 
     def uneven(self) -> Iterator[Partition]:
         """For each degree, pieces that are halved until it serves. They shrink towards a kink, a
-        root or a pole. Raises `TooManyPieces` if no degree serves."""
-        if isinstance(self.reduction, Fractional):
-            return
+        root or a pole. This is for no reduction. Raises `TooManyPieces` if no degree serves."""
         d, counts = self.domain, set[int]()
         starts = sorted({d.first, *self._breaks, d.last + 1})
         degree, limit = self.most, MOST_PIECES

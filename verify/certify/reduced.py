@@ -47,12 +47,12 @@ def judge_reduced(
     if name := spec.module_name:
         text = reading.rust_with_entry(spec, name, files[name], installed[name])
         module = write(folder / "module", {name: text}) / name
-    proof = _Proof(spec, program)
-    inputs = proof.inputs_to_run()
+    target = Target(spec)
+    proof = _Proof(target, program)
 
     def second_opinion() -> tuple[dict[str, list[int]], timing.Results | None]:
         made = list(builds.builds(spec, files, folder / "shipped", module))
-        results = {build.title: builds.results(spec, build, inputs) for build in made}
+        results = {build.title: builds.results(spec, build, proof.inputs) for build in made}
         for title, other in programs:
             proof.require_same(title, other)
         if module:
@@ -62,22 +62,21 @@ def judge_reduced(
     with background(second_opinion, campaign.jobs) as waiting:
         campaign.progress("proving the error", 0, 0)
         try:
-            stretches = proof.error(inputs)
+            stretches = proof.error()
         except Refusal as error:
             raise error.at(program.outputs[0].place or f"{spec.name}.c") from None
         campaign.progress("proving the shape", 0, 0)
-        target = Target(spec)
         wanted = target.shape
         established = proof.shape(wanted)
         campaign.progress("running the builds", 0, 0)
         results, times = waiting()
-    proof.compare(inputs, results, established)
+    proof.compare(results, established)
     bound = _absolute(spec, max(stretch.bound for stretch in stretches))
     entry = _entry(spec, bound) | restating.polynomials(spec, proof.cells, stretches)
     certificate = evidence.certificate
     certificate |= {"functions": {spec.name: entry}, "shape": _shape_entry(established)}
     certificate["coverage"] = {spec.name: [ALGEBRA, SOLVER]}
-    if run := run_every_input(spec, folder / f"{spec.name}.c", bound, evidence, campaign):
+    if run := run_every_input(target, folder / f"{spec.name}.c", bound, evidence, campaign):
         entry |= {"methods": [PROVED, EXHAUSTED], "exhaustion": run}
     certificate["second_opinion"] = {"method": SAMPLED, "builds": list(results)}
     if module:
@@ -108,14 +107,17 @@ def judge_reduced(
 
 
 class _Proof:
-    """About the program that the user's compiler sees. `cells` are those of the interval."""
+    """About the program that the user's compiler sees. `cells` are those of the interval, and
+    `inputs` those that each build is given."""
 
-    def __init__(self, spec: FunctionSpec, program: Program) -> None:
+    def __init__(self, target: Target, program: Program) -> None:
+        spec = target.spec
         self.spec, self.program, self.precision = spec, program, Precision(spec)
         self._atoms, self._kind = Atoms(), spec.input_format.type
         self._is_periodic = period(spec.problem.function) is not None
         self._before, self.cells, self._after = self._all_cells(program)
         self._all = [*self._before, *self.cells, *self._after]
+        self.inputs = self._inputs_to_run(target)
 
     def _cutter(self, program: Program, sign: int = 1) -> Cutter:
         return Cutter(program, self.spec.output_format.type, self._atoms, self._is_periodic, sign)
@@ -134,7 +136,7 @@ class _Proof:
         cells = [cell for part in self._all_cells(other) for cell in part]
         if shape.are_equal(self._all, cells):
             return
-        for n in self.inputs_to_run()[:: 1 + len(self.inputs_to_run()) // 1024]:
+        for n in self.inputs[:: 1 + len(self.inputs) // 1024]:
             if other.results(n) != self.program.results(n):
                 raise Mismatch(f"{title} gives another result at the input {n}")
         raise Unsupported(f"{title} could not be proved to give the same results")
@@ -142,18 +144,18 @@ class _Proof:
     def _at(self, n: int) -> int:
         return self.spec.output_format.type.wrapped(self.program.results(n)[0])
 
-    def inputs_to_run(self) -> list[int]:
+    def _inputs_to_run(self, target: Target) -> list[int]:
         """All of them, or else a spread and both sides of every seam."""
         (first, last), kind = self.spec.inputs, self._kind
-        found = {*Target(self.spec).samples, *spread(kind.least, kind.most)[::8], kind.most}
+        found = {*target.samples, *spread(kind.least, kind.most)[::8], kind.most}
         found |= {end for cell in self._all for end in (cell.first, cell.last)}
         found |= {*range(first, last + 1)} if last - first < _LISTED_INPUTS else set()
         return sorted(found)
 
-    def error(self, inputs: Sequence[int]) -> list[Stretch]:
+    def error(self) -> list[Stretch]:
         """Samples come first, since they find a gross fault at once, and name its input."""
         first, last = self.spec.inputs
-        inside = [n for n in inputs if first <= n <= last]
+        inside = [n for n in self.inputs if first <= n <= last]
         tried = random.Random(0).choices(inside, k=_SAMPLES)
         for n in tried:
             self.precision.error_at(n, self._at(n))
@@ -193,11 +195,9 @@ class _Proof:
         is_centred = self._at(0) in (0, output.least, output.most)
         return is_centred and shape.are_opposite(right, left, output)
 
-    def compare(
-        self, inputs: Sequence[int], results: Mapping[str, list[int]], found: Shape
-    ) -> None:
+    def compare(self, results: Mapping[str, list[int]], found: Shape) -> None:
         """Every build must give what the formulas say, and show the shape that was proved."""
-        cells, expected = iter(self._all), []
+        inputs, cells, expected = self.inputs, iter(self._all), []
         cell, output = next(cells), self.spec.output_format.type
         for n in inputs:
             while cell.last < n:

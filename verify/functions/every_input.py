@@ -10,7 +10,6 @@ from galactics.core.errors import BadInput, Undecided
 from galactics.core.functions.target import Target
 from galactics.core.numbers.expression import Expression, number
 from galactics.core.numbers.problem import EXHAUSTED, Problem
-from galactics.core.specs.function import FunctionSpec
 from galactics.verify.bounds.balls import below
 from galactics.verify.certify.evidence import NO_BOUND, Evidence, Json
 from galactics.verify.functions.reference import Reference
@@ -18,21 +17,22 @@ from galactics.verify.running.exhaustion import exhaust
 from galactics.verify.running.oracle import Oracle
 from galactics.verify.running.subject import Subject
 
-# More inputs than these are run only on request. Whole 32-bit formats, which is what requests in
-# ulps are for, would take most of a minute each.
+# More inputs than these are run only on request. Requests in ulps are mostly for whole 32-bit
+# formats, whose run takes several times as long as their proof.
 _MOST_INPUTS, _MOST_WITH_ULPS = 2**32, 2**24
 
 
 def run_every_input(
-    spec: FunctionSpec, source: Path, bound: Fraction, evidence: Evidence, campaign: Campaign
+    target: Target, source: Path, bound: Fraction, evidence: Evidence, campaign: Campaign
 ) -> Json | None:
     """`bound` is the proved one, as `--bits` counts it."""
+    spec = target.spec
     (first, last), forms = spec.inputs, (spec.input_format, spec.output_format)
-    is_asked = campaign.exhaust or campaign.checkpoint or campaign.scheduler
-    if last - first >= (_MOST_WITH_ULPS if spec.ulps else _MOST_INPUTS) and not is_asked:
+    if last - first >= (_MOST_WITH_ULPS if spec.ulps else _MOST_INPUTS) and not campaign.exhaust:
         return None
     if spec.is_wide:
-        evidence.notes += ["Words of over 64 bits are not run on every input."] * bool(is_asked)
+        if campaign.exhaust:
+            evidence.notes.append("Words of over 64 bits are not run on every input.")
         return None
     problem, output, reference = spec.problem, spec.output_format, Reference(spec)
     function, extent = problem.function, reference.over(first, last)
@@ -43,13 +43,13 @@ def run_every_input(
     oracle = Oracle(saturated, number(forms[0].unit), number(output.unit), output.type.signed)
     subject = Subject(source, spec.name, (forms[0].type,), output.type, emitted=True)
     # The harness has no reference at a singularity. The builds were run there by themselves.
-    marks = {first, 0, last, *Target(spec).marks}
+    marks = {first, 0, last, *target.marks}
     poles = [n for n in sorted(marks) if first <= n <= last and reference.is_singular(n)]
     spans = [(a + 1, b - 1) for a, b in pairwise([first - 1, *poles, last + 1]) if b - a > 1]
     try:
         runs = [exhaust(subject, oracle, *span, campaign) for span in spans]
     except (BadInput, Undecided):
-        if is_asked:
+        if campaign.exhaust or campaign.checkpoint or campaign.scheduler:
             raise
         evidence.notes.append(
             f"{spec.name} is proved, but its text is too hard to run on every input."

@@ -48,7 +48,10 @@ def check_masks(g: Graph, combined: Mapping[Operation, str]) -> None:
 
 def _is_hidden(amount: Operation) -> bool:
     """Whether it comes from a barrier or a count of zeros, perhaps widened or cut short."""
-    while amount.op == "zext" or (amount.op == "&" and amount.args[1].value in (31, 63)):
+    while amount.op in ("zext", "&"):
+        last = amount.args[-1]
+        if amount.op == "&" and not (last.op == "constant" and last.value in (31, 63)):
+            return False
         amount = amount.args[0]
     return amount.op in ("barrier", "clz")
 

@@ -11,14 +11,19 @@ import pytest
 from support import ROOT, needs, only_quick
 
 import galactics
+from galactics.core.campaign import Campaign
 from galactics.core.functions.forms import period
+from galactics.core.functions.target import Target
 from galactics.core.numbers.expression import parse
 from galactics.core.numbers.fixed_point import IntegerType
 from galactics.core.numbers.numeric import value_of
 from galactics.core.programs.program import Graph, Program
+from galactics.pipeline.verification import load
 from galactics.verify.bounds.balls import arithmetic
-from galactics.verify.functions import shape
+from galactics.verify.certify.evidence import Evidence
+from galactics.verify.functions import builds, shape
 from galactics.verify.functions.cells import Cutter
+from galactics.verify.functions.every_input import run_every_input
 from galactics.verify.functions.limbs import are_equal
 from galactics.verify.functions.models import POINT, Model, extent, line, model
 from galactics.verify.functions.terms import Atoms
@@ -69,6 +74,72 @@ def test_a_planted_fault_is_not_certified(tmp_path, name, old, new, finding):
     result = galactics.verify_output(folder, recertify=True)
     assert result.verdict != "holds"
     assert re.search(finding, result.findings[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("log2", "0x257028d9", "0x257058d9"),
+        # The phase drifts by under half an ulp, and only at the far end of the format.
+        ("sin", "0x28be60db9391", "0x28be60dbb391"),
+    ],
+)
+def test_the_proof_refuses_a_small_error_with_no_help_from_samples(
+    tmp_path, monkeypatch, name, old, new
+):
+    monkeypatch.setattr("galactics.verify.certify.reduced._SAMPLES", 0)
+    result = galactics.verify_output(edited(tmp_path, name, old, new), recertify=True)
+    assert re.search("more than was asked for|could not be bounded", result.findings[0])
+
+
+def test_a_helper_that_is_wrong_on_one_word_is_not_taken_for_its_operation(tmp_path):
+    gap = "(a - 987654321u)"
+    rare = f"__builtin_clz(a) + fixture_opaque((({gap} | (0 - {gap})) >> 31) ^ 1)"
+    folder = edited(tmp_path, "log2", r"__builtin_clz\(a\)", rare)
+    assert galactics.verify_output(folder, recertify=True).verdict != "holds"
+
+
+def test_a_build_that_differs_from_its_text_fails(monkeypatch):
+    results = builds.results
+    monkeypatch.setattr(builds, "results", lambda *given: [*results(*given)[:-1], 5])
+    found = galactics.verify_output(FIXTURES / "log2")
+    assert "as built by the user's compiler: it gives 5" in found.findings[0]
+
+
+def test_a_build_that_indexes_by_its_input_is_not_constant_time(tmp_path):
+    table = "    static const volatile uint32_t t[2] = {0, 1};\n" + OUTPUT + r"(\1 + t[input & 1]);"
+    spec, files, _ = load(edited(tmp_path, "log2", LAST, table))
+    build = next(builds.builds(spec, files, tmp_path / "build", None))
+    assert builds.constant_time(spec, build)[0].verdict == "fails"
+
+
+@pytest.fixture(scope="module")
+def square(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("square")
+    request = {"input": "Q1.7", "output": "Q2.6", "ulps": 16, "name": "fixture"}
+    galactics.generate_function(folder, "x^2", (-1, 1), **request)
+    return folder
+
+
+def test_a_run_on_every_input_catches_a_bound_that_is_too_small(square):
+    target, evidence = Target(load(square)[0]), Evidence({})
+    run_every_input(target, square / "fixture.c", Fraction(1, 2**9), evidence, Campaign(jobs=1))
+    assert "above what was proved" in evidence.findings[0]
+
+
+def test_one_negative_result_loses_the_sign_and_the_symmetry(square, tmp_path):
+    source = shutil.copytree(square, tmp_path / "copy") / "fixture.c"
+    source.write_text(re.sub(LAST, at_input(3, -5), source.read_text()))
+    result = galactics.verify_output(source.parent, recertify=True)
+    assert "shape.nonnegative is no longer proved" in result.findings[0]
+    assert "shape.even is no longer proved" in result.findings[1]
+
+
+def test_a_checkpoint_does_not_ask_for_every_input(tmp_path):
+    request = {"input": "Q63", "output": "Q15", "bits": 8}
+    campaign = Campaign(checkpoint=tmp_path / "checkpoint")
+    result = galactics.generate_function(tmp_path, "exp(x)", (0, 1), campaign=campaign, **request)
+    assert result.certificate["functions"]["approximation"]["methods"] == ["proved"]
 
 
 @pytest.mark.campaign
