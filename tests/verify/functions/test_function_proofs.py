@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -22,11 +23,13 @@ from galactics.pipeline.verification import load
 from galactics.verify.bounds.balls import arithmetic
 from galactics.verify.certify.evidence import Evidence
 from galactics.verify.functions import builds, shape
-from galactics.verify.functions.cells import Cutter
+from galactics.verify.functions.cells import Cell, Cutter
 from galactics.verify.functions.every_input import run_every_input
 from galactics.verify.functions.limbs import are_equal
 from galactics.verify.functions.models import POINT, Model, extent, line, model
-from galactics.verify.functions.terms import Atoms
+from galactics.verify.functions.precision import Precision
+from galactics.verify.functions.terms import Atoms, Sum
+from galactics.verify.reading.refusals import Unsupported
 
 FIXTURES = ROOT / "tests/fixtures/format2"
 INT32 = IntegerType(32, True)
@@ -62,13 +65,16 @@ FAULTS = [
     ("log2", "return hidden;", "return hidden & 0x7fffffff;", "without GNU C gives another"),
     ("log2", LAST, OUTPUT + r"(input == 77 ? 5 - \1 : \1);", "time may depend"),
     ("log2", r"x3 << zeros1", "x3 << (zeros1 + 1) >> 1", "undefined behaviour"),
+    ("log2", LAST, at_input(-987654321, 1), "-987654321 is outside the interval"),
     ("sin", r"0x28be60db9", "0x28be60dbb", "more than was asked for"),
     ("sin", LAST, at_input(1234567891, 3), "1234567891|phase|cases"),
     ("wide", r"\(a\[i\] & b_sign\)", "(a[i] & b_sign & 0xfffffffe)", "asked for|cases|bounded"),
 ]
 
 
-@pytest.mark.parametrize(("name", "old", "new", "finding"), only_quick((0, 1, 3, 5), FAULTS))
+@pytest.mark.parametrize(
+    ("name", "old", "new", "finding"), only_quick((0, 1, 3, 4, 5, 6, 7), FAULTS)
+)
 def test_a_planted_fault_is_not_certified(tmp_path, name, old, new, finding):
     folder = edited(tmp_path, name, old, new, "proof/fixture.c" if name == "wide" else "fixture.c")
     result = galactics.verify_output(folder, recertify=True)
@@ -90,6 +96,16 @@ def test_the_proof_refuses_a_small_error_with_no_help_from_samples(
     monkeypatch.setattr("galactics.verify.certify.reduced._SAMPLES", 0)
     result = galactics.verify_output(edited(tmp_path, name, old, new), recertify=True)
     assert re.search("more than was asked for|could not be bounded", result.findings[0])
+
+
+def test_a_result_that_follows_the_function_out_of_its_format_is_refused():
+    stored = load(FIXTURES / "log2")[0]
+    precision = Precision(type(stored)(**stored.model_dump() | {"function": "x + 32767"}))
+    x = Atoms().x
+    exact = Cell(0, 2**17, x, Sum(32767 << 16).plus(Sum.of(x)))
+    assert precision.prove([replace(exact, high=INT32.most)])
+    with pytest.raises(Unsupported, match="may wrap around"):
+        precision.prove([exact])
 
 
 def test_a_helper_that_is_wrong_on_one_word_is_not_taken_for_its_operation(tmp_path):
@@ -265,6 +281,17 @@ def test_noise_that_outweighs_a_step_is_not_monotone():
     assert not shape.is_monotone(cells_of(noisy, 0, 2**30)[1], 1, rings)
     assert shape.is_monotone(cells_of(coarse, 0, 2**30)[1], 1, rings)
     assert not shape.is_monotone(cells_of(coarse, 0, 2**30)[1], -1, rings)
+
+
+def test_a_rising_polynomial_whose_roundings_step_down_is_not_monotone():
+    def noisy(g, x):
+        lower = g.make("-", x, g.constant(2**28, 32))
+        return g.make("-", high(g, x, x), high(g, x, lower))
+
+    program, cells = cells_of(noisy, 2**29, 2**30)
+    values = [program.results(n)[0] for n in range(2**29, 2**29 + 200)]
+    assert values != sorted(values)
+    assert not shape.is_monotone(cells, 1, arithmetic())
 
 
 def test_a_floor_is_not_odd_and_a_square_is_even():
