@@ -22,6 +22,7 @@ FEW = 4
 _MOST_STRETCHES = 3000  # of one cell
 _SHARPENINGS = 6  # halvings for the sake of a bound that is near the truth
 _SPARE_ORDER = 6
+_STEADY = 40  # stretches of about one length, which show the pace of a proof
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class Precision:
 
     def _stretches(self, cell: Cell, phase: _Phase | None) -> Iterator[Stretch]:
         waiting = [(cell.first, cell.last, 0)]
+        lengths: list[int] = []
         for _ in range(_MOST_STRETCHES):
             if not waiting:
                 return
@@ -113,6 +115,9 @@ class Precision:
             is_final = is_sharp or depth >= _SHARPENINGS or first == last
             if found is not None and found <= self.allowed and is_final:
                 yield Stretch(cell, first, last, found, inputs)
+                lengths.append(last - first + 1)
+                if _crawls(lengths, cell.last - last):
+                    break
                 continue
             if first == last:
                 break
@@ -188,6 +193,14 @@ class Precision:
         farthest = max(abs(slope * end + offset) for end in (wheel.first, wheel.last)) + loose
         turns = farthest // 2**wheel.bits + 1
         return _Phase(slope, offset, loose + turns * drift * abs(slope))
+
+
+def _crawls(lengths: Sequence[int], left: int) -> bool:
+    """Whether the stretches have settled at a length that would use up their number long before
+    the inputs that are `left`. Near a kink they are short too, but they do not stay so."""
+    latest = lengths[-_STEADY:]
+    is_steady = len(latest) == _STEADY and max(latest) <= 4 * min(latest)
+    return is_steady and left > 4 * _MOST_STRETCHES * max(latest)
 
 
 def _affine(total: Sum) -> tuple[Fraction, Fraction, Fraction]:

@@ -108,6 +108,20 @@ def test_a_result_that_follows_the_function_out_of_its_format_is_refused():
         precision.prove([exact])
 
 
+def test_a_proof_that_cannot_reach_the_end_of_its_cell_stops_early(monkeypatch):
+    stored = load(FIXTURES / "log2")[0]
+    precision = Precision(type(stored)(**stored.model_dump() | {"function": "log(1+exp(x))"}))
+    x, tried, taylor_model = Atoms().x, [], precision.reference.model
+    monkeypatch.setattr(
+        precision.reference, "model", lambda *a: tried.append(a) or taylor_model(*a)
+    )
+    assert precision.prove([Cell(2**22, 2**24, x, Sum.of(x))])
+    tried.clear()
+    with pytest.raises(Unsupported, match="could not be bounded"):
+        precision.prove([Cell(2**22, 2**31 - 1, x, Sum.of(x))])
+    assert len(tried) < 1000
+
+
 def test_a_helper_that_is_wrong_on_one_word_is_not_taken_for_its_operation(tmp_path):
     gap = "(a - 987654321u)"
     rare = f"__builtin_clz(a) + fixture_opaque((({gap} | (0 - {gap})) >> 31) ^ 1)"
