@@ -98,9 +98,13 @@ def test_the_proof_refuses_a_small_error_with_no_help_from_samples(
     assert re.search("more than was asked for|could not be bounded", result.findings[0])
 
 
+def precision_of(function):
+    """At 1 ulp, from and to Q16.16."""
+    return Precision(load(FIXTURES / "log2")[0].model_copy(update={"function": function}))
+
+
 def test_a_result_that_follows_the_function_out_of_its_format_is_refused():
-    stored = load(FIXTURES / "log2")[0]
-    precision = Precision(type(stored)(**stored.model_dump() | {"function": "x + 32767"}))
+    precision = precision_of("x + 32767")
     x = Atoms().x
     exact = Cell(0, 2**17, x, Sum(32767 << 16).plus(Sum.of(x)))
     assert precision.prove([replace(exact, high=INT32.most)])
@@ -109,8 +113,7 @@ def test_a_result_that_follows_the_function_out_of_its_format_is_refused():
 
 
 def test_a_proof_that_cannot_reach_the_end_of_its_cell_stops_early(monkeypatch):
-    stored = load(FIXTURES / "log2")[0]
-    precision = Precision(type(stored)(**stored.model_dump() | {"function": "log(1+exp(x))"}))
+    precision = precision_of("log(1+exp(x))")
     x, tried, taylor_model = Atoms().x, [], precision.reference.model
     monkeypatch.setattr(
         precision.reference, "model", lambda *a: tried.append(a) or taylor_model(*a)
@@ -120,6 +123,12 @@ def test_a_proof_that_cannot_reach_the_end_of_its_cell_stops_early(monkeypatch):
     with pytest.raises(Unsupported, match="could not be bounded"):
         precision.prove([Cell(2**22, 2**31 - 1, x, Sum.of(x))])
     assert len(tried) < 1000
+
+
+def test_short_stretches_beside_a_kink_do_not_stop_a_proof():
+    x = Atoms().x
+    stretches = precision_of("sqrt(x^2) + x - sqrt(x^2)").prove([Cell(0, 2**31 - 1, x, Sum.of(x))])
+    assert len(stretches) > 40
 
 
 def test_a_helper_that_is_wrong_on_one_word_is_not_taken_for_its_operation(tmp_path):
