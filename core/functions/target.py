@@ -23,6 +23,7 @@ from galactics.core.specs.function import FunctionSpec
 _EVEN_SAMPLES = 256
 _MOST_ZEROS = 16
 _MOST_MARKS = 5
+_LIMIT_ORDER = 16  # of a zero that may cancel where a limit is taken
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ class Target:
 
     def _limit(self, n: int, found: Real) -> Real:
         step = gmpy2.exp2(-self._bits - 48)
-        left, right = self.at(n - step), self.at(n + step)
+        # Beside a zero of order k, as that of 1 - cos(x), k times the step's bits cancel.
+        with working(_LIMIT_ORDER * self.precision):
+            left, right = self.at(n - step), self.at(n + step)
         if gmpy2.is_infinite(found):
             inside = left if n == self.last else right
             return gmpy2.copy_sign(found, inside) if not gmpy2.is_nan(inside) else found

@@ -286,6 +286,15 @@ def test_a_pole_on_an_input_saturates(tmp_path, function, interval, results):
     assert list(galactics.load(tmp_path).input(list(results))) == list(results.values())
 
 
+@pytest.mark.parametrize(
+    ("function", "limit"),
+    only_quick((0,), [("(1-cos(x))/x^2", 2**15), ("6*(x-sin(x))/x^3", 2**16)]),
+)
+def test_a_zero_of_higher_order_cancels_to_its_limit(tmp_path, function, limit):
+    write(tmp_path, function, (0, 1), Q16)
+    assert list(galactics.load(tmp_path).f([0])) == [limit]
+
+
 @pytest.mark.campaign
 @pytest.mark.parametrize("function", ["tan(x)", "sin(x^2)"])
 def test_the_interval_that_a_refusal_suggests_can_be_had(tmp_path, function):
