@@ -116,7 +116,7 @@ def envelopes(sampling: Sampling) -> Iterator[tuple[Envelope, float]]:
         shape = replace(shape, secret_centre=sampling.secret_centre, wide=sampling.wide)
         shape, gain = _with_rate(shape, sampling)
         heights = [_height(row * shape.stride, least, most) for row in range(rows)]
-        peak, tails = _staircase(heights, table_bits, gain, sampling.bits)
+        peak, tails = staircase(heights, table_bits, gain, sampling.bits)
         start = math.ceil(math.log2(gain / peak) * 2**EXPONENT_POINT)
         kept = peak * float(least / shape.stride) * math.sqrt(math.pi / 2)
         yield replace(shape, tails=tails, start=start), kept
@@ -128,7 +128,7 @@ def _height(distance: Fraction, least: Fraction, most: Fraction) -> float:
     return float(least / sigma) * math.exp(-(float(distance / sigma) ** 2) / 2)
 
 
-def _staircase(
+def staircase(
     heights: list[float], table_bits: int, most: float, bits: int
 ) -> tuple[float, tuple[int, ...]]:
     """The largest peak, up to `most`, for which every row covers its height; and their tails."""

@@ -19,6 +19,7 @@ class Dialect:
     results: tuple[str, str]  # for one result, and for one with a quotient
     returns: tuple[str, str]  # likewise
     special: Mapping[str, str]  # the parameters and operations that follow no rule
+    shared: str = "{}"  # a word of an array that all candidates share
     variable: str = "{}"
     broadcast: str = "{}"  # a constant, where a function or a variable needs a whole value
     inlined: tuple[str, ...] = ()  # the operations that get no statement of their own
@@ -53,6 +54,7 @@ LANES = replace(
     opening="{NAME}_VECTOR {name}_lanes {name}_{}_x4({}{})\n{{",
     results=("", ", {name}_lanes *quotient"),
     broadcast="{name}_splat_x4({})",
+    shared="{name}_splat_x4({})",
     special={  # these three take their constants as single words
         **C.special,
         "clamp": "{name}_clamp_x4({}, {}, {})",
@@ -66,6 +68,7 @@ RUST = Dialect(
     constant="W(0x{:019_x})",
     literal="W({})",
     parameter="{}",
+    shared="W({})",
     call="{}({})",
     statement="    let {} = {};",
     comment="// {}",

@@ -25,6 +25,20 @@ class Printer:
     def given(self, **inputs: str) -> "Printer":
         return replace(self, inputs=inputs)
 
+    def sharing(self, array: str, size: int) -> "Printer":
+        """For programs that read an array of plain integers, which is the same for every lane."""
+        words = (f"{array}[{k}]" for k in range(size))
+        return self.given(**{word: self._spell(self.dialect.shared, word) for word in words})
+
+    def stores(self, programs: Mapping[str, Sequence[Step]], arrays: Sequence[str]) -> str:
+        """The body of a function that writes each of those arrays, from the program of its name."""
+        lines = [self.statements(word for array in arrays for word in programs[array])]
+        for array in arrays:
+            lines += [
+                f"    {array}[{k}] = {self._whole(x)};" for k, x in enumerate(programs[array])
+            ]
+        return "\n".join(filter(None, lines))
+
     def function(self, symbol: str, program: Program, body: str = "") -> str:
         """A template gives the `body` where the preprocessor is to choose between two."""
         inputs = cast(Sequence[Step], program.inputs)

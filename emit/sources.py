@@ -5,7 +5,9 @@ from itertools import chain
 from typing import Any
 
 from galactics.core.distributions.designs import Envelope, Scan
+from galactics.core.distributions.limb_envelope import LimbEnvelope
 from galactics.core.distributions.tables import GaussianTable, NearZero, ScannedTable
+from galactics.core.numbers.polynomial import Coefficients
 from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.packaging import STATIC, packed
 from galactics.core.specs.sampler import SamplerSpec
@@ -16,6 +18,7 @@ from galactics.emit.envelope import envelope_programs
 from galactics.emit.function import offset_programs
 from galactics.emit.functions.sources import outline as reduced_outline
 from galactics.emit.helpers import called, word_helpers
+from galactics.emit.limb_stages import limb_programs
 from galactics.emit.printing import Printer
 from galactics.emit.program import Plan, Value, argument
 from galactics.emit.scans import original_programs, scan_programs
@@ -40,6 +43,12 @@ def gaussian_sources(
 
 def sampler_sources(spec: SamplerSpec, design: Design, power: Plan | None) -> dict[str, str]:
     return _sources(spec, {"power": power}, design=design)
+
+
+def limb_sources(
+    spec: SamplerSpec, design: LimbEnvelope, polynomial: Coefficients
+) -> dict[str, str]:
+    return _sources(spec, {}, design=design, polynomial=polynomial)
 
 
 def function_sources(spec: FunctionSpec, program: Plan) -> dict[str, str]:
@@ -90,6 +99,8 @@ def _texts(spec: Spec, cores: Mapping[str, Plan | None], **values: Any) -> dict[
     if module := spec.module_name:
         suffix = module.removeprefix(spec.name)
         texts[module] = render(f"{spec.language}/{spec.kind}{suffix}.j2", **values)
+    for file in spec.crate_names:
+        texts[file] = render(f"rust/{file.removeprefix(f'{spec.name}_')}.j2", **values)
     return texts
 
 
@@ -105,6 +116,8 @@ def _programs(spec: Spec, values: Mapping[str, Any], lanes: bool) -> Programs:
     design = values.get("design")
     if isinstance(design, Envelope):
         programs |= envelope_programs(design, lanes)
+    elif isinstance(design, LimbEnvelope):
+        programs |= limb_programs(design, values.get("polynomial", ()), lanes)
     elif design:
         programs |= scan_programs(lanes) if isinstance(design, Scan) else original_programs(lanes)
     return programs

@@ -121,24 +121,28 @@ def sampler(
     sigma: Number | None = None,
     sigma_min: Number | None = None,
     sigma_max: Number | None = None,
+    public_sigma: bool | None = None,
     name: str | None = None,
+    error: Divergence | None = None,
     bits: Number | None = None,
     security: Number | None = None,
     queries: Number | None = None,
     target: Target | None = None,
     language: Language | None = None,
     header_only: bool | None = None,
+    crate: bool | None = None,
     report: Location | None = None,
     progress: Progress = silent,
 ) -> Verification:
     """Write a verified sampler and nothing else.
 
-    It is for one `sigma` and the centre 0, or for a secret centre and a secret sigma from
-    `sigma_min` to `sigma_max`.
+    It is for the centre 0 and one `sigma`, or a `public_sigma` from `sigma_min` to `sigma_max`.
+    Otherwise that range is for a secret centre and a secret sigma.
     """
     keys = {"sigma": sigma, "sigma_min": sigma_min, "sigma_max": sigma_max, "name": name}
     keys |= {"bits": bits, "security": security, "queries": queries, "target": target}
-    keys |= {"language": language, "header_only": header_only}
+    keys |= {"language": language, "header_only": header_only, "crate": crate}
+    keys |= {"public_sigma": public_sigma, "error": error}
     page = _report(report, "certificate_report")
     given = {key: value for key, value in keys.items() if value is not None}
     security_given, campaign = security is not None, Campaign(progress=progress)

@@ -156,14 +156,24 @@ def generate(as_json: bool, **options: Any) -> int:
 
 @commands.command()
 @click.option("--sigma", metavar="S", help="For the centre 0, from 1 to 2^120.")
-@click.option("--sigma-min", metavar="A", help="For a secret centre and sigma, from 1.")
-@click.option("--sigma-max", metavar="B", help="At most 8 A, and at most 2^20.")
+@click.option("--sigma-min", metavar="A", help="The least sigma of a range, from 1.")
+@click.option("--sigma-max", metavar="B", help="Up to 2^120 if public. Otherwise 8 A, and 2^20.")
+@click.option(
+    "--public-sigma",
+    is_flag=True,
+    default=None,
+    help="The centre is 0, and sigma is set at run time. Without this, both are secret.",
+)
 @click.option("--out", metavar="DIR", required=True, help="The folder to write.")
 @_name
-@click.option("--bits", metavar="K", help="Its precision.  [default: from the budget]")
-@click.option("--security", metavar="L", help="For the budget.  [default: 256]")
-@click.option("--queries", metavar="Q", help="For the budget.  [default: 2^78]")
+@click.option("--error", type=click.Choice(get_args(Divergence)), help="[default: renyi]")
+@click.option(
+    "--bits", metavar="K", help="Its precision.  [default: from the budget, or 128 if statistical]"
+)
+@click.option("--security", metavar="L", help="For the Renyi budget.  [default: 256]")
+@click.option("--queries", metavar="Q", help="For the Renyi budget.  [default: 2^78]")
 @_target
+@click.option("--crate/--no-crate", default=None, help="Make a crate of Rust.  [default: crate]")
 @_report
 @_json
 def sampler(as_json: bool, **options: Any) -> int:

@@ -32,6 +32,9 @@ def bits(value: float | str | None) -> str:
     return f"{value:.3f}" if isinstance(value, float) else value or "exact"
 
 
+_PRIVACY = {"greatest_ratio_bits": "greatest ratio, less 1", "cut_mass_bits": "mass that is cut"}
+
+
 def certificate_table(certificate: Mapping[str, Any]) -> Table:
     rows = []
     for label, entry in certificate.get("functions", {}).items():
@@ -55,6 +58,8 @@ def certificate_table(certificate: Mapping[str, Any]) -> Table:
         for label, entry in entries.items():
             needed = f"{entry['required_bits']:g}" if entry["required_bits"] else "-"
             rows.append((prefix + label, needed, bits(entry["proved_bits"]), entry["method"], ""))
+            for key, what in _PRIVACY.items():
+                rows += [(what, "-", bits(entry[key]), entry["method"], "")] if key in entry else []
             if hidden := entry.get("acceptance", {}).get("proved_bits"):
                 needed = str(entry["acceptance"].get("required_bits", "-"))
                 rows.append(("constant rate of rejection", needed, bits(hidden), "proved", ""))

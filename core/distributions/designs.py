@@ -1,6 +1,6 @@
-"""What a sampler is asked for, and the parameters of the two designs that can answer.
+"""What a sampler is asked for, and the parameters of the two designs on single words.
 
-docs/samplers.md derives both. The first sampler that was released is `GaussianTable`, in tables.py.
+docs/samplers.md derives both. The others are `LimbEnvelope`, and `GaussianTable` in tables.py.
 """
 
 import math
@@ -9,6 +9,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from galactics.core.distributions.budget import Budget
+from galactics.core.distributions.gaussians import Divergence
 from galactics.core.numbers.expression import Expression
 from galactics.core.numbers.numeric import value_of
 
@@ -20,6 +21,8 @@ EXPONENT_POINT = 56  # and so has y, in the weight 2^-y
 DISTANCE_POINT = 60  # and v, in y = v^2
 FARTHEST = 15  # the largest v that is squared. Its weight is zero in any word that we compare.
 MOST_SAMPLER_BITS = 52  # as y has 56 fraction bits, and several roundings go into it
+MOST_STATISTICAL_BITS = 128
+DOUBLE_BITS = 53
 SCAN_BITS, SCAN_LOW_BITS = 95, 32
 OUT_OF_RANGE = -(2**30)
 """What stands for a sample whose sigma is outside the proved range."""
@@ -29,7 +32,8 @@ SLACK = Fraction(1, 2**20)
 
 @dataclass(frozen=True)
 class Sampling:
-    """Gaussians of every sigma from `least` to `most`. Without a secret centre the two are one.
+    """Gaussians of every sigma from `least` to `most`. The two are one, unless the centre is
+    secret or sigma is public and set at run time.
 
     With a secret centre, the numbers of rejections must meet the budget too, unless the request
     has set it aside by asking for fewer bits than it needs.
@@ -41,6 +45,8 @@ class Sampling:
     bits: int
     budget: Budget
     budget_set_aside: bool = False
+    error: Divergence = "renyi"
+    public_sigma: bool = False
 
     @property
     def rate_bits(self) -> int:
@@ -61,6 +67,15 @@ class Sampling:
         least, most = self.sigmas
         one = 2**INVERSE_POINT
         return math.floor(one * (1 - SLACK) / most), math.ceil(one * (1 + SLACK) / least)
+
+    @property
+    def limits(self) -> tuple[Fraction, Fraction] | None:
+        """Those of a public sigma, widened to the next doubles, which is how callers hold them."""
+        if not self.public_sigma:
+            return None
+        least, most = self.sigmas
+        fine, coarse = (Fraction(2) ** (int(end).bit_length() - DOUBLE_BITS) for end in self.sigmas)
+        return math.floor(least / fine) * fine, math.ceil(most / coarse) * coarse
 
     @property
     def wide(self) -> bool:

@@ -153,8 +153,14 @@ class Spec(StoredSpec):
         return self.name + LANGUAGES[self.language].suffixes[0] if self.language else None
 
     @property
+    def crate_names(self) -> list[str]:
+        """The manifest and the root that make a crate of the module."""
+        return ["Cargo.toml", f"{self.name}_crate.rs"] if getattr(self, "crate", None) else []
+
+    @property
     def source_names(self) -> list[str]:
-        return [*filter(None, [self.module_name]), *self.c_names, *self.masked_files]
+        module = filter(None, [self.module_name])
+        return [*module, *self.crate_names, *self.c_names, *self.masked_files]
 
 
 class GaussianSpec(Spec):

@@ -72,4 +72,6 @@ def spec_of(data: Mapping[str, Any], origin: object = None) -> Spec:
 def requested(data: Mapping[str, Any], origin: object, security_given: bool) -> Spec:
     """The spec to write a folder for, which is of the latest format."""
     spec = spec_of(data, origin)
-    return spec.to_write(security_given) if isinstance(spec, SamplerSpec) else spec
+    if not isinstance(spec, SamplerSpec):
+        return spec
+    return spec.to_write(security_given, was_stored="format" in data)

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import count, cycle, islice, product
+from typing import Self
 
 from galactics.core.programs.program import Graph, Operation, Program
 from galactics.core.programs.semantics import signed
@@ -22,6 +23,7 @@ _FIRST_FIELD = 1 << 12  # the number of the input that is the first random field
 Definition = Callable[[Sequence[Operation], Sequence[Operation]], Sequence[Operation]]
 """From random bytes and other arguments, to results."""
 Row = Sequence[int]
+Block = Callable[[int], tuple[int, int]]
 
 
 def function_calls(
@@ -91,26 +93,35 @@ def trial_calls(
 class Gathering:
     """A sampler by its definition: the first n candidates that are kept, in order.
 
-    `definition` gives the words of a candidate's value, and then whether it is kept. Its bytes are
-    fields of `sizes`, and those of a group lie one field after the other. `block` says how many
-    candidates are drawn together when so many samples are still wanted, and in groups of what size.
+    Candidates come from the `pool`. `outcome` gives the words of one's value, and then whether it
+    is kept. Its bytes are fields of `sizes`, and those of a group lie one field after the other.
+    `block` says how many candidates are drawn together when so many samples are still wanted, and
+    in groups of what size.
     """
 
     def __init__(
-        self,
+        self, outcome: Callable[..., Row], pool: Sequence[Row], sizes: Sequence[int], block: Block
+    ) -> None:
+        self._outcome, self._pool, self._sizes, self._block = outcome, pool, sizes, block
+        self._draw = random.Random(0)
+
+    @classmethod
+    def of(
+        cls,
         g: Graph,
         definition: Definition,
         sizes: Sequence[int],
-        block: Callable[[int], tuple[int, int]],
+        block: Block,
         secrets: Sequence[Sequence[int]] = (),
-    ) -> None:
-        self._sizes, self._block = [size for size in sizes if size], block
-        program, self._pool = _rows(g, definition, self._sizes, secrets)
-        self._outcome = cache(program.results)
-        self._draw = random.Random(0)
+    ) -> Self:
+        """With a pool of random candidates, and of rare ones that the solver finds."""
+        sizes = [size for size in sizes if size]
+        program, pool = _rows(g, definition, sizes, secrets)
+        return cls(cache(program.results), pool, sizes, block)
 
-    def calls(self, function: str) -> Iterator[Call]:
-        for k, n in (*enumerate(_LENGTHS), *product(range(3), _WHOLE_GROUPS)):
+    def calls(self, function: str, lengths: Sequence[int] = ()) -> Iterator[Call]:
+        usual = *enumerate(_LENGTHS), *product(range(3), _WHOLE_GROUPS)
+        for k, n in enumerate(lengths) if lengths else usual:
             draws, values = self._gathered(n, self._candidates(k))
             yield Call(
                 function, (n, 0), draws, [*(word for value in values for word in value), GUARD]

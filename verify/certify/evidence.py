@@ -62,6 +62,17 @@ def terms(coefficients: Coefficients) -> list[dict[str, int | str]]:
     return [Term.of(power, c).to_json() for power, c in enumerate(coefficients) if c]
 
 
+def statistical_entry(evidence: Evidence, place: str, distance: float, wanted: int) -> Json:
+    if not within(distance, wanted):
+        evidence.findings.append(f"{place}: gaussian has {bits(distance)} bits, not {wanted}")
+    return {
+        "method": PROVED,
+        "error": "statistical distance",
+        "required_bits": wanted,
+        "proved_bits": bits(distance),
+    }
+
+
 def distribution_entry(
     evidence: Evidence,
     place: str,

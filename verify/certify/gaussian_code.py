@@ -155,7 +155,7 @@ def calls_of_sampler(g: Graph, exp: Scaled, table: GaussianTable) -> Iterator[Ca
         return count, count
 
     candidate = partial(Definitions(g).candidate, exp.core, table)
-    return Gathering(g, lambda random, _: candidate(random), table.field_bytes, block).calls(
+    return Gathering.of(g, lambda random, _: candidate(random), table.field_bytes, block).calls(
         "gaussian"
     )
 

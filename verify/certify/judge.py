@@ -108,6 +108,8 @@ class Judge(ExitStack):
         values["plain_flags"] = not _MASKED_FLAG.search(" ".join(words(self.tokens)))
         spec, folder, ours = self.spec, self.source.parent, self._outline(self.spec, **values)
         usual = check_outline(spec.name, self.sources, ours)
+        if spec.crate_names:
+            rust.check_crate(spec, self.files, ours)
         self._installed = write(folder / "installed", ours)
         self.primary.compare(Platform().unit(self._installed, spec.name))
         self._others, seen = [], {("LP64", *self._unit.code)}
@@ -357,6 +359,7 @@ class Judge(ExitStack):
             "cores": {f"{name}_core": f"{PROVED} equal to the C's" for name in names},
             "rest": SOLVER,
             "loops": TEMPLATE,
+            **({"crate": TEMPLATE} if self.spec.crate_names else {}),
             "same_results_as_the_c": runs,
         }
 

@@ -24,7 +24,7 @@ from galactics.core.numbers.problem import PROVED, Problem
 from galactics.core.programs import sampler_definitions as definitions
 from galactics.core.programs.program import Core, Hazard, Operation, in_order
 from galactics.core.specs.sampler import SamplerSpec
-from galactics.verify.bounds.balls import approximately
+from galactics.verify.bounds.balls import UP, approximately
 from galactics.verify.certify.calls import Gathering
 from galactics.verify.certify.configurations import Configuration
 from galactics.verify.certify.evidence import (
@@ -34,6 +34,7 @@ from galactics.verify.certify.evidence import (
     Json,
     bits,
     distribution_entry,
+    statistical_entry,
 )
 from galactics.verify.certify.judge import Judge
 from galactics.verify.certify.rejections import judge_rejections
@@ -177,6 +178,11 @@ def conclude_design(
     entry = distribution_entry(
         evidence, place, "gaussian", error, error, sampling.bits, sampling.budget
     )
+    if bounds and sampling.error == "statistical":
+        # The distance is half the mean of |r - 1|, and a value that never comes has r = 0.
+        entry |= statistical_entry(evidence, place, error / 2, sampling.bits)
+        entry["greatest_ratio_bits"] = bits(bounds.excess)
+        entry["cut_mass_bits"] = bits(error * error * UP)
     evidence.certificate.setdefault("distributions", {})["gaussian"] = entry | more
     for function in filter(judge.primary.has, _PUBLIC):
         proved = [ALGEBRA] * isinstance(design, Envelope) + [SOLVER]
@@ -357,10 +363,12 @@ def _calls(judge: Judge, design: Design, core: Core | None) -> list[Call]:
             [*spread(least, most, 16), least - 1, most + 1, 0, 2**64 - 1],
         )
         return list(
-            Gathering(g, candidate, design.field_bytes, block, secrets).centred_calls(_BLOCK // 2)
+            Gathering.of(g, candidate, design.field_bytes, block, secrets).centred_calls(
+                _BLOCK // 2
+            )
         )
     sampler, ending = (
-        Gathering(g, candidate, design.field_bytes, block),
+        Gathering.of(g, candidate, design.field_bytes, block),
         "_wide" if has("gaussian_wide") else "",
     )
     calls = list(sampler.calls(f"gaussian{ending}"))

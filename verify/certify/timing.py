@@ -9,6 +9,7 @@ from galactics.core.claims.timing_results import ConstantTime
 from galactics.core.errors import BadInput
 from galactics.core.numbers.problem import PROVED
 from galactics.core.specs.function import FunctionSpec
+from galactics.core.specs.sampler import SamplerSpec
 from galactics.core.specs.spec import Spec
 from galactics.verify.certify.evidence import Evidence
 from galactics.verify.proving.equivalence import KNOWN
@@ -46,9 +47,16 @@ def check_build(spec: Spec, program: Path, symbols: dict[str, str], buffered: in
 
 
 def _arguments(spec: Spec, function: str, word: int, buffered: int) -> list[object]:
-    """Every number is secret but the counts, and so is every byte that `fill` gives."""
+    """Only the counts and a public sigma are public. Every byte that `fill` gives is secret."""
     number = {"wide": word < 8}
-    state = _ANY | {"pointers": {0: _FILL, word: "public", 2 * word: {"range": [0, buffered]}}}
+    fields = {0: _FILL, word: "public", 2 * word: {"range": [0, buffered]}}
+    if isinstance(spec, SamplerSpec) and spec.public_sigma:
+        fields[3 * word] = "public"  # the bytes that a group of candidates draws
+    state = _ANY | {"pointers": fields}
+    if function == "set_sigma":
+        return [state, number | {"public": True}, "public"]
+    if function.startswith("samples"):
+        return [state, _ANY, "size"]
     if function.endswith("batch"):
         return [*[_ANY] * (2 if isinstance(spec, FunctionSpec) else 3), "size"]
     if function.startswith("bernoulli"):

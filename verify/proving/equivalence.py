@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -71,8 +72,9 @@ class Prover:
             if a is not b:
                 cause = "its result is not what it should be"
                 faults.append(Hazard(g.inverse(g.test("==", a, b)), cause, ""))
+        if given:
+            faults = [replace(f, condition=g.make("&", f.condition, given)) for f in faults]
         wrong = reduce(lambda a, b: g.make("|", a, b.condition), faults, g.constant(0, 1))
-        wrong = g.make("&", wrong, given or g.constant(1, 1))
         if wrong is not g.constant(0, 1):
             self.once(identity([wrong]), lambda: self._rule_out(what, wrong, faults))
 

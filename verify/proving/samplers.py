@@ -32,9 +32,11 @@ class EnvelopeBounds:
     error of `variation`. Whatever probability is named, some centre is `least_variation` off it.
 
     `divergence` is the d of a sample, and `joint` that of a sample and its number of rejections.
+    No value is more than 1 + `excess` times as likely as it should be.
     """
 
     divergence: float
+    excess: float
     kept: Ball
     variation: float
     least_variation: float
@@ -42,7 +44,7 @@ class EnvelopeBounds:
 
 
 def scan_divergence(sampling: Sampling, scan: Scan) -> float:
-    masses, rate = scan.masses, 1 / (2 * _sigmas(sampling)[0] ** 2)
+    masses, rate = scan.masses, 1 / (2 * sigma_balls(sampling)[0] ** 2)
     if min(masses) < 0:
         raise Mismatch(f"the table rises at row {masses.index(min(masses))}")
     *heights, next_one = ((2 if z else 1) * (-rate * z * z).exp() for z in range(len(masses) + 1))
@@ -54,7 +56,7 @@ def scan_divergence(sampling: Sampling, scan: Scan) -> float:
     ]
     spread = sum(h * abs(r - 1) ** 2 for r, h in zip(ratios, heights, strict=True)) / total + cut
     largest = reduce(lambda a, b: a.max(b), ratios)
-    return _normalised(spread.above_abs().sqrt(), largest, sampling)
+    return normalised(spread.above_abs().sqrt(), largest, sampling)
 
 
 def envelope_bounds(sampling: Sampling, envelope: Envelope, core_error: float) -> EnvelopeBounds:
@@ -84,7 +86,7 @@ def envelope_bounds(sampling: Sampling, envelope: Envelope, core_error: float) -
     total = least * (2 * pi).sqrt() * (1 - ripple)
     # A sum over one hump is at most its integral plus its top. s^2 exp(-s^2 / 2) has two humps.
     mean_square = (least * (2 * pi).sqrt() + 4 / _ball(1).exp()) / total
-    lost = _lost(weight / most, envelope.reach / most, least) / total
+    lost = lost_squares(weight / most, envelope.reach / most, least) / total
     deviation = fixed + slope * root * mean_square.sqrt() + lost.sqrt()
     kept = weight * (pi / 2).sqrt() >> envelope.offset_bits + envelope.uniform_bits
     variation = (1 + deviation) * (1 + ripple) - 1
@@ -93,7 +95,8 @@ def envelope_bounds(sampling: Sampling, envelope: Envelope, core_error: float) -
     lowest = (1 - 2 * first + 2 * first**4) * (1 + deviation)
     spread = ((highest - lowest) / (highest + lowest)).max(_ball(0))
     return EnvelopeBounds(
-        _normalised(deviation, largest, sampling),
+        normalised(deviation, largest, sampling),
+        above(largest / (1 - deviation) - 1) if deviation < 1 else math.inf,
         kept,
         above(variation),
         below(spread),
@@ -123,7 +126,7 @@ def _joint(kept: Ball, variation: Ball, largest: Ball, order: int) -> float:
 
 def _covered(sampling: Sampling, envelope: Envelope) -> tuple[Ball, Ball]:
     """The limits of sigma that the code serves, which must take in those that were asked for."""
-    least, most = _sigmas(sampling)
+    least, most = sigma_balls(sampling)
     if not envelope.inverses:
         return least, most
     lower, upper = (_ball(Fraction(2**INVERSE_POINT, n)) for n in reversed(envelope.inverses))
@@ -170,7 +173,7 @@ def _check_rows(envelope: Envelope, weight: Ball, least: Ball, most: Ball) -> No
             raise Mismatch(f"row {row} of the sampler's table is too narrow for its weights")
 
 
-def _lost(peak: Ball, reach: Ball, sigma: Ball) -> Ball:
+def lost_squares(peak: Ball, reach: Ball, sigma: Ball) -> Ball:
     """Bounds the sum of rho times the squared relative error from rounding down, and from the cut.
 
     Up to any distance p that all candidates reach, a term is at most 1 / (peak^2 rho), and beyond
@@ -183,7 +186,7 @@ def _lost(peak: Ball, reach: Ball, sigma: Ball) -> Ball:
     return 2 * ((2 * sigma / p + 1) / (peak**2 * rho) + (sigma / p + 1) * rho)
 
 
-def _normalised(deviation: Ball, largest: Ball, sampling: Sampling) -> float:
+def normalised(deviation: Ball, largest: Ball, sampling: Sampling) -> float:
     """d, from the root mean square of r - 1 and the largest r, where r is only in proportion to the
     true ratio. Its mean is within `deviation` of 1, and centring only lowers a mean square."""
     if not deviation < 1:
@@ -192,7 +195,7 @@ def _normalised(deviation: Ball, largest: Ball, sampling: Sampling) -> float:
     return above(deviation * peak.sqrt() / (1 - deviation))
 
 
-def _sigmas(sampling: Sampling) -> tuple[Ball, Ball]:
+def sigma_balls(sampling: Sampling) -> tuple[Ball, Ball]:
     least, most = (
         series.value(s, Fraction(0), arithmetic()) for s in (sampling.least, sampling.most)
     )

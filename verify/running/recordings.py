@@ -123,7 +123,9 @@ def replay(name: str, build: Build, calls: Sequence[Call], swept: int = 0) -> No
 
 
 def _shown(name: str, call: Call) -> str:
-    arguments = ", ".join(map(str, call.arguments[: 1 + (call.function == "sample_at")]))
+    arguments = ", ".join(
+        map(str, call.arguments[: 1 + (call.function in ("sample_at", "set_sigma"))])
+    )
     drawn = b"".join(call.draws)
     on_bytes = f" on the bytes {drawn[:64].hex()}{'...' if drawn[64:] else ''}" if drawn else ""
     return f"{name}_{call.function}".rstrip("_") + f" at the input {arguments}{on_bytes}"
