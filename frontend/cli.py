@@ -35,11 +35,11 @@ _report = click.option("--report", metavar="FILE.html", help="Also write a repor
 _name = click.option("--name", help="The name of the C files and the prefix of their symbols.")
 
 
-def _target(command: Command) -> Command:
+def _target(command: Command, default: str = "portable") -> Command:
     for option in (
         click.option("--header-only", is_flag=True, default=None, help="Write NAME.h alone."),
         click.option("--language", type=click.Choice(get_args(Language)), help="[default: c]"),
-        click.option("--target", type=click.Choice(list(TARGETS)), help="[default: portable]"),
+        click.option("--target", type=click.Choice(list(TARGETS)), help=f"[default: {default}]"),
     ):
         command = option(command)
     return command
@@ -172,7 +172,7 @@ def generate(as_json: bool, **options: Any) -> int:
 )
 @click.option("--security", metavar="L", help="For the Renyi budget.  [default: 256]")
 @click.option("--queries", metavar="Q", help="For the Renyi budget.  [default: 2^78]")
-@_target
+@partial(_target, default="avx2 for C that is statistical or has a public sigma, else portable")
 @click.option("--crate/--no-crate", default=None, help="Make a crate of Rust.  [default: crate]")
 @_report
 @_json

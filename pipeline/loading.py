@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from galactics.core.distributions.designs import OUT_OF_RANGE
+from galactics.core.distributions.limb_envelope import normalised
 from galactics.core.errors import BadInput
+from galactics.core.numbers.numeric import constant, value_of
 from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.packaging import unpacked
 from galactics.core.specs.sampler import SamplerSpec
+from galactics.core.specs.spec import Spec
 from galactics.core.storage.digest import digest
 from galactics.core.storage.scratch import scratch_folder
 from galactics.pipeline.verification import load
@@ -78,6 +82,9 @@ class Loaded:
             found = [_Function(spec.name, (next(types),), (next(types),))]
         elif words := re.search(rf"define {spec.name.upper()}_WORDS\s+(\d)", header):
             found = [_Function("gaussian_wide", (), ("uint64",), int(words[1]))]
+        elif isinstance(spec, SamplerSpec) and spec.public_sigma:
+            found = [_Function("gaussian", (), ("int32",))]
+        self._spec = spec
         template = "check/wide_array.c.j2" if wide else "check/arrays.c.j2"
         sources["python-arrays.c"] = render(template, spec=spec, name=spec.name, functions=found)
         with scratch_folder() as scratch:
@@ -111,18 +118,26 @@ class Loaded:
         compiled: Callable[..., int],
         *arguments: Any,
         random: Random | None = None,
+        out: NDArray[Any] | None = None,
+        sigma: int | float | Fraction | str | None = None,
     ) -> Any:
-        if len(arguments) != max(len(function.inputs), 1):
+        if out is not None and (arguments or function.inputs):
+            raise TypeError("`out` takes the place of a sampler's count")
+        if out is None and len(arguments) != max(len(function.inputs), 1):
             raise TypeError(f"{function.name} takes {max(len(function.inputs), 1)} argument(s)")
+        setting = _setting(self._spec, sigma)
         given = np.broadcast_arrays(*map(_integers, arguments, function.inputs))
         inputs = [np.array(array, order="C") for array in given]
-        shape = (
-            inputs[0].shape if inputs else tuple(map(int, _integers(arguments[0], "uint64").flat))
-        )
+        if out is not None:
+            shape: tuple[int, ...] = (_samples_in(out, function.words),)
+        elif inputs:
+            shape = inputs[0].shape
+        else:
+            shape = tuple(map(int, _integers(arguments[0], "uint64").flat))
         if math.prod(shape) > MAX_VALUES:
             raise BadInput("one call is limited to 2^31 values")
         each = (function.words,) if function.words else ()
-        outputs = [np.zeros(shape + each, kind) for kind in function.outputs]
+        outputs = [np.zeros(shape + each, k) if out is None else out for k in function.outputs]
         failures: list[BaseException] = [BadInput("no random bytes could be had")]
 
         def source(out: int, size: int, done: Any) -> None:
@@ -136,9 +151,38 @@ class Loaded:
                 failures.append(error)
 
         pointers = (ctypes.c_void_p(array.ctypes.data) for array in (*inputs, *outputs))
-        if not compiled(ctypes.c_size_t(math.prod(shape)), _SOURCE(source), *pointers):
+        if not compiled(ctypes.c_size_t(math.prod(shape)), _SOURCE(source), *pointers, *setting):
             raise failures[-1]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def _setting(spec: Spec, sigma: object) -> tuple[object, ...]:
+    """The arguments of `set_sigma`. A sigma of over 64 bits is rounded up, towards more noise."""
+    limits = spec.sampling.limits if isinstance(spec, SamplerSpec) else None
+    if not (isinstance(spec, SamplerSpec) and limits):
+        if sigma is not None:
+            raise TypeError("only a folder with a public sigma takes `sigma`")
+        return ()
+    if sigma is None:
+        raise TypeError("this folder has a public sigma: give it, as `sigma=...`")
+    value = value_of(constant(str(sigma), "sigma"))
+    if not limits[0] <= value <= limits[1]:
+        raise BadInput(f"sigma must be from {spec.sigma_min} to {spec.sigma_max}, not {sigma}")
+    unit = Fraction(2) ** (normalised(value)[0] - 63)
+    octave, mantissa = normalised(math.ceil(value / unit) * unit)
+    return ctypes.c_uint64(mantissa), ctypes.c_int32(octave - 63)
+
+
+def _samples_in(out: object, words: int) -> int:
+    """How many an array holds, if the C can write them straight into it."""
+    kinds = ("int64", "uint64") if words else ("int32",)
+    if not isinstance(out, np.ndarray) or out.dtype not in map(np.dtype, kinds):
+        raise BadInput(f"`out` must be a numpy array of {' or '.join(kinds)}")
+    if not out.flags.carray:
+        raise BadInput("`out` must be writable, aligned and contiguous in C's order")
+    if words > 1 and out.shape[-1:] != (words,):
+        raise BadInput(f"the last axis of `out` must be for the {words} words of a sample")
+    return out.size // max(words, 1)
 
 
 def _call_wide(spec: FunctionSpec, compiled: Callable[..., None], values: ArrayLike) -> Any:

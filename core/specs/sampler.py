@@ -25,7 +25,7 @@ CHECKED_FORMAT = 2
 """That of a folder with a secret centre. At format 1, its code takes any sigma."""
 LIMB_FORMAT = 3
 """That of a folder with a statistical distance or a public sigma, and of a wide sampler on limbs.
-At format 1, a wide sampler is an envelope on single words."""
+At format 1, a wide sampler is on single words."""
 _PUBLIC = "A sigma that is public, with the centre 0, has no such limit: add --public-sigma."
 
 
@@ -118,8 +118,13 @@ class SamplerSpec(Spec):
             changes["format"] = CHECKED_FORMAT
             if security_given and not self.binds_budget:
                 changes["queries"] = budget.SAMPLER_QUERIES
-        if self.error or self.on_limbs or (self.sampling.wide and not was_stored):
+        # On single words a wide sampler is the faster, unless there are lanes for the limbs.
+        has_lanes = TARGETS[self.target].lanes
+        if self.error or self.on_limbs or (self.sampling.wide and has_lanes and not was_stored):
             changes["format"] = LIMB_FORMAT
+        # Every target gives the same samples on limbs, and this one compiles wherever C99 does.
+        if self.on_limbs and not self.language and "target" not in self.model_fields_set:
+            changes["target"] = "avx2"
         if self.error:
             changes["bits"] = self.sampling.bits
         if self.language == "rust" and not was_stored and "crate" not in self.model_fields_set:

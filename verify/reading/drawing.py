@@ -18,7 +18,7 @@ MAX_INPUTS = 1 << 16
 _MAX_CALL_DEPTH = 100
 _CONTEXT_BYTES = 1 << 20  # as in check/replay.c.j2
 _CONTEXT = "@galactics_context"
-_CALLBACK = Generator("fill", {"@galactics_fill": ""}, buffer=-2, status=0)
+_CALLBACK = Generator("fill", {"@galactics_callback": ""}, buffer=-2, status=0)
 _INDIRECT_CALL = re.compile(r"\b(call|invoke) [^@(]*%[\w.]+ ?\(")
 _GENERATORS_STATE = "the sampler uses what it has handed to a generator, which may have changed it"
 

@@ -115,7 +115,9 @@ class Subject:
         if isinstance(argument, Handle):
             if is_rust:
                 return f"galactics_handle!({argument.name})"
-            return f"GALACTICS_HANDLE(galactics_{argument.name})"
+            # An emitted header of the default name has a type galactics_fill.
+            own = "callback" if argument.name == "fill" else argument.name
+            return f"GALACTICS_HANDLE(galactics_{own})"
         return repr(argument) if is_rust or isinstance(argument, float) else _literal(argument)
 
 
