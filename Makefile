@@ -127,7 +127,7 @@ reader-check: build/tools
 campaign: build/tools $(LIBRARIES)
 	$(BIN)/pytest -n auto -m campaign
 
-# Needs cargo, clang, arm-none-eabi-gcc, Sollya, the headers of MPFR, and Debian's newlib-source.
+# Needs cargo, Go, clang, arm-none-eabi-gcc, Sollya, the headers of MPFR, and Debian's newlib-source.
 # bench/functions.py downloads its peers' sources with pip and apt-get.
 bench: build/tools all
 	$(BIN)/python bench/signers.py
@@ -136,6 +136,7 @@ bench: build/tools all
 	$(BIN)/python bench/evaluation.py
 	$(BIN)/python bench/gadgets.py
 	$(BIN)/python bench/sampler.py
+	$(BIN)/python bench/noise.py
 	$(BIN)/python bench/firmware.py
 	$(BIN)/python bench/functions.py
 	$(BIN)/python bench/device.py

@@ -52,7 +52,13 @@ def peers(*features: str) -> ctypes.CDLL:
 
 
 def in_yardsticks(loops: Mapping[str, Loop], least: int = 8) -> dict[str, float]:
-    """The median, over alternating rounds, of each mean time divided by P."""
+    ratios, yardstick = beside_yardstick(loops, least)
+    print(f"P = {yardstick * 1e6:.0f} microseconds")
+    return ratios
+
+
+def beside_yardstick(loops: Mapping[str, Loop], least: int) -> tuple[dict[str, float], float]:
+    """The median, over alternating rounds, of each mean time divided by P; and P in seconds."""
     sign = peers().pqclean_sign
     counts = {name: _repeats(loop, least) for name, loop in loops.items()}
     signatures = _repeats(sign, 8)
@@ -62,8 +68,8 @@ def in_yardsticks(loops: Mapping[str, Loop], least: int = 8) -> dict[str, float]
         for name, loop in loops.items():
             yardsticks.append(seconds(sign, signatures))
             ratios[name].append(seconds(loop, counts[name]) / yardsticks[-1])
-    print(f"P = {statistics.median(yardsticks) * 1e6:.0f} microseconds")
-    return {name: statistics.median(values) for name, values in ratios.items()}
+    medians = {name: statistics.median(values) for name, values in ratios.items()}
+    return medians, statistics.median(yardsticks)
 
 
 def _repeats(loop: Loop, least: int) -> int:

@@ -1,4 +1,6 @@
 /* Draws 1024 samples so many times, from one of three sources of bytes. */
+#include <stdlib.h>
+
 #include "chacha.h"
 #include "galactics.h"
 
@@ -54,34 +56,75 @@ static void from_aes(void *generator, uint8_t *out, size_t size)
 #define from_aes chacha_fill
 #endif
 
-/* Returns the bytes that came from the pool for each sample. */
-double draw(int source, int count)
+galactics_fill source(int number)
 {
     const galactics_fill sources[] = {from_pool, from_aes, chacha_fill};
+    return sources[number];
+}
+
+/* The context that each source takes. */
+void *seeded(void)
+{
+    static chacha generator;
     const uint8_t key[CHACHA_KEY_BYTES] = {1};
-    const uint64_t before = drawn;
-    chacha generator;
     chacha_init(&generator, key);
+    return &generator;
+}
+
+/* Only a public sigma is an argument. It is a whole number. */
+void draw_from(galactics_fill fill, void *ctx, double sigma, int count)
+{
+    (void)sigma;
 #if defined(DEPENDENT)
     /* As in a signer, each centre is known only once the sample before it is. */
     galactics_state state;
     uint64_t centre = 0;
-    galactics_init(&state, sources[source], &generator);
+    galactics_init(&state, fill, ctx);
     for (long i = 0; i < (long)count * SAMPLES; i++) {
         const uint64_t inverse = (UINT64_C(9) << 58) + ((uint64_t)(i & 63) << 53) * 3 / 2;
         const int32_t sample = galactics_sample_at(&state, centre, inverse);
         centre += (uint64_t)(sample + 3) * UINT64_C(0x9e3779b97f4a7c15);
     }
+#elif defined(PUBLIC)
+    galactics_state state;
+    uint64_t samples[SAMPLES * GALACTICS_WORDS];
+    galactics_init(&state, fill, ctx);
+    if (galactics_set_sigma(&state, (uint64_t)sigma, 0)) {
+        abort();
+    }
+    for (int i = 0; i < count; i++) {
+        galactics_samples_wide(&state, samples, SAMPLES);
+    }
 #elif defined(GALACTICS_WORDS)
     uint64_t samples[SAMPLES * GALACTICS_WORDS];
     for (int i = 0; i < count; i++) {
-        galactics_gaussian_wide(samples, SAMPLES, sources[source], &generator);
+        galactics_gaussian_wide(samples, SAMPLES, fill, ctx);
     }
 #else
     int32_t samples[SAMPLES];
     for (int i = 0; i < count; i++) {
-        galactics_gaussian(samples, SAMPLES, sources[source], &generator);
+        galactics_gaussian(samples, SAMPLES, fill, ctx);
     }
 #endif
+}
+
+/* Returns the bytes that came from the pool for each sample. A public sigma is 2^40. */
+double draw(int number, int count)
+{
+    const uint64_t before = drawn;
+    draw_from(source(number), seeded(), 0x1p40, count);
     return (double)(drawn - before) / count / SAMPLES;
 }
+
+#ifdef PUBLIC
+void set_sigmas(int count)
+{
+    galactics_state state;
+    galactics_init(&state, from_pool, seeded());
+    for (int i = 0; i < count; i++) {
+        if (galactics_set_sigma(&state, (uint64_t)i + 3, 30)) {
+            abort();
+        }
+    }
+}
+#endif

@@ -2,6 +2,9 @@
 
 use std::hint::black_box;
 
+#[cfg(feature = "noise")]
+mod noise;
+
 /// Each signature is of another message, so that the number of attempts averages out.
 fn message(index: i32) -> [u8; 59] {
     std::array::from_fn(|k| index.to_le_bytes()[k % 4])
