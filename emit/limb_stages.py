@@ -1,4 +1,4 @@
-"""The programs of the sampler on limbs, one for each stage. docs/samplers.md derives them."""
+"""The programs of the sampler on limbs, one for each stage. docs/noise.md derives them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

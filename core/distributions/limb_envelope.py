@@ -1,6 +1,6 @@
 """The parameters of the sampler that works on numbers of several limbs.
 
-It rejects under a staircase, as `Envelope` does, and docs/samplers.md derives it. A candidate goes
+It rejects under a staircase, as `Envelope` does, and docs/noise.md derives it. A candidate goes
 through a chain of stages. Each is a function from arrays of words to arrays of words, and is proved
 by itself. Every number has its lowest limb first.
 """

@@ -11,6 +11,7 @@ import pytest
 from support import ROOT
 
 PAGES = sorted((ROOT / "docs/guide").glob("*.md"))
+LONG = ("new-sigma", "noise")
 TOOLS = Path(sys.executable).parent
 
 
@@ -54,11 +55,11 @@ def test_the_wheel_holds_every_file(site):
     assert subprocess.check_output([sys.executable, "-c", script], env=env).startswith(bytes(site))
 
 
-# The README's commands, which are among the quick tests, do what the page on a new sigma does.
+# The quick tests do what two of the pages do: by the README's commands, and in test_noise.py.
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.stem, marks=[pytest.mark.campaign] * (page.stem == "new-sigma"))
+        pytest.param(page, id=page.stem, marks=[pytest.mark.campaign] * (page.stem in LONG))
         for page in PAGES
     ],
 )

@@ -1,7 +1,7 @@
 """How far the sampler on limbs is from the Gaussian, given the errors of its stages.
 
 A value z is kept for floor(A rho(z) (1 + e)) uniforms, where rho(z) = exp(-z^2 / 2 sigma^2) and A
-is the same for all z. docs/samplers.md has the derivation.
+is the same for all z. docs/noise.md has the derivation.
 """
 
 from collections.abc import Sequence
