@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from galactics.core.campaign import Campaign
+from galactics.core.errors import BadInput
 from galactics.core.specs.function import FunctionSpec
 from galactics.core.specs.spec import Spec
 from galactics.pipeline.functions.refusals import check_feasible
@@ -38,6 +39,10 @@ def write_verified(
         if spec.is_reduced:
             check_feasible(spec)
     names = [*spec.source_names, "spec.toml", CERTIFICATE]
+    try:
+        check_writable(out / name for name in spec.crate_names)
+    except BadInput as error:
+        raise BadInput(f"{error} With --no-crate, the module is written alone.") from None
     check_replaceable(out, names)
     check_writable(filter(None, [report.path if report else None]))
     for language in {"c", spec.language or "c"}:

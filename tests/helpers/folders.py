@@ -18,6 +18,8 @@ KINDS = {
     "one word": {"kind": "sampler", "sigma": "2^40", "bits": 20},
     "two words": {"kind": "sampler", "sigma": "2^100", "bits": 20},
     "reduced": FUNCTION | {"function": "log(x + 2)", "output": "int64_t:Q62", "bits": 44},
+    "limbs": {"kind": "sampler", "sigma": "2^70", "error": "statistical", "bits": 20},
+    "public sigma": FALCON | {"sigma_max": "2^40", "public_sigma": True, "bits": 20},
 }
 
 

@@ -41,6 +41,7 @@ FUNCTION = {
     "degree": 5,
     "error": "absolute",
 }
+PUBLIC_SIGMA = {"sigma_min": 2, "sigma_max": "2^70", "public_sigma": True}
 TANH = {"function": "tanh(x)", "interval": [-9, 9], "ulps": 1}
 ROOT_OF_X = {"function": "sqrt(x)", "interval": [0, "2^63"], "ulps": "2^70"}
 
@@ -82,6 +83,7 @@ with tempfile.TemporaryDirectory() as name:
         ),
         emit(scratch / "centred", kind="sampler", sigma_min=1.3, sigma_max=2, target="avx2"),
         emit(scratch / "wide", kind="sampler", sigma="2^70"),
+        emit(scratch / "noise", kind="sampler", name="g", target="avx2", bits=20, **PUBLIC_SIGMA),
         scratch / "tm/galactics_masked.c",
         emit(scratch / "f", target="avx2", **FUNCTION),
         emit(scratch / "pieces", input="Q32.32", output="Q32.32", optimize="size", **TANH),
@@ -120,6 +122,7 @@ with tempfile.TemporaryDirectory() as name:
         label = "mldsa" if path == ROOT / "bench/gadgets.c" else f"{path.parent.name}/{path.name}"
         family = next((family for family in signers if family in label), "bliss")
         own = [f"-I{scratch}/centred"] * (path.name == "firmware.c")
+        own += [f"-I{scratch}/noise"] * (path.name == "noise_secrets.c")
         jobs.append((path, *own, *includes, "-DGAUSSIAN", f"-I{signers[family]}"))
     (scratch / "gadgets.h").write_text(gadgets.header(gadgets.on_one_bit(1)))
     recording = ["-DSHARES=2", "-DGADGET_NAME(name)=name##_order1", f"-I{scratch}"]

@@ -21,6 +21,7 @@ from galactics.templates import _environment
 from galactics.verify.certify import certify
 
 SMALL = {"sigma": 9, "bits": 16, "only": "gaussian"}
+NOISE = KINDS["public sigma"] | {"error": "statistical", "bits": 40}
 # What each edit does to a sampler: it keeps rejected candidates, uses bytes twice, loses or repeats
 # a sample, or sets the input of a batch aside.
 PLANTED = [
@@ -36,6 +37,10 @@ PLANTED = [
     ("c/samplers/envelope.j2", "_GROUP_BYTES * (next >> 4)", "_GROUP_BYTES * 0", KINDS["centred"]),
     ("rust/envelope.j2", "done += kept;", "done += kept | 1;", SMALL | {"language": "rust"}),
     ("c/samplers/envelope.j2", "* {{ NAME }}_GROUP && n -", "+ {{ NAME }}_GROUP && n -", SMALL),
+    # One bit of a public sigma's rate, and the bytes of a group, on limbs.
+    ("c/samplers/limbs.j2", "] = quotient;", "] = quotient ^ (k == 1 ? 1 << 29 : 0);", NOISE),
+    ("c/samplers/limbs.j2", "group_bytes * (i >> 4)", "group_bytes * (i >> 5)", NOISE),
+    ("rust/limbs.j2", "(0..30).rev()", "(1..30).rev()", NOISE | {"language": "rust"}),
 ]
 OPERATORS = {
     **{" + ": " - ", " - ": " + ", " < ": " <= ", " <= ": " < ", " >= ": " > ", " > ": " >= "},
@@ -118,7 +123,8 @@ def behaviour(folder):
     for name in code.functions:
         function = getattr(code, name)
         if name.startswith("gaussian"):
-            results[name] = [function(n).tolist() for n in (*range(300), 50_000)]
+            setting = {"sigma": 1000.5} if "public_sigma" in code.certificate["request"] else {}
+            results[name] = [function(n, **setting).tolist() for n in (*range(300), 50_000)]
         elif name == "sample_at":
             centres = draw.integers(2**64, size=20_000, dtype=np.uint64)
             results[name] = function(centres, draw.integers(2**61, 2**62, size=20_000)).tolist()
