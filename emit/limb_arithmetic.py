@@ -33,11 +33,11 @@ def literal(value: int) -> Word:
     return Word("constant", (), value=value)
 
 
-def constant_limbs(value: int) -> list[Limb]:
-    """Those that are not zero."""
-    count = -(-value.bit_length() // LIMB_BITS)
-    digits = ((k, value >> LIMB_BITS * k & LIMB_MASK) for k in range(count))
-    return [Limb(literal(digit), k, digit) for k, digit in digits if digit]
+def constant_limbs(value: int, count: int) -> list[Limb]:
+    """Those that are not zero, out of so many. The top one has all the bits that are left."""
+    digits = [value >> LIMB_BITS * k & LIMB_MASK for k in range(count - 1)]
+    digits.append(value >> LIMB_BITS * (count - 1))
+    return [Limb(literal(digit), k, digit) for k, digit in enumerate(digits) if digit]
 
 
 def products(pairs: Iterable[tuple[Limb, Limb]]) -> list[Limb]:

@@ -139,12 +139,12 @@ class _Stages:
         """Horner's rule. All coefficients are positive, and the high ones take fewer limbs."""
         d = self.design
         t = self._number("y", -d.limbs, slice(d.limbs))
-        total: list[Limb] = []
+        total, count = list[Limb](), len(d.widths["weight"])
         for power, coefficient in reversed(list(enumerate(polynomial))):
-            terms = constant_limbs(round(coefficient * 2**d.power_point))
-            count = 0 if power else len(d.widths["weight"])
+            terms = constant_limbs(round(coefficient * 2**d.power_point), count)
             if total:
-                terms = carried(products(product(total, t)) + terms, f"p{power}", count)
+                terms = products(product(total, t)) + terms
+                terms = carried(terms, f"p{power}", 0 if power else count)
             total = terms
         return [limb.word for limb in total]
 

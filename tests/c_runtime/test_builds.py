@@ -25,6 +25,7 @@ def run(script, cwd):
 
 
 @needs("cmake")
+@pytest.mark.campaign
 def test_cmake_takes_the_folder_as_a_subdirectory_and_as_a_package(tmp_path):
     (tmp_path / "main.c").write_text(PROGRAM)
     flags = (

@@ -57,7 +57,7 @@ def test_a_whole_format_is_within_an_ulp_on_every_input(tmp_path, case):
 @pytest.mark.parametrize(
     ("function", "interval", "form", "public", "most"),
     only_quick(
-        (0, 2, 3),
+        (0, 2),
         [
             ("sin(2*pi*x)", (0, 1), Q15, False, 28),
             ("sin(2*pi*x)", (-1, 1), Q15, False, 28),
@@ -134,7 +134,7 @@ def exp(x):
 @pytest.mark.parametrize(
     ("function", "truth", "lower", "bits", "language"),
     only_quick(
-        (0, 1),
+        (1,),
         [
             ("exp(x)", exp, "-2^63", 128, "c"),
             ("log2(x)", lambda x: mpmath.log(x, 2), "0", 128, "c"),
@@ -156,6 +156,7 @@ def test_wide_words_are_within_an_ulp(tmp_path, function, truth, lower, bits, la
 
 
 @needs("rustc")
+@pytest.mark.campaign
 def test_rust_takes_and_gives_wide_words(tmp_path):
     write(tmp_path, "1/x", (1, 2), "uint128:Q64", "uint256:Q128", bits=62, language="rust")
     main = 'mod f; fn main() { let y = f::f(3 << 63); println!("{} {}", y[1], y[2] | y[3]); }'
@@ -315,6 +316,7 @@ def test_the_bits_that_a_refusal_suggests_can_be_had(tmp_path):
     assert certificate["functions"]["f"]["proof"]["proved_bits"] >= 16
 
 
+@pytest.mark.campaign
 def test_the_command_writes_what_its_stored_spec_writes_again(tmp_path):
     formats = ["--input", "Q32.64", "--output", "UQ0.16", "--optimize", "size", "--public-input"]
     request = ["sqrt(x)", "--interval", "1/4", "1", "--ulps", "2", *formats]

@@ -135,6 +135,7 @@ def test_two_outputs_link_into_one_program(tmp_path):
     )
 
 
+@pytest.mark.campaign
 def test_a_spec_file_gives_the_same_bytes_as_options_and_as_its_own_output(tmp_path):
     spec = tmp_path / "mine.toml"
     text = 'name = "uint64"\r\nsigma = 3.2\r\nbits = "2^4"\r\nonly = "trials"\r\n'

@@ -97,6 +97,14 @@ def test_any_request_within_the_limits_is_met_and_true(generated, tmp_path, seed
         check_exactly(code, sigma)
 
 
+@pytest.mark.parametrize("bits", only_quick([12], range(8, 129)))
+def test_every_number_of_bits_is_met(generated, tmp_path, bits):
+    """At 20 bits, and every 30 more, the weight's top limb has all of 32 bits."""
+    power = bits * 47 % 121
+    keys = STATISTICAL | {"sigma": f"2^{power}", "bits": bits, "target": "portable"}
+    check_weights(Noise(generated(**keys), tmp_path), mpmath.ldexp(1, power), bits)
+
+
 @pytest.mark.parametrize("keys", [SMALL_RANGE, RANGE], ids=["narrow", "wide"])
 def test_a_sigma_out_of_range_gives_no_sample_and_draws_nothing(generated, tmp_path, keys):
     code, source = Noise(generated(**keys), tmp_path), random.Random(0).randbytes

@@ -62,6 +62,7 @@ template <typename T, int F> T half_square(T x) noexcept {
 
 
 @needs("c++")
+@pytest.mark.campaign
 def test_a_template_in_a_header_is_proved_and_run(tmp_path):
     c = Q62 | {"symbol": "fixed::half_square<std::int64_t, 62>", "source": "fixed.hpp"}
     found = audit(tmp_path, {"fixed.hpp": HEADER}, WIDE, **c)

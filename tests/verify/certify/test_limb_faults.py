@@ -45,7 +45,7 @@ FAULTS = {
     "a dropped carry": (every(r" \+ \(y_sum0 >> 30\)", ""), "gaussian has|too far"),
     "a lane's coefficient": (last(r"(p1_sum0 = )", r"\2 1 + "), "g_power_x4 is wrong"),
     "the comparison": (first(r"\(y\[2\] - 64\) >> 63", "(y[2] - 65) >> 63"), "g_decide is wrong"),
-    "the rate": (word(17, lambda head: head + (1 << 40)), "gaussian has"),
+    "the rate": (word(17, lambda head: head + (1 << 29)), "gaussian has"),
     "a narrow row": (word(0, lambda start: start - (1 << 22)), "too narrow"),
     "a row's width": (word(10, lambda widths: widths + 1), "puts the pick"),
     "the limit": (first(r"(g_below\(m1, )(0x\w+)", plus(-1)), "g_classify is wrong"),
@@ -54,7 +54,7 @@ FAULTS = {
         first(r"(    weight\[0\] = )", r"    ((uint64_t *)y)[2] = 0;\n\1"),
         "changes an array",
     ),
-    "the ratio": (every(r"(p0_sum0 = [^;]*?\+ )(\w+) \+", r"\1\2 + 0x9000 +"), "greatest ratio"),
+    "the ratio": (every(r"(p0_sum0 = [^;]*?\+ )(\w+) \+", r"\1\2 + 0x6000 +"), "greatest ratio"),
     "a reused field": (
         first(r"fields\[1\] = g_load\(group \+ 4", "fields[1] = g_load(group + 3"),
         "g_unpack is wrong",
