@@ -49,7 +49,7 @@ _COSTS = {
 def cheapest(sampling: Sampling, machine: str) -> Scan | Envelope:
     """For the centre 0, where the rate of rejections has nothing to hide."""
     costs, options = _COSTS[machine], list[tuple[float, Scan | Envelope]]()
-    for envelope, kept in envelopes(sampling):
+    for envelope, kept in envelopes(sampling, machine == "lanes"):
         options.append((instructions(envelope, kept, machine), envelope))
     sigma = sampling.sigmas[1]
     if sampling.bits <= _MOST_SCANNED_BITS and sigma <= _MOST_SCANNED_SIGMA:
@@ -97,7 +97,7 @@ def _scan(sigma: Fraction, bits: int) -> Scan:
     return Scan(tuple(t + half >> SCAN_LOW_BITS << SCAN_LOW_BITS if t >> 63 else t for t in tails))
 
 
-def envelopes(sampling: Sampling) -> Iterator[tuple[Envelope, float]]:
+def envelopes(sampling: Sampling, lanes: bool = False) -> Iterator[tuple[Envelope, float]]:
     """For each stride that is worth trying, with the share of candidates that it keeps."""
     least, most = covered(sampling)
     width = 2 * sampling.bits + _SPARE_BITS
@@ -108,12 +108,12 @@ def envelopes(sampling: Sampling) -> Iterator[tuple[Envelope, float]]:
         row_bits = max((rows - 1).bit_length(), 2)
         if row_bits > 7:
             continue
-        # Four bytes hold a narrow offset and the uniform's middle, if that leaves it long enough.
-        taken, table_bits = max(offset_bits, 0) * (not sampling.wide), 16 - row_bits
+        shape = Envelope((0,), row_bits, offset_bits, 0, 63, 0, 0, 0, sampling.secret_centre)
+        shape = replace(shape, wide=sampling.wide, batched=sampling.wide and lanes)
+        # Four bytes hold a short offset and the uniform's middle, if that leaves it long enough.
+        taken, table_bits = max(offset_bits, 0) * (not shape.offset_words), 16 - row_bits
         size = 32 if table_bits + 32 - taken + 63 >= width - 2 and taken < 32 else 64
-        middle_bits = min(size - taken, 62 - table_bits)
-        shape = Envelope((0,), row_bits, offset_bits, middle_bits, 63, 0, 0, 0)
-        shape = replace(shape, secret_centre=sampling.secret_centre, wide=sampling.wide)
+        shape = replace(shape, middle_bits=min(size - taken, 62 - table_bits))
         shape, gain = _with_rate(shape, sampling)
         heights = [_height(row * shape.stride, least, most) for row in range(rows)]
         peak, tails = staircase(heights, table_bits, gain, sampling.bits)

@@ -42,7 +42,7 @@ def _proposal(design: Envelope, lanes: bool) -> list[Word]:
     row = (place & ((ONE << ROW_BITS) - 1)).named("row")
     bit = (row & 1) ^ (fraction >> 63) if design.ranked else last >> 63
     side = (0 - bit if lanes else h.mask(bit)).named("side")
-    if design.wide:
+    if design.offset_words:
         lowest, highest = variables(f"offset0 offset{design.words - 1}")
         top = ((row << (64 - ROW_BITS)) | (highest & (UINT64_MAX >> ROW_BITS))).named("top")
         n = (top >> (64 - MAGNITUDE_BITS)).named("n")

@@ -57,9 +57,12 @@ def certificate_table(certificate: Mapping[str, Any]) -> Table:
     ):
         for label, entry in entries.items():
             needed = f"{entry['required_bits']:g}" if entry["required_bits"] else "-"
+            label += f", {entry['error']}" if "cut_mass_bits" in entry and "error" in entry else ""
             rows.append((prefix + label, needed, bits(entry["proved_bits"]), entry["method"], ""))
             for key, what in _PRIVACY.items():
                 rows += [(what, "-", bits(entry[key]), entry["method"], "")] if key in entry else []
+            if cut := entry.get("tail_cut"):
+                rows.append((f"no sample past {cut} sigma", "-", "-", entry["method"], ""))
             if hidden := entry.get("acceptance", {}).get("proved_bits"):
                 needed = str(entry["acceptance"].get("required_bits", "-"))
                 rows.append(("constant rate of rejection", needed, bits(hidden), "proved", ""))

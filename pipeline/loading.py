@@ -103,6 +103,15 @@ class Loaded:
         if isinstance(spec, SamplerSpec) and spec.unchecked:
             self._calls["sample_at"] = _checked(self._calls["sample_at"], *spec.sampling.inverses)
 
+    @staticmethod
+    def signed(words: NDArray[np.uint64]) -> NDArray[Any]:
+        """The samples of `gaussian_wide` as numbers: `int64`, or for two words Python's integers."""
+        top = words[..., -1].view(np.int64)
+        if words.shape[-1] == 1:
+            return top
+        both: NDArray[Any] = top.astype(object) * 2**64 + words[..., 0].astype(object)
+        return both
+
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in vars(self).get("_calls", ()):
             known = ", ".join(vars(self).get("functions", ()))
@@ -110,7 +119,7 @@ class Loaded:
         return self._calls[name]
 
     def __dir__(self) -> list[str]:
-        return ["OUT_OF_RANGE", "certificate", "functions", *self.functions]
+        return ["OUT_OF_RANGE", "certificate", "functions", "signed", *self.functions]
 
     def _call(
         self,
@@ -124,7 +133,8 @@ class Loaded:
         if out is not None and (arguments or function.inputs):
             raise TypeError("`out` takes the place of a sampler's count")
         if out is None and len(arguments) != max(len(function.inputs), 1):
-            raise TypeError(f"{function.name} takes {max(len(function.inputs), 1)} argument(s)")
+            count = max(len(function.inputs), 1)
+            raise TypeError(f"{function.name} takes {count} argument(s), and any others by name")
         setting = _setting(self._spec, sigma)
         given = np.broadcast_arrays(*map(_integers, arguments, function.inputs))
         inputs = [np.array(array, order="C") for array in given]
@@ -165,7 +175,9 @@ def _setting(spec: Spec, sigma: object) -> tuple[object, ...]:
         return ()
     if sigma is None:
         raise TypeError("this folder has a public sigma: give it, as `sigma=...`")
-    value = value_of(constant(str(sigma), "sigma"))
+    # A float is the double itself, as in Rust. The decimal that 2.0**60 prints as is above 2^60.
+    exact = Fraction(sigma) if isinstance(sigma, float) and math.isfinite(sigma) else sigma
+    value = value_of(constant(str(exact), "sigma"))
     if not limits[0] <= value <= limits[1]:
         raise BadInput(f"sigma must be from {spec.sigma_min} to {spec.sigma_max}, not {sigma}")
     unit = Fraction(2) ** (normalised(value)[0] - 63)

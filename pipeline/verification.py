@@ -1,5 +1,6 @@
 """Verifying a folder of emitted C."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -51,6 +52,13 @@ def verify_folder(
     spec, files, stored = load(folder)
     paths = [report.path if report else None, export and export / "README"]
     check_writable(filter(None, [*paths, folder / CERTIFICATE if recertify else None]))
+    hashes = stored.get("sha256")
+    for name in hashes if recertify and isinstance(hashes, dict) else ():
+        if name not in files and os.path.isfile(folder / name):
+            raise BadInput(
+                f"{folder / name} was certified, and spec.toml no longer covers it. "
+                "Move or delete that file first."
+            )
     compiler(spec.language or "c")
 
     from galactics.emit.sources import outline

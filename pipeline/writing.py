@@ -47,7 +47,9 @@ def write_verified(
     check_writable(filter(None, [report.path if report else None]))
     for language in {"c", spec.language or "c"}:
         compiler(language)
-    check_name(spec.name, isinstance(spec, FunctionSpec), in_rust=bool(spec.language))
+    check_name(
+        spec.name, isinstance(spec, FunctionSpec), bool(spec.language), bool(spec.crate_names)
+    )
 
     from galactics.pipeline.generation import generate_files
 

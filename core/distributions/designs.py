@@ -23,6 +23,7 @@ FARTHEST = 15  # the largest v that is squared. Its weight is zero in any word t
 MOST_SAMPLER_BITS = 52  # as y has 56 fraction bits, and several roundings go into it
 MOST_STATISTICAL_BITS = 128
 DOUBLE_BITS = 53
+MOST_PACKED_OFFSET = 40  # bits, which leave the uniform enough of their word for the usual budget
 SCAN_BITS, SCAN_LOW_BITS = 95, 32
 OUT_OF_RANGE = -(2**30)
 """What stands for a sample whose sigma is outside the proved range."""
@@ -117,7 +118,8 @@ class Envelope:
 
     The weight of a candidate at the distance d is 2^-y, where y is `start` plus d^2 / (2 sigma^2
     ln 2). `rate` and `shift` stand for that factor or its root: see `Candidate.exponent`.
-    `inverses` are the limits of a secret 1 / sigma.
+    `inverses` are the limits of a secret 1 / sigma. A `wide` one may be `batched` as a narrow one
+    is, so that it can use lanes.
     """
 
     tails: tuple[int, ...]
@@ -131,6 +133,7 @@ class Envelope:
     secret_centre: bool = False
     wide: bool = False
     inverses: tuple[int, int] | None = None
+    batched: bool = False
 
     template = "envelope"
 
@@ -187,13 +190,18 @@ class Envelope:
         return self.magnitude_bits // 64 + 1 if self.wide else 0
 
     @property
+    def offset_words(self) -> int:
+        """Those that are drawn for the offset alone. Otherwise it shares the uniform's middle."""
+        return 0 if self.batched and self.offset_bits <= MOST_PACKED_OFFSET else self.words
+
+    @property
     def inverse_shift(self) -> int:
         """It moves the largest secret 1 / sigma to the top of a word."""
         return 64 - self.inverses[1].bit_length() if self.inverses else 0
 
     @property
     def field_bytes(self) -> tuple[int, int, int, int]:
-        """The uniform's first bits; its last, and the sign; its middle, and a narrow offset; and a
-        wide offset."""
-        extra = self.middle_bits + max(self.offset_bits, 0) * (not self.wide)
-        return 2, 8, 4 if extra <= 32 else 8, 8 * self.words
+        """The uniform's first bits; its last, and the sign; its middle, and a short offset; and a
+        long offset."""
+        extra = self.middle_bits + max(self.offset_bits, 0) * (not self.offset_words)
+        return 2, 8, 4 if extra <= 32 else 8, 8 * self.offset_words

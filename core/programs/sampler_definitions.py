@@ -140,7 +140,7 @@ class Candidate:
         row = g.resized(self.place, e.row_bits)
         if e.ranked:
             return g.make("slice", row, value=1, width=e.magnitude_bits)
-        if e.wide:  # the row takes the place of the top bits, and the last ones are dropped
+        if e.offset_words:  # the row takes the place of the top bits, and the last are dropped
             bits = self._field(2)
             start = bits.width - e.magnitude_bits
             return g.joined([g.make("slice", bits, value=start, width=e.offset_bits), row])

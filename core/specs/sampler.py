@@ -23,9 +23,9 @@ from galactics.core.storage.schema import FORMAT, Integer, Keyword, Text
 MAX_RATIO = 8
 CHECKED_FORMAT = 2
 """That of a folder with a secret centre. At format 1, its code takes any sigma."""
-LIMB_FORMAT = 3
-"""That of a folder with a statistical distance or a public sigma, and of a wide sampler on limbs.
-At format 1, a wide sampler is on single words."""
+LATEST_FORMAT = 3
+"""That of a folder with a statistical distance or a public sigma, and of a wide sampler on lanes.
+At format 1, a wide sampler has no vector code."""
 _PUBLIC = "A sigma that is public, with the centre 0, has no such limit: add --public-sigma."
 
 
@@ -58,8 +58,8 @@ class SamplerSpec(Spec):
             raise BadInput("give either a sigma, or both a least and a largest sigma")
         if self.public_sigma and self.sigma is not None:
             raise BadInput("it needs a least and a largest sigma, and not one", "public_sigma")
-        if not FORMAT <= self.format <= LIMB_FORMAT:
-            cause = f"this release reads up to format {LIMB_FORMAT}, not {self.format}"
+        if not FORMAT <= self.format <= LATEST_FORMAT:
+            cause = f"this release reads up to format {LATEST_FORMAT}, not {self.format}"
             raise BadInput(f"{cause}; upgrade galactics", "format")
         if self.crate and self.language != "rust":
             raise BadInput("only Rust is written as a crate", "crate")
@@ -118,10 +118,9 @@ class SamplerSpec(Spec):
             changes["format"] = CHECKED_FORMAT
             if security_given and not self.binds_budget:
                 changes["queries"] = budget.SAMPLER_QUERIES
-        # On single words a wide sampler is the faster, unless there are lanes for the limbs.
         has_lanes = TARGETS[self.target].lanes
         if self.error or self.on_limbs or (self.sampling.wide and has_lanes and not was_stored):
-            changes["format"] = LIMB_FORMAT
+            changes["format"] = LATEST_FORMAT
         # Every target gives the same samples on limbs, and this one compiles wherever C99 does.
         if self.on_limbs and not self.language and "target" not in self.model_fields_set:
             changes["target"] = "avx2"
@@ -138,13 +137,13 @@ class SamplerSpec(Spec):
     @property
     def on_limbs(self) -> bool:
         """Whether its design is a `LimbEnvelope`."""
-        is_wide = self.sampling.wide and self.format == LIMB_FORMAT
-        return not self.secret_centre and bool(self.error or self.public_sigma or is_wide)
+        return not self.secret_centre and bool(self.error or self.public_sigma)
 
     @property
     def buffered(self) -> int:
         """The samples that a state holds, or with a secret centre the candidates."""
-        return 64 if self.secret_centre or (self.sampling.wide and not self.on_limbs) else 128
+        is_batched = self.on_limbs or self.features.lanes or not self.sampling.wide
+        return 128 if is_batched and not self.secret_centre else 64
 
     @property
     def unchecked(self) -> bool:
@@ -170,9 +169,9 @@ class SamplerSpec(Spec):
 
     @property
     def features(self) -> Features:
-        """On single words, samples that depend on each other or fill several words gain nothing
-        from vectors."""
+        """Samples that depend on each other gain nothing from vectors."""
         features = TARGETS[self.target]
-        if features.lanes and not self.on_limbs and (self.secret_centre or self.sampling.wide):
+        predates_lanes = self.sampling.wide and self.format < LATEST_FORMAT and not self.on_limbs
+        if features.lanes and (self.secret_centre or predates_lanes):
             return replace(TARGETS["portable"], int128_on_x86=True)
         return features

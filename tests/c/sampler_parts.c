@@ -11,11 +11,16 @@
 
 #ifdef G_WORDS
 typedef uint64_t sample_word;
-enum { WORDS = G_WORDS, EXTRA = G_GROUP_BYTES / G_GROUP - 10 - (size_t)8 * G_WORDS };
+enum { WORDS = G_WORDS };
 #else
 typedef int32_t sample_word;
-enum { WORDS = 1, EXTRA = G_GROUP_BYTES / G_GROUP - 10 };
+enum { WORDS = 1 };
 #endif
+/* A long offset has words of its own, and a short one shares the field after the first two. */
+enum {
+    OFFSET_WORDS = G_GROUP_BYTES / G_GROUP > 18 ? WORDS : 0,
+    EXTRA = G_GROUP_BYTES / G_GROUP - 10 - (size_t)8 * OFFSET_WORDS
+};
 
 /* The uniform's three parts, the side, the offset's two words, the centre and 1 / sigma. */
 enum { FIRST, MIDDLE, LOW, SIDE, OFFSET, OFFSET_HIGH, CENTRE, INVERSE, FIELDS };
@@ -40,11 +45,11 @@ static int from_place(sample_word *value, uint16_t place, const uint64_t *f)
 {
     uint8_t group[G_GROUP_BYTES];
     uint64_t extra = f[MIDDLE] << (8 * EXTRA - G_MIDDLE_BITS);
-#ifdef G_WORDS
-    memcpy(group + (10 + EXTRA) * G_GROUP, f + OFFSET, sizeof *f * WORDS);
-#else
-    extra |= f[OFFSET];
-#endif
+    if (OFFSET_WORDS > 0) {
+        memcpy(group + (10 + EXTRA) * G_GROUP, f + OFFSET, sizeof *f * OFFSET_WORDS);
+    } else {
+        extra |= f[OFFSET] & (UINT64_MAX >> (64 - 8 * EXTRA + G_MIDDLE_BITS));
+    }
     put(group + 2 * G_GROUP, f[LOW] | f[SIDE] << 63, 8);
     put(group + 10 * G_GROUP, extra, EXTRA);
 #ifdef CENTRED

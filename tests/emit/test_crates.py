@@ -116,6 +116,13 @@ def test_an_edit_of_the_crate_is_refused(generated, tmp_path, file, old, new, ca
     assert cause in result.findings[0]
 
 
+def test_a_crate_is_not_left_in_a_folder_without_its_certificate(generated, tmp_path):
+    spec = shutil.copytree(generated(**SMALL_RANGE | RUST), tmp_path / "copy") / "spec.toml"
+    spec.write_text(spec.read_text().replace("crate = true", "crate = false"))
+    with pytest.raises(galactics.BadInput, match=r"Cargo\.toml was certified"):
+        galactics.verify_output(spec.parent, recertify=True)
+
+
 def test_a_manifest_of_the_users_own_is_left_alone(tmp_path):
     (tmp_path / "Cargo.toml").write_text("[package]")
     with pytest.raises(galactics.BadInput, match="--no-crate"):

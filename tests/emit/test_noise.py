@@ -1,6 +1,5 @@
 """Samplers with a statistical distance or a public sigma: their compiled code against mpmath."""
 
-import ctypes
 import json
 import math
 import random
@@ -20,7 +19,7 @@ import galactics
 
 long = pytest.mark.campaign
 NARROW = STATISTICAL | {"sigma": "3.2", "target": "portable"}
-STORED = ["format3/crate", "format3/range", "format1/sampler-wide"]
+STORED = ["format3/crate", "format3/range", "format3/wide", "format1/sampler-wide"]
 SHOWN = [
     (NARROW, "3.2"),
     *((STATISTICAL | {"sigma": sigma}, sigma) for sigma in ("2^20", "2^40", "2^100")),
@@ -225,7 +224,9 @@ def test_load_sets_the_sigma_that_the_c_is_given(generated, tmp_path):
     out = np.empty((50, 2), np.uint64)
     code.gaussian_wide(out=out, sigma="2^60 / 3", random=random.Random(0).randbytes)
     meant = compiled.samples(50, random.Random(0).randbytes)
-    assert [int(low) + (ctypes.c_int64(high).value << 64) for low, high in out.tolist()] == meant
+    assert code.signed(out).tolist() == meant
+    assert code.signed(out[:, :1]).tolist() == meant
+    assert code.gaussian_wide(1, sigma=2.0**60).shape == (1, 2)
     with pytest.raises(galactics.BadInput, match="last axis"):
         code.gaussian_wide(out=np.empty(50, np.uint64), sigma=4)
 
@@ -238,6 +239,11 @@ def test_a_secret_centre_takes_a_statistical_distance(generated):
     # The distance is at most half of the root mean square of the ratios' errors.
     assert entry["proved_bits"] == pytest.approx(entry["renyi_bits"] + 1, abs=0.002)
     assert entry["cut_mass_bits"] == pytest.approx(2 * entry["renyi_bits"], abs=0.003)
+
+
+@long
+def test_a_name_may_begin_as_a_standard_header_does(tmp_path):
+    assert galactics.sampler(tmp_path, sigma=3, bits=10, name="stdev").verdict == "holds"
 
 
 @pytest.mark.parametrize(
@@ -253,6 +259,7 @@ def test_a_secret_centre_takes_a_statistical_distance(generated):
         ("--sigma-min 0.9 --sigma-max 3 --public-sigma", "from 1 to 2^120"),
         ("--sigma-min 2 --sigma-max 2^121 --public-sigma", "from 1 to 2^120"),
         ("--sigma 9 --crate", "only Rust"),
+        pytest.param("--sigma 9 --language rust --name gen", "of a crate", marks=needs("rustc")),
     ],
 )
 def test_a_bad_request_names_its_cause(tmp_path, arguments, cause):

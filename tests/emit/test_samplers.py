@@ -315,11 +315,12 @@ def wide_samples(code, n, words):
 @pytest.mark.parametrize(
     ("power", "words", "target"),
     [
-        (100, 2, "portable"),
+        pytest.param(100, 2, "portable", marks=long),
+        (40, 1, "avx2"),
         pytest.param(25, 1, "mul32", marks=long),
         *(
             pytest.param(*case, marks=long)
-            for case in ((59, 1, "int128"), (60, 2, "portable"), (120, 2, "avx2"))
+            for case in ((59, 1, "int128"), (60, 2, "portable"), (50, 1, "avx2"), (120, 2, "avx2"))
         ),
     ],
 )

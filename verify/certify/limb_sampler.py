@@ -105,6 +105,10 @@ def _record(judge: Judge, sampling: Sampling, place: str, bounds: LimbBounds) ->
         entry = distribution_entry(
             evidence, place, "gaussian", error, error, wanted, sampling.budget
         )
+        evidence.notes.append(
+            "These are Renyi bits, as a signature scheme needs them. For noise flooding or "
+            "privacy noise, ask for --error statistical."
+        )
     entry["greatest_ratio_bits"], entry["cut_mass_bits"] = (
         bits(bounds.excess),
         bits(bounds.cut_mass),

@@ -106,7 +106,9 @@ def _read_envelope(judge: Judge, sampling: Sampling, takes_sigma: bool) -> Envel
     # A narrow magnitude is below that of OUT_OF_RANGE, so no sample has that value.
     narrow = range(-sampling.secret_centre, OUT_OF_RANGE.bit_length() - row_bits)
     offset_bits = take("OFFSET_BITS", range(1, 128 - row_bits) if sampling.wide else narrow)
-    middle = range(1, min(46 + row_bits, 64 - offset_bits * (not sampling.wide)) + 1)
+    shape = Envelope((), row_bits, offset_bits, 0, 0, 0, 0, 0, wide=sampling.wide)
+    shape = replace(shape, batched=sampling.wide and judge.spec.features.lanes)
+    middle = range(1, min(46 + row_bits, 64 - offset_bits * (not shape.offset_words)) + 1)
     if takes_sigma:
         least = take("LEAST_INVERSE", range(1, 2**63))
         inverses = least, take("MOST_INVERSE", range(least, 2**63))
@@ -122,6 +124,7 @@ def _read_envelope(judge: Judge, sampling: Sampling, takes_sigma: bool) -> Envel
         sampling.secret_centre,
         sampling.wide,
         inverses,
+        shape.batched,
     )
     if len(envelope.starts) > 1 << row_bits or min(envelope.widths) < 1:
         raise Mismatch(f"{judge.macro_place('ROWS')}: the table must fall, and fit ROW_BITS")
@@ -300,10 +303,11 @@ def _prove_envelope(group: _Group, envelope: Envelope, core: Core) -> None:
     meant, steps = [first.value, first.kept(core)], first.steps(core)
     group.require_each("candidate", partial(_candidate, group, envelope), meant, steps)
     if config.has("candidates_x16"):
-        value, kept = config.array(32, GROUP), config.array(8, GROUP)
+        width = first.value.width
+        value, kept = config.array(width, GROUP), config.array(8, GROUP)
         places = config.array(16, GROUP, group.places)
         _, hazards = config.call("candidates_x16", value, kept, places, group.buffer)
-        found = zip(config.stored(value, 32, GROUP), config.stored(kept, 8, GROUP), strict=True)
+        found = zip(config.stored(value, width, GROUP), config.stored(kept, 8, GROUP), strict=True)
         group.require("candidates_x16", list(found), meant, hazards, steps)
 
 
@@ -353,7 +357,8 @@ def _calls(judge: Judge, design: Design, core: Core | None) -> list[Call]:
     def block(wanted: int) -> tuple[int, int]:
         """A scan draws whole groups while it can, and one more for the rest."""
         groups = max(wanted // GROUP, 1) if isinstance(design, Scan) else -(-wanted // GROUP)
-        return GROUP if has("gaussian_wide") else min(groups * GROUP, _BLOCK), GROUP
+        is_single = isinstance(design, Envelope) and design.wide and not design.batched
+        return GROUP if is_single else min(groups * GROUP, _BLOCK), GROUP
 
     if has("sample_at"):
         assert isinstance(judge.spec, SamplerSpec)
@@ -373,5 +378,6 @@ def _calls(judge: Judge, design: Design, core: Core | None) -> list[Call]:
     )
     calls = list(sampler.calls(f"gaussian{ending}"))
     if has("init"):
-        calls += sampler.buffered_calls(f"sample{ending}", _BLOCK // 2 if ending else _BLOCK)
+        assert isinstance(judge.spec, SamplerSpec)
+        calls += sampler.buffered_calls(f"sample{ending}", judge.spec.buffered)
     return calls

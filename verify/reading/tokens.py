@@ -21,7 +21,8 @@ _AMBIGUOUS = re.compile(r"\\[^\S\n]+\n|[\0\r]|\?\?/")
 _NAME = re.compile(r"[A-Za-z]\w*")
 _FIXED = re.compile(
     "const|static|inline|void|int|unsigned|volatile|for|while|if|else|return|sizeof|typedef|struct"
-    r"|extern|size_t|u?int\d+_t|target|unused|always_inline|include|define|ifn?def|endif|std\w+|h"
+    r"|extern|size_t|u?int\d+_t|target|unused|always_inline|include|define|ifn?def|endif"
+    "|stddef|stdint|h"
 )
 _MOST_DEPARTURES = 3
 NOT_OURS = "is not the text that galactics emits"

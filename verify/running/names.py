@@ -19,17 +19,30 @@ _KEYWORDS = (
     *("operator", "or", "private", "protected", "public", "requires", "std", "template", "this"),
     *("throw", "try", "typeid", "typename", "using", "virtual", "xor"),
 )
-# Rust's own keywords, and the names that every module has.
-_TAKEN_IN_RUST = {
+_RUST_KEYWORDS = {
     *("abstract", "as", "async", "await", "become", "box", "crate", "dyn", "final", "fn", "gen"),
     *("impl", "in", "let", "loop", "macro", "match", "mod", "move", "mut", "override", "priv"),
     *("pub", "ref", "self", "Self", "super", "trait", "type", "unsafe", "unsized", "use", "where"),
-    *("yield", "W", "below", "black_box", "load", "offset_core", "opaque", "shift_left", "wipe"),
-    *chain(*HELPERS.values()),
+    "yield",
+}
+# The names that every module has.
+_TAKEN_IN_RUST = {
+    *("W", "below", "black_box", "load", "offset_core", "opaque", "shift_left", "wipe"),
+    *chain(_RUST_KEYWORDS, *HELPERS.values()),
+}
+_TAKEN_BY_CRATES = {
+    *_RUST_KEYWORDS,
+    "alloc",
+    "core",
+    "proc_macro",
+    "rand_core",
+    "std",
+    "test",
+    "try",
 }
 
 
-def check_name(name: str, is_symbol: bool, in_rust: bool = False) -> None:
+def check_name(name: str, is_symbol: bool, in_rust: bool = False, is_crate: bool = False) -> None:
     """`name` gives NAME.h, and with `is_symbol` a function too. The C library here is asked."""
     if name in _HEADERS:
         cause = f"{name}.h would hide the C library's"
@@ -37,6 +50,8 @@ def check_name(name: str, is_symbol: bool, in_rust: bool = False) -> None:
         cause = f"{name} is reserved in C++"
     elif is_symbol and in_rust and name in _TAKEN_IN_RUST:
         cause = f"{name} is taken in the Rust module"
+    elif is_crate and name in _TAKEN_BY_CRATES:
+        cause = f"{name} cannot be the name of a crate"
     elif is_symbol and _is_declared(name):
         cause = f"the C library already has {name}"
     else:
