@@ -105,7 +105,7 @@ class Loaded:
 
     @staticmethod
     def signed(words: NDArray[np.uint64]) -> NDArray[Any]:
-        """The samples of `gaussian_wide` as numbers: `int64`, or for two words Python's integers."""
+        """The samples of `gaussian_wide` as numbers: `int64`, or Python's for two words."""
         top = words[..., -1].view(np.int64)
         if words.shape[-1] == 1:
             return top
