@@ -73,6 +73,7 @@ def test_a_32_bit_machine_word_gives_the_same_masked_key(tmp_path, name):
     assert subprocess.check_output([program]) == MaskedSigner(name, 1).keypair(0)[0]
 
 
+@long
 def test_firmware_builds_the_library_and_checks_without_a_system(tmp_path):
     copy = shutil.copytree(folder("qtesla1"), tmp_path / "copy")
     make = ["make", "-s", "-C", copy, "CPPFLAGS=-DGALACTICS_NO_OS", "CFLAGS=-O0 -Werror"]

@@ -158,7 +158,7 @@ def test_sanitizers_find_nothing(tmp_path, name, path):
 
 @pytest.mark.parametrize(
     ("name", "rounds"),
-    [("bliss1", 3000), pytest.param("mldsa44", 1000, marks=long)]
+    [pytest.param(*case, marks=long) for case in (("bliss1", 3000), ("mldsa44", 1000))]
     + [pytest.param(f"bliss{k}", 2_000_000, marks=long) for k in range(5)]
     + [pytest.param(name, 30_000, marks=long) for name in NAMES],
 )

@@ -44,7 +44,7 @@ def test_relative_error_through_a_zero(tmp_path, lower, bits):
     check(tmp_path, "sin(x)", (lower, 0.5), "relative", bits, (True, 8, 7), (True, 32, 30))
 
 
-@pytest.mark.parametrize("seed", only_quick(range(3), range(150)))
+@pytest.mark.parametrize("seed", only_quick(range(1), range(150)))
 def test_any_format_that_has_room_for_the_precision(tmp_path, seed):
     draw = random.Random(seed)
     function, (lower, upper) = draw.choice(list(FUNCTIONS)), draw.choice(INTERVALS)

@@ -39,7 +39,7 @@ def check_case(folder, case, stride):
     assert certificate["constant_time"]["functions"] == {"f": "holds"}
 
 
-QUICK = ("sqrt-Q15", "exp-Q15", "sin-Q16", "log-Q16", "exp-Q16", "1/x-Q16", "tanh-Q16", "atan-Q31")
+QUICK = ("sqrt-Q15", "sin-Q16", "log-Q16", "1/x-Q16", "atan-Q31")
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if str(case) in QUICK], ids=str)
@@ -75,6 +75,7 @@ def test_instructions_on_a_cortex_m4(tmp_path, function, interval, form, public,
     assert ("constant_time" in certificate) != public
 
 
+@pytest.mark.campaign
 @needs("arm-none-eabi-gcc")
 def test_size_takes_fewer_bytes_and_speed_fewer_instructions(tmp_path):
     costs = {}
@@ -85,6 +86,7 @@ def test_size_takes_fewer_bytes_and_speed_fewer_instructions(tmp_path):
     assert costs["speed"].most < costs["size"].most
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize(
     ("function", "interval", "exact"),
     [("exp(x)", (-12, 10), {"0": "65536"}), ("tanh(x)", (-8, 8), {"0": "0"})],

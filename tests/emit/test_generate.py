@@ -88,6 +88,7 @@ def test_any_sigma_at_any_precision(generated, tmp_path, sigma, bits, target):
     assert exhausted == (Fraction(sigma) <= 2000)
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize(
     ("target", "other", "flags"),
     [("portable", "int128", []), ("avx2", "avx2", ["-DGALACTICS_PORTABLE"])],

@@ -107,9 +107,7 @@ def test_a_lone_header_is_verified_and_a_fault_in_it_is_located(generated, tmp_p
         pytest.param(
             kind,
             target,
-            marks=[]
-            if (k + t) % 3 == 0 and kind in ("function", "table", "scan", "centred")
-            else long,
+            marks=[] if (k + t) % 3 == 0 and kind in ("table", "centred") else long,
         )
         for k, kind in enumerate(KINDS)
         for t, target in enumerate(("int128", "portable", "mul32"))

@@ -120,6 +120,7 @@ def test_a_rate_that_is_neither_proved_nor_refuted_is_undecided(tmp_path):
     assert "bits, not 45" in result.findings[0]
 
 
+@long
 @needs("rustc")
 def test_a_constant_rate_is_not_enough_where_rejections_are_rare(tmp_path):
     folder = with_key(FIXTURES / "format1/sampler-rust", tmp_path, 'queries = "2^36"')

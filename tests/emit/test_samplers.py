@@ -222,6 +222,7 @@ def test_an_end_of_the_range_that_was_rounded_to_a_float_gives_samples(generated
     assert OUT_OF_RANGE not in samples
 
 
+@long
 def test_equal_limits_give_samples_of_that_sigma(opened):
     samples, _ = draw_at(opened(ONE_SIGMA), 50_000, 2**63, 2**62 // 10**6)
     assert stats.kstest(samples, "norm", (0.5, 1e6)).pvalue > 1e-3
@@ -341,6 +342,22 @@ def test_wide_samples_are_right_in_their_top_and_bottom_bits(opened, power, word
         kept = threshold(lambda k, s=start, r=rest: code.candidate(s + k, *r)[0], size)
         scales.append(kept * mpmath.exp((mpmath.mpf(z) / sigma) ** 2 / 2))
     assert max(scales) / min(scales) - 1 < 2 * 2 ** -code.entry["proved_bits"]
+
+
+@long
+@pytest.mark.parametrize(
+    ("power", "old", "new"),
+    [
+        (40, "(__m256i)value0", "(__m256i)(value0 << 32 >> 32)"),
+        (100, "{pairs0[0], pairs0[2],", "{pairs0[0], pairs0[0],"),
+    ],
+)
+def test_a_fault_in_the_lanes_of_a_wide_sampler_is_refused(generated, tmp_path, power, old, new):
+    folder = generated(kind="sampler", sigma=f"2^{power}", target="avx2")
+    source = shutil.copytree(folder, tmp_path / "copy") / "g.c"
+    source.write_text(source.read_text().replace(old, new))
+    findings = galactics.verify_output(source.parent, recertify=True).findings
+    assert "g_candidates_x16 is wrong" in findings[0]
 
 
 def test_a_small_sigma_is_scanned_with_no_rejection_and_within_its_certificate(generated, tmp_path):

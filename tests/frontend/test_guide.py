@@ -11,7 +11,7 @@ import pytest
 from support import ROOT
 
 PAGES = sorted((ROOT / "docs/guide").glob("*.md"))
-LONG = ("new-sigma", "noise")
+LONG = ("new-sigma", "noise", "audit")
 TOOLS = Path(sys.executable).parent
 
 
@@ -55,7 +55,7 @@ def test_the_wheel_holds_every_file(site):
     assert subprocess.check_output([sys.executable, "-c", script], env=env).startswith(bytes(site))
 
 
-# The quick tests do what two of the pages do: by the README's commands, and in test_noise.py.
+# Other quick tests do what the long pages do: the README's commands, and those of noise and audits.
 @pytest.mark.parametrize(
     "page",
     [

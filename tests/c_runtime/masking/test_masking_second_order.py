@@ -56,13 +56,10 @@ def test_a_stage_leaks_only_with_masks_off(tmp_path, generated, family, stages, 
         assert program.excess(stage, 60, masked=False) > 1, stage
 
 
+@long
 @pytest.mark.parametrize(
     ("family", "stage"),
-    [
-        ("evaluation", "to_arithmetic"),
-        pytest.param("bliss", "response", marks=long),
-        pytest.param("qtesla", "rounding", marks=long),
-    ],
+    [("evaluation", "to_arithmetic"), ("bliss", "response"), ("qtesla", "rounding")],
 )
 def test_a_stage_leaks_at_order_1(tmp_path, generated, family, stage):
     assert built(tmp_path, generated, family, [stage], GCC, "-O2", order=1).excess(stage, 400) > 1

@@ -132,6 +132,7 @@ def test_bad_claims_name_the_cause(tmp_path, keys, cause):
         galactics.audit(claim(tmp_path, "return x;", **keys))
 
 
+@pytest.mark.campaign
 def test_a_checkpoint_resumes_and_does_not_outlive_the_code(tmp_path, monkeypatch):
     def interrupt(task, done, total):
         if done > total // 2:

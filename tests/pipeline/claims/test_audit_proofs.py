@@ -161,6 +161,7 @@ STYLES = {
 }
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize("style", STYLES)
 def test_range_reductions_are_proved_tightly(tmp_path, style):
     body, statement, c = STYLES[style]

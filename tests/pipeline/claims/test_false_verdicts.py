@@ -162,6 +162,7 @@ def test_a_debug_assertion_that_is_true_holds(tmp_path):
     assert audit(tmp_path, "debug_assert!(x >> 63 == 0); x", file="code.rs").verdict == "holds"
 
 
+@pytest.mark.campaign
 @needs("clang", "clang++")
 def test_clang_serves_as_the_users_compiler(tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "clang")

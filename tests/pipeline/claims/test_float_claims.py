@@ -30,6 +30,7 @@ def in_ulps(function, interval, ulps):
     return f'function = "{function}"; interval = {interval}; error = "ulp"; ulps = {ulps}'
 
 
+@pytest.mark.campaign
 def test_fdlibms_sine_is_within_an_ulp_on_every_double(tmp_path):
     """The coefficients are fdlibm's. Sampling finds 0.716 ulp, so no proof may be below that."""
     found = audit(tmp_path, SINE, in_ulps("sin(x)", '["-pi/4", "pi/4"]', 1))

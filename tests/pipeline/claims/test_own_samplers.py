@@ -8,7 +8,7 @@ from libraries import crates
 from published_samplers import PUBLISHED, write_claim
 from sampler_mutants import audit_exactly, try_mutants
 from specimens import FALCONS_FIELDS, Specimen, falcons_tapes, little
-from support import needs, only_quick
+from support import needs
 
 import galactics
 
@@ -82,7 +82,8 @@ def own_sampler(generated, name):
     )
 
 
-@pytest.mark.parametrize("name", only_quick({2}, OWN))
+@pytest.mark.campaign
+@pytest.mark.parametrize("name", OWN)
 def test_an_emitted_sampler_reaches_its_certificates_bits(generated, tmp_path, name):
     specimen = own_sampler(generated, name)
     result, (counted,) = audit_exactly(specimen.write(tmp_path))

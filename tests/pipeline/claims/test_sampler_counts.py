@@ -9,7 +9,7 @@ from support import only_quick
 SPECIMENS = NARROW | WIDE
 
 
-@pytest.mark.parametrize("name", only_quick({2, 3, 5, 6, 8}, SPECIMENS))
+@pytest.mark.parametrize("name", only_quick({2, 5, 8}, SPECIMENS))
 def test_the_count_is_that_of_the_compiled_code(tmp_path, name):
     specimen = SPECIMENS[name]
     result, counted = audit_exactly(specimen.write(tmp_path))
@@ -22,6 +22,7 @@ def test_the_count_is_that_of_the_compiled_code(tmp_path, name):
         assert result.proved_bits <= bits_of(realised, specimen.ideal) <= result.attained_bits
 
 
+@pytest.mark.campaign
 def test_a_few_mutants(tmp_path):
     assert "fails" in try_mutants(tmp_path, NARROW["a scan with a sign"], 4)
 

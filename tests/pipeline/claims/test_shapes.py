@@ -59,6 +59,7 @@ FLAT = {
 }
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize("name", FLAT)
 def test_a_result_that_mostly_stands_still_is_proved_monotone(tmp_path, name):
     code, function, shape = FLAT[name]
@@ -149,6 +150,7 @@ CORDIC = f"""int32_t f(int16_t a) {{ static const int32_t angles[] = {{{ANGLES}}
     return y; }}"""
 
 
+@pytest.mark.campaign
 def test_a_root_by_bits_is_run_where_it_can_be_and_else_its_loop_is_named(tmp_path):
     claim = exactly("floor(sqrt(x))", "interval = [0, 65535]", 'shape = "increasing"')
     found = audit(tmp_path, ROOT_BY_BITS, claim, 'defines.WORD = "uint16_t"')

@@ -42,6 +42,7 @@ def plus(amount):
 # and the head of the dividend.
 FAULTS = {
     "a coefficient": (every(r"(p1_sum0 = [^;]*?\+ )(0x\w+)", plus(1 << 20)), "gaussian has"),
+    "a dropped product": (every(r"g_mul32(_x4)?\(distance\[0\], [^+]*?\) \+ ", ""), "too far"),
     "a dropped carry": (every(r" \+ \(y_sum0 >> 30\)", ""), "gaussian has|too far"),
     "a lane's coefficient": (last(r"(p1_sum0 = )", r"\2 1 + "), "g_power_x4 is wrong"),
     "the comparison": (first(r"\(y\[2\] - 64\) >> 63", "(y[2] - 65) >> 63"), "g_decide is wrong"),
@@ -88,7 +89,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("name", only_quick([0, 2, 3, 5, 6, 7, 8, 10], FAULTS))
+@pytest.mark.parametrize("name", only_quick([0, 1, 3, 4, 6, 7, 8, 9, 11], FAULTS))
 def test_a_planted_fault_is_refused(generated, tmp_path, name):
     edit, cause = FAULTS[name]
     source = shutil.copytree(generated(**SMALL_RANGE), tmp_path / "copy") / "g.c"

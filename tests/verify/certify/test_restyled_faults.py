@@ -119,6 +119,7 @@ def test_the_second_opinion_shows_the_input_of_a_fault_that_the_proof_missed(
     assert re.search(r"g_exp at the input \d+, as built by", result.findings[0])
 
 
+@pytest.mark.campaign
 @needs("rustc")
 def test_a_lone_carriage_return_does_not_end_a_comment_in_rust(generated, tmp_path):
     folder = generated("12.5", bits=20, only="exp,trials", language="rust")

@@ -103,7 +103,7 @@ def test_changed_code_is_refused(generated, tmp_path, pattern, new, cause):
 @pytest.mark.parametrize(
     ("pattern", "new", "cause"),
     only_quick(
-        [1],
+        [],
         [
             (r"( & ~twice)", " & ~(twice << 1)", "g_candidates is wrong"),
             (
@@ -215,7 +215,7 @@ def test_exit_statuses(generated, tmp_path):
     assert "format" in cli("verify", tmp_path).stderr
 
 
-@pytest.mark.parametrize("kind", only_quick([1, 2], ["gaussian", "function", "masked"]))
+@pytest.mark.parametrize("kind", only_quick([1], ["gaussian", "function", "masked"]))
 def test_format_1_still_verifies_even_with_windows_line_ends(tmp_path, kind):
     for path in (ROOT / "tests/fixtures/format1" / kind).iterdir():
         (tmp_path / path.name).write_text(path.read_text(), newline="\r\n")
