@@ -42,7 +42,7 @@ def plus(amount):
 # and the head of the dividend.
 FAULTS = {
     "a coefficient": (every(r"(p1_sum0 = [^;]*?\+ )(0x\w+)", plus(1 << 20)), "gaussian has"),
-    "a carry of v": (every(r" \+ \(v_sum0 >> 30\)", ""), "gaussian has|too narrow"),
+    "a carry of v": (every(r" \+ \(v_sum0 >> 30\)", ""), "too far"),
     "a carry of y": (every(r" \+ \(y_sum0 >> 30\)", ""), "gaussian has|too far"),
     "a lane's coefficient": (last(r"(p1_sum0 = )", r"\2 1 + "), "g_power_x4 is wrong"),
     "the comparison": (first(r"\(y\[2\] - 64\) >> 63", "(y[2] - 65) >> 63"), "g_decide is wrong"),
