@@ -108,12 +108,16 @@ def envelopes(sampling: Sampling, lanes: bool = False) -> Iterator[tuple[Envelop
         row_bits = max((rows - 1).bit_length(), 2)
         if row_bits > 7:
             continue
-        shape = Envelope((0,), row_bits, offset_bits, 0, 63, 0, 0, 0, sampling.secret_centre)
-        shape = replace(shape, wide=sampling.wide, batched=sampling.wide and lanes)
-        # Four bytes hold a short offset and the uniform's middle, if that leaves it long enough.
-        taken, table_bits = max(offset_bits, 0) * (not shape.offset_words), 16 - row_bits
-        size = 32 if table_bits + 32 - taken + 63 >= width - 2 and taken < 32 else 64
-        shape = replace(shape, middle_bits=min(size - taken, 62 - table_bits))
+        # The offset shares four or eight bytes with the uniform's middle, if that leaves it long
+        # enough. A wide one does so only in batches, and otherwise has words of its own.
+        table_bits, batched = 16 - row_bits, sampling.wide and lanes
+        needed = width - 2 - table_bits - 63
+        shares = batched and row_bits + offset_bits < 64 and 64 - offset_bits >= needed
+        taken = max(offset_bits, 0) if shares or not sampling.wide else 0
+        size = 32 if 32 - taken >= needed and taken < 32 else 64
+        middle_bits = min(size - taken, 62 - table_bits)
+        shape = Envelope((0,), row_bits, offset_bits, middle_bits, 63, 0, 0, 0, batched=batched)
+        shape = replace(shape, secret_centre=sampling.secret_centre, wide=sampling.wide)
         shape, gain = _with_rate(shape, sampling)
         heights = [_height(row * shape.stride, least, most) for row in range(rows)]
         peak, tails = staircase(heights, table_bits, gain, sampling.bits)

@@ -23,7 +23,6 @@ FARTHEST = 15  # the largest v that is squared. Its weight is zero in any word t
 MOST_SAMPLER_BITS = 52  # as y has 56 fraction bits, and several roundings go into it
 MOST_STATISTICAL_BITS = 128
 DOUBLE_BITS = 53
-MOST_PACKED_OFFSET = 40  # bits, which leave the uniform enough of their word for the usual budget
 SCAN_BITS, SCAN_LOW_BITS = 95, 32
 OUT_OF_RANGE = -(2**30)
 """What stands for a sample whose sigma is outside the proved range."""
@@ -192,7 +191,8 @@ class Envelope:
     @property
     def offset_words(self) -> int:
         """Those that are drawn for the offset alone. Otherwise it shares the uniform's middle."""
-        return 0 if self.batched and self.offset_bits <= MOST_PACKED_OFFSET else self.words
+        shares = self.batched and self.words == 1 and self.middle_bits + self.offset_bits <= 64
+        return 0 if shares else self.words
 
     @property
     def inverse_shift(self) -> int:

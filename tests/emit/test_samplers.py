@@ -19,6 +19,7 @@ from support import ROOT, TARGETS, Emitted, cli, compile_c, filler, needs, only_
 
 import galactics
 from galactics.approx import isochrony, samplers
+from galactics.pipeline.kinds import requested
 
 long = pytest.mark.campaign
 PARTS = ROOT / "tests/c/sampler_parts.c"
@@ -342,6 +343,22 @@ def test_wide_samples_are_right_in_their_top_and_bottom_bits(opened, power, word
         kept = threshold(lambda k, s=start, r=rest: code.candidate(s + k, *r)[0], size)
         scales.append(kept * mpmath.exp((mpmath.mpf(z) / sigma) ** 2 / 2))
     assert max(scales) / min(scales) - 1 < 2 * 2 ** -code.entry["proved_bits"]
+
+
+@pytest.mark.parametrize("power", [25, 33, 40, 43, 58, 60])
+@pytest.mark.parametrize("bits", [20, 45, 50, 52])
+def test_lanes_cost_a_wide_sampler_none_of_its_precision(power, bits):
+    keys = {"kind": "sampler", "sigma": f"2^{power}", "bits": bits}
+    sampling = requested(keys, None, False).sampling
+    lanes, words = (samplers.most_bits(samplers.cheapest(sampling, m)) for m in ("lanes", "words"))
+    assert min(lanes, bits) >= min(words, bits)
+
+
+@long
+@pytest.mark.parametrize(("power", "bits"), [(40, 50), (33, 52), (58, 20)])
+def test_a_wide_sampler_on_lanes_is_proved_in_each_layout(generated, tmp_path, power, bits):
+    code = Opened(generated(kind="sampler", sigma=f"2^{power}", target="avx2", bits=bits), tmp_path)
+    assert code.entry["proved_bits"] >= bits
 
 
 @long

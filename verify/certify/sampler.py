@@ -106,9 +106,7 @@ def _read_envelope(judge: Judge, sampling: Sampling, takes_sigma: bool) -> Envel
     # A narrow magnitude is below that of OUT_OF_RANGE, so no sample has that value.
     narrow = range(-sampling.secret_centre, OUT_OF_RANGE.bit_length() - row_bits)
     offset_bits = take("OFFSET_BITS", range(1, 128 - row_bits) if sampling.wide else narrow)
-    shape = Envelope((), row_bits, offset_bits, 0, 0, 0, 0, 0, wide=sampling.wide)
-    shape = replace(shape, batched=sampling.wide and judge.spec.features.lanes)
-    middle = range(1, min(46 + row_bits, 64 - offset_bits * (not shape.offset_words)) + 1)
+    middle = range(1, min(46 + row_bits, 64 - offset_bits * (not sampling.wide)) + 1)
     if takes_sigma:
         least = take("LEAST_INVERSE", range(1, 2**63))
         inverses = least, take("MOST_INVERSE", range(least, 2**63))
@@ -124,7 +122,7 @@ def _read_envelope(judge: Judge, sampling: Sampling, takes_sigma: bool) -> Envel
         sampling.secret_centre,
         sampling.wide,
         inverses,
-        shape.batched,
+        batched=sampling.wide and judge.spec.features.lanes,
     )
     if len(envelope.starts) > 1 << row_bits or min(envelope.widths) < 1:
         raise Mismatch(f"{judge.macro_place('ROWS')}: the table must fall, and fit ROW_BITS")
