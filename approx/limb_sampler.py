@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 
 import gmpy2
 
-from galactics.approx.samplers import staircase
+from galactics.approx.samplers import staircase, unit_rate
 from galactics.core.distributions.designs import Sampling
 from galactics.core.distributions.limb_envelope import (
     LIMB_BITS,
@@ -19,8 +19,9 @@ from galactics.core.distributions.limb_envelope import (
     STEP_BITS,
     STRIDE_BITS,
     LimbEnvelope,
-    normalised,
+    offset_bits_of,
     sigmas_of,
+    to_limbs,
 )
 from galactics.core.numbers.numeric import to_fraction, working
 from galactics.core.numbers.polynomial import Coefficients, compose
@@ -44,7 +45,7 @@ def limb_envelope(sampling: Sampling) -> tuple[LimbEnvelope, Coefficients]:
     least, most = sampling.limits or sampling.sigmas
     # `widths` has the largest sigma of each plan, in rows.
     if sampling.limits:
-        offset_bits = max(normalised(most)[0] - STRIDE_BITS, 0)
+        offset_bits = offset_bits_of(most)
         widths = [sigmas_of(step)[1] for step in shape.steps]
     else:  # a power of two takes the narrower rows, which fit more closely
         offset_bits = max((math.ceil(most) - 1).bit_length() - 1 - STRIDE_BITS, 0)
@@ -92,10 +93,9 @@ def _with_plans(shape: LimbEnvelope, widths: list[Fraction], bits: int) -> LimbE
         table = _packed(list(accumulate(sizes[:common]))) + _packed(sizes[:common])
         # A public sigma is m 2^(octave - 63), so its rate is this dividend over m.
         divisor = Fraction(2) ** ((shape.steps[k] >> STEP_BITS) - 63) if shape.limits else width
-        rate = int(_unit_rate() / divisor * 2 ** (LIMB_BITS * shape.limbs))
-        limbs = [(rate >> LIMB_BITS * j) % 2**LIMB_BITS for j in range(shape.limbs)]
-        head = [rate >> LIMB_BITS * shape.limbs] if shape.limits else []
-        plans.append((start, *limbs, *table, *head))
+        rate = int(unit_rate() / divisor * 2 ** (LIMB_BITS * shape.limbs))
+        *limbs, head = to_limbs(rate, shape.limbs + 1)
+        plans.append((start, *limbs, *table, head) if shape.limits else (start, *limbs, *table))
     row_bits = (most_rows - 1).bit_length()
     return replace(shape, row_bits=row_bits, row_words=row_words, plans=tuple(plans))
 
@@ -103,12 +103,6 @@ def _with_plans(shape: LimbEnvelope, widths: list[Fraction], bits: int) -> LimbE
 def _packed(numbers: list[int]) -> list[int]:
     groups = (numbers[k : k + ROWS_PER_WORD] for k in range(0, len(numbers), ROWS_PER_WORD))
     return [sum(number << 16 * k for k, number in enumerate(group)) for group in groups]
-
-
-def _unit_rate() -> Fraction:
-    """c, for which exp(-x^2 / 2) = 2^-(c x)^2."""
-    with working(_PRECISION):
-        return to_fraction(1 / gmpy2.sqrt(2 * gmpy2.const_log2()))
 
 
 def _economised(bits: int) -> Coefficients:

@@ -148,11 +148,16 @@ def staircase(
     return most * step / steps, tuple(sum(rest[row:]) for row in range(common + 1))
 
 
+def unit_rate() -> Fraction:
+    """c, for which exp(-x^2 / 2) = 2^-(c x)^2."""
+    with working(256):
+        return to_fraction(1 / gmpy2.sqrt(2 * gmpy2.const_log2()))
+
+
 def _with_rate(shape: Envelope, sampling: Sampling) -> tuple[Envelope, float]:
     """Sets `rate` and `shift`. Also gives the factor that the weights get at the least sigma."""
     least = sampling.sigmas[0]
-    with working(256):
-        root = to_fraction(1 / gmpy2.sqrt(2 * gmpy2.const_log2()))
+    root = unit_rate()
     if shape.squares_first:
         factor = (root / least) ** 2 * 2**EXPONENT_POINT
         shift = min(64 - int(factor).bit_length(), 32)

@@ -41,7 +41,7 @@ def _proposal(design: Envelope, lanes: bool) -> list[Word]:
     place, last, extra, fraction = variables("place last extra fraction")
     row = (place & ((ONE << ROW_BITS) - 1)).named("row")
     bit = (row & 1) ^ (fraction >> 63) if design.ranked else last >> 63
-    side = (0 - bit if lanes else h.mask(bit)).named("side")
+    side = h.mask(bit, lanes).named("side")
     if design.offset_words:
         lowest, highest = variables(f"offset0 offset{design.words - 1}")
         top = ((row << (64 - ROW_BITS)) | (highest & (UINT64_MAX >> ROW_BITS))).named("top")

@@ -11,9 +11,10 @@ ONE, UINT32_MAX, INT64_MAX, UINT64_MAX = parameters("ONE UINT32_MAX INT64_MAX UI
 opaque, mul32 = partial(call, "opaque"), partial(call, "mul32")
 
 
-def mask(bit: Word) -> Word:
-    """Return all ones or zero, hidden from the optimiser, which might make a branch of it."""
-    return opaque(0 - bit)
+def mask(bit: Word, lanes: bool = False) -> Word:
+    """Return all ones or zero, hidden from the optimiser, which might make a branch of it. It makes
+    none of a vector's mask, so that needs no barrier."""
+    return 0 - bit if lanes else opaque(0 - bit)
 
 
 def select(condition: Word, chosen: Word, otherwise: Word) -> Word:

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add, or_
 from typing import NamedTuple
 
-from galactics.core.distributions.limb_envelope import LIMB_BITS
+from galactics.core.distributions.limb_envelope import LIMB_BITS, to_limbs
 from galactics.emit import helpers as h
 from galactics.emit.words import Word
 
@@ -34,9 +34,8 @@ def literal(value: int) -> Word:
 
 
 def constant_limbs(value: int, count: int) -> list[Limb]:
-    """Those that are not zero, out of so many. The top one has all the bits that are left."""
-    digits = [value >> LIMB_BITS * k & LIMB_MASK for k in range(count - 1)]
-    digits.append(value >> LIMB_BITS * (count - 1))
+    """Those that are not zero, out of so many."""
+    digits = to_limbs(value, count)
     return [Limb(literal(digit), k, digit) for k, digit in enumerate(digits) if digit]
 
 
@@ -96,11 +95,6 @@ def clipped(pieces: Iterable[Bits], low: int, width: int) -> list[Bits]:
     return found
 
 
-def mask(bit: Word, lanes: bool) -> Word:
-    """No compiler makes a branch of a vector's mask, so that needs no barrier."""
-    return 0 - bit if lanes else h.mask(bit)
-
-
 def shifted_down(words: Sequence[Word], amount: Word, name: str, lanes: bool) -> list[Word]:
     """A number, lowest word first, over 2^amount. The amount is taken modulo the least power of
     two that is not below the number's bits. A word that is a constant must be zero."""
@@ -113,7 +107,7 @@ def shifted_down(words: Sequence[Word], amount: Word, name: str, lanes: bool) ->
         moved.append(reduce(or_, parts or [word]).named(f"{name}{k}"))
     for level in range((len(words) - 1).bit_length()):
         step = 1 << level
-        is_far = mask((amount >> 6 + level) & 1, lanes).named(f"{name}_by{64 * step}")
+        is_far = h.mask((amount >> 6 + level) & 1, lanes).named(f"{name}_by{64 * step}")
         for k, word in enumerate(moved):
             has_source = k + step < len(moved)
             chosen = h.select(is_far, moved[k + step], word) if has_source else word & ~is_far

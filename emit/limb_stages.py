@@ -25,7 +25,6 @@ from galactics.emit.limb_arithmetic import (
     clipped,
     constant_limbs,
     literal,
-    mask,
     named,
     products,
     shifted_down,
@@ -74,8 +73,9 @@ class _Stages:
 
     def place(self) -> list[Word]:
         """Four rows are compared at a time, each in 16 bits of a word."""
-        d, (pick,), plan = self.design, self._array("pick"), self._array("plan")
-        ends, sizes = (plan[1 + d.limbs + k * d.row_words :][: d.row_words] for k in (0, 1))
+        d, (pick,) = self.design, self._array("pick")
+        table = self._array("plan")[d.table_words]
+        ends, sizes = table[: d.row_words], table[d.row_words :]
         twice = (pick | pick << 16).named("twice")
         picks = (twice | twice << 32 | _TOPS).named("picks")
         passed = [((picks - end) & _TOPS).named(f"passed{k}") for k, end in enumerate(ends)]
@@ -83,13 +83,13 @@ class _Stages:
         skipped = ((a - b) & size for a, b, size in zip(passed, ones, sizes, strict=True))
         beyond = (pick - _total(list(skipped), "skipped")).named("beyond")
         note = "Past the common rows, each uniform is a row of its own."
-        is_rare = mask(passed[-1] >> 63, self.lanes).named("is_rare", note)
+        is_rare = h.mask(passed[-1] >> 63, self.lanes).named("is_rare", note)
         return [_total(ones, "rows") + (beyond & is_rare), beyond & ~is_rare]
 
     def proposal(self) -> Programs:
         d, row = self.design, self._array("place")[0]
         bit = named(taken(self._random(d.uniform_bits, 1), 0, 1), "is_negative")
-        side = mask(bit, self.lanes).named("side")
+        side = h.mask(bit, self.lanes).named("side")
         offset = self._random(d.uniform_bits + 1, d.offset_bits)
         whole = [*offset, Bits(row, d.offset_bits, d.row_bits)]
         # A public sigma's magnitude starts at the top of its words, and is shifted down from there.
@@ -116,13 +116,13 @@ class _Stages:
         used = self._array("plan")[-1]
         if k:
             excess = (used - LIMB_BITS * k).named(f"excess{k}")
-            used = excess & ~mask(excess >> 63, self.lanes)
+            used = excess & ~h.mask(excess >> 63, self.lanes)
         return h.shift_right(LIMB_MASK, used).named(f"unused{k}")
 
     def scaled(self) -> list[Word]:
         d = self.design
         distance = self._number("distance", -d.distance_limbs)
-        rate = self._number("plan", 0, slice(1, 1 + d.limbs))
+        rate = self._number("plan", 0, d.rate_words)
         return [limb.word for limb in carried(products(product(distance, rate)), "v", d.limbs + 1)]
 
     def exponent(self) -> list[Word]:

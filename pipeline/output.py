@@ -32,18 +32,22 @@ def check_writable(paths: Iterable[Path]) -> None:
             raise BadInput(f"cannot write to {path.parent}: {error.strerror}") from None
 
 
+def certified_sources(folder: Path) -> dict[str, object]:
+    """The hash of each source that the folder's certificate lists, and that is still there."""
+    try:
+        hashes = dict(read_json(folder / CERTIFICATE)["sha256"])
+    except (BadInput, ValueError, KeyError, TypeError):
+        return {}
+    listed = ((str(name), stored) for name, stored in hashes.items() if name != "spec.toml")
+    return {name: stored for name, stored in listed if os.path.isfile(folder / name)}
+
+
 def check_replaceable(folder: Path, names: Iterable[str]) -> None:
     """Also refuse to replace C that was edited, or a certificate that other files still need."""
     names = set(names)
     check_writable(folder / name for name in sorted(names))
-    try:
-        hashes = dict(read_json(folder / CERTIFICATE)["sha256"])
-    except (BadInput, ValueError, KeyError, TypeError):
-        return
-    for name, stored in hashes.items():
-        path = folder / str(name)
-        if name == "spec.toml" or not os.path.isfile(path):
-            continue
+    for name, stored in certified_sources(folder).items():
+        path = folder / name
         if name not in names:
             raise BadInput(
                 f"{folder} holds the certificate of {name}, which this would not write again. "

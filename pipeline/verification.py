@@ -1,6 +1,5 @@
 """Verifying a folder of emitted C."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +15,13 @@ from galactics.core.specs.spec import MARK, REVISION, Spec
 from galactics.core.storage.documents import parse_toml, read_json
 from galactics.core.storage.files import read_source, read_text
 from galactics.pipeline.kinds import migrated, spec_of, steps
-from galactics.pipeline.output import CERTIFICATE, Report, check_writable, write_all
+from galactics.pipeline.output import (
+    CERTIFICATE,
+    Report,
+    certified_sources,
+    check_writable,
+    write_all,
+)
 from galactics.pipeline.results import Verification
 from galactics.verify.running.compiler import compiler
 
@@ -52,9 +57,8 @@ def verify_folder(
     spec, files, stored = load(folder)
     paths = [report.path if report else None, export and export / "README"]
     check_writable(filter(None, [*paths, folder / CERTIFICATE if recertify else None]))
-    hashes = stored.get("sha256")
-    for name in hashes if recertify and isinstance(hashes, dict) else ():
-        if name not in files and os.path.isfile(folder / name):
+    for name in certified_sources(folder) if recertify else ():
+        if name not in files:
             raise BadInput(
                 f"{folder / name} was certified, and spec.toml no longer covers it. "
                 "Move or delete that file first."

@@ -5,7 +5,7 @@ through a chain of stages. Each is a function from arrays of words to arrays of 
 by itself. Every number has its lowest limb first.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
@@ -75,6 +75,10 @@ class LimbEnvelope:
         }
 
     @property
+    def all_stages(self) -> Mapping[str, Stage]:
+        return {**self.stages, **self.setup_stages}
+
+    @property
     def widths(self) -> Mapping[str, tuple[int, ...]]:
         """The bits that each word of an array may have. The stage that writes it is proved to keep
         to them, and those that read it may count on that."""
@@ -107,6 +111,16 @@ class LimbEnvelope:
         """
         rows = (64,) * 2 * self.row_words
         return START_BITS, *(LIMB_BITS,) * self.limbs, *rows, *(64,) * bool(self.limits)
+
+    @property
+    def rate_words(self) -> slice:
+        """Where a plan has the limbs of its rate."""
+        return slice(1, 1 + self.limbs)
+
+    @property
+    def table_words(self) -> slice:
+        """Where it has the ends of its common rows, and then their widths."""
+        return slice(self.rate_words.stop, self.rate_words.stop + 2 * self.row_words)
 
     @property
     def distance_limbs(self) -> int:
@@ -152,6 +166,21 @@ class LimbEnvelope:
         first, last = (step_of(each) for each in self.limits)
         top = STRIDE_BITS << STEP_BITS
         return range(min(first, top), min(last + 1, top + (1 << STEP_BITS)))
+
+
+def to_limbs(number: int, count: int) -> list[int]:
+    """The top one has all the bits that are left."""
+    lower = [(number >> LIMB_BITS * k) % 2**LIMB_BITS for k in range(count - 1)]
+    return [*lower, number >> LIMB_BITS * (count - 1)]
+
+
+def from_limbs(limbs: Sequence[int]) -> int:
+    return sum(limb << LIMB_BITS * k for k, limb in enumerate(limbs))
+
+
+def offset_bits_of(sigma: Fraction) -> int:
+    """Those of a public sigma."""
+    return max(normalised(sigma)[0] - STRIDE_BITS, 0)
 
 
 def normalised(sigma: Fraction) -> tuple[int, int]:

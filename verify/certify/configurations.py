@@ -15,12 +15,13 @@ from galactics.verify.reading.syntax import Syntax
 from galactics.verify.reading.tokens import NOT_OURS, declarations, functions, renaming, words
 from galactics.verify.reading.units import Unit
 
+LIMB_STAGES = ("unpack", "locate", "propose", "scale", "square", "power", "decide")
+SETUP_STAGES = ("classify", "divide")
 PROVED_PARTS = (
     *("", "one", "exp", "cosh", "bernoulli_exp", "bernoulli_sech", "checked", "draw", "draw_x16"),
     *("locate", "locate_x16", "candidate", "candidates", "candidates_x16", "candidates_avx2"),
     *("uniform", "below", "store", "uniform_x8", "below_x8", "store_x8", "opaque"),
-    *("unpack", "propose", "scale", "square", "power", "decide", "classify", "divide"),
-    *("unpack_x4", "locate_x4", "propose_x4", "scale_x4", "square_x4", "power_x4", "decide_x4"),
+    *(*LIMB_STAGES, *SETUP_STAGES, *(f"{stage}_x4" for stage in LIMB_STAGES)),
 )
 """The functions that are proved. Any other that the public ones call has a loop that goes on for as
 long as its caller asks, or only has effects, and is compared with the installed text."""

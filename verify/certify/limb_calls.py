@@ -11,12 +11,13 @@ from itertools import accumulate, cycle
 
 from galactics.core.distributions.designs import GROUP, OUT_OF_RANGE
 from galactics.core.distributions.limb_envelope import (
-    LIMB_BITS,
     PICK_BITS,
     STEP_BITS,
+    from_limbs,
     normalised,
     sigmas_of,
     step_of,
+    to_limbs,
 )
 from galactics.verify.certify.calls import Gathering, Row
 from galactics.verify.certify.limb_stages import Stages
@@ -87,10 +88,9 @@ class LimbCalls:
         size, k, offset_bits, divisor = self._stages.programs["classify"].results(*sigma)
         if not size:
             return None
-        start, *limbs = d.plans[k][: 1 + d.limbs]
-        rate = _joined([*limbs, d.plans[k][-1]]) // divisor
-        limbs = [(rate >> LIMB_BITS * j) % 2**LIMB_BITS for j in range(d.limbs)]
-        plan = start, *limbs, *d.plans[k][1 + d.limbs : -1], offset_bits
+        plan = list(d.plans[k])
+        dividend = from_limbs([*plan[d.rate_words], plan[-1]])
+        plan[d.rate_words], plan[-1] = to_limbs(dividend // divisor, d.limbs), offset_bits
         return self._gathering(plan, self._rows[k], size // GROUP, count)
 
     def _gathering(self, plan: Sequence[int], rows: Picks, size: int, count: int) -> Gathering:
@@ -105,7 +105,7 @@ class LimbCalls:
         candidates = [draw.getrandbits(width) for _ in range(count // 2)]
         found = self._run(plan, seeds)
         for row, tail, weight, y in zip(chosen, tails, found["weight"], found["y"], strict=True):
-            threshold = _joined(weight) << d.uniform_bits >> d.power_point + 2 + y[-1]
+            threshold = from_limbs(weight) << d.uniform_bits >> d.power_point + 2 + y[-1]
             for uniform in {max(threshold - 1, 0), min(threshold, (len(row) << rest) - 1)}:
                 position, low = divmod(uniform, 1 << rest)
                 candidates.append((row[position] << rest | low) << after | tail)
@@ -141,7 +141,3 @@ class LimbCalls:
             for array in stage.writes:
                 arrays[array] = list(zip(*[next(columns) for _ in d.widths[array]], strict=True))
         return arrays
-
-
-def _joined(limbs: Sequence[int]) -> int:
-    return sum(limb << LIMB_BITS * k for k, limb in enumerate(limbs))

@@ -12,9 +12,8 @@ from galactics.core.distributions.limb_envelope import (
     LIMB_BITS,
     MOST_UNIFORM_BITS,
     PICK_BITS,
-    STRIDE_BITS,
     LimbEnvelope,
-    normalised,
+    offset_bits_of,
 )
 from galactics.core.numbers.problem import PROVED
 from galactics.core.specs.sampler import SamplerSpec
@@ -67,7 +66,7 @@ def _read_design(judge: Judge, sampling: Sampling) -> LimbEnvelope:
     # A narrow magnitude is below that of OUT_OF_RANGE, and a wide one fits two words.
     offsets = range((127 if sampling.wide else OUT_OF_RANGE.bit_length() - 1) - row_bits)
     if limits:
-        needed = max(normalised(limits[1])[0] - STRIDE_BITS, 0)
+        needed = offset_bits_of(limits[1])
         offsets = offsets[needed : needed + 1]
     design = LimbEnvelope(
         take("UNIFORM_BITS", range(PICK_BITS + 1, MOST_UNIFORM_BITS + 1)),
@@ -109,10 +108,8 @@ def _record(judge: Judge, sampling: Sampling, place: str, bounds: LimbBounds) ->
             "These are Renyi bits, as a signature scheme needs them. For noise flooding or "
             "privacy noise, ask for --error statistical."
         )
-    entry["greatest_ratio_bits"], entry["cut_mass_bits"] = (
-        bits(bounds.excess),
-        bits(bounds.cut_mass),
-    )
+    entry["greatest_ratio_bits"] = bits(bounds.excess)
+    entry["cut_mass_bits"] = bits(bounds.cut_mass)
     entry["tail_cut"] = f"{math.ceil(100 * bounds.tail_cut) / 100:.2f}"
     entry["acceptance"] = {
         "method": PROVED,

@@ -33,7 +33,7 @@ class Stages:
 
     def __init__(self, design: LimbEnvelope, primary: Configuration) -> None:
         self.design, self._primary, self._g = design, primary, primary.graph
-        self._stages = {**design.stages, **design.setup_stages}
+        self._stages = design.all_stages
         self._symbols = [_symbols(self._g, design, lane) for lane in range(_LANES)]
         own = self._symbols[0]
         definitions = LimbDefinitions(self._g, design, own)
@@ -76,20 +76,15 @@ class Stages:
         written = [config.array(64, size) for size in sizes]
         read = [config.array(64, len(words), words) for words in given]
         _, hazards = config.call(name + suffix, *written, *read)
-        left = [config.stored(at, 64, len(words)) for at, words in zip(read, given, strict=True)]
-        pairs = (pair for each in zip(left, given, strict=True) for pair in zip(*each, strict=True))
-        if any(a is not b for a, b in pairs):
-            raise Mismatch(
-                f"{config.title(name + suffix)} changes an array that it should only read"
-            )
+        what = config.title(name + suffix)
+        for at, before in zip(read, given, strict=True):
+            if config.stored(at, 64, len(before)) != before:
+                raise Mismatch(f"{what} changes an array that it should only read")
         config.require(name + suffix, (), (), hazards, self._given(name))
-        words = [
-            x
-            for each in zip(written, sizes, strict=True)
-            for x in config.stored(each[0], 64, each[1])
-        ]
+        arrays = zip(written, sizes, strict=True)
+        words = [word for at, size in arrays for word in config.stored(at, 64, size)]
         if any(op.op == "undefined" for op in in_order(words)):
-            raise Mismatch(f"{config.title(name + suffix)} gives a word that was never set")
+            raise Mismatch(f"{what} gives a word that was never set")
         found: list[Sequence[Operation]] = []
         for lane, own in enumerate(symbols):
             names = {a: b for key in own for a, b in zip(own[key], symbols[0][key], strict=True)}
@@ -119,7 +114,7 @@ class Stages:
         """The picks that lead to each row, in the order of their positions in it. Every pick is
         tried, and each row must have every position from 0 on, once."""
         g, d, own = self._g, self.design, self._symbols[0]
-        table = slice(1 + d.limbs, 1 + d.limbs + 2 * d.row_words)
+        table = d.table_words
         words = dict(zip(own["plan"][table], map(g.constant, plan[table]), strict=True))
         program = Program(tuple(own["pick"]), g.rewritten(self.programs["locate"].outputs, words))
         what = self._primary.title("locate")
@@ -142,7 +137,7 @@ class Stages:
         v, y, weight = (self._limbs(algebra, name) for name in ("scale", "square", "power"))
 
         distance = algebra.number(own["distance"], LIMB_BITS, LIMB_BITS * d.distance_limbs)
-        scaled = product(distance, number_of(own["plan"][1 : 1 + d.limbs]))
+        scaled = product(distance, number_of(own["plan"][d.rate_words]))
         scale = algebra.size(combined((number_of(v), 1), (scaled, -1)))
 
         # q + 1 - t = start + v^2

@@ -9,7 +9,7 @@ from galactics.core.errors import BadInput
 from galactics.core.specs.spec import Spec
 from galactics.core.storage.documents import parse_toml
 from galactics.templates import render
-from galactics.verify.certify.configurations import Configuration
+from galactics.verify.certify.configurations import LIMB_STAGES, SETUP_STAGES, Configuration
 from galactics.verify.proving.equivalence import Prover
 from galactics.verify.reading.llvm import Module
 from galactics.verify.reading.refusals import Mismatch
@@ -25,7 +25,7 @@ PREFIX = f"{PRIVATE}rust_"
 _PROVED = (
     *("exp", "cosh", "bernoulli_exp", "bernoulli_sech", "locate", "candidate", "draw"),
     *("clamp", "mul_high", "below"),
-    *("unpack", "propose", "scale", "square", "power", "decide", "classify", "divide"),
+    *(*LIMB_STAGES, *SETUP_STAGES),
 )
 
 

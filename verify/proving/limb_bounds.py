@@ -14,6 +14,7 @@ from galactics.core.distributions.limb_envelope import (
     PICK_BITS,
     STEP_BITS,
     LimbEnvelope,
+    from_limbs,
     sigmas_of,
 )
 from galactics.verify.bounds.balls import Ball, above, arithmetic, below
@@ -74,7 +75,7 @@ def _of_plan(
     at which every sum is furthest from its integral."""
     ball, plan, point = arithmetic().ball, design.plans[k], LIMB_BITS * design.limbs
     unit_rate, last_bit = 1 / (2 * ball(2).log()).sqrt(), ball(1) >> point
-    limbs = sum(limb << LIMB_BITS * j for j, limb in enumerate(plan[1 : 1 + design.limbs]))
+    limbs = from_limbs(plan[design.rate_words])
     if design.limits:
         narrowest, widest = map(ball, sigmas_of(design.steps[k]))
         sigma, dividend = narrowest, ball((plan[-1] << point) + limbs) >> point
