@@ -113,7 +113,7 @@ lint: build/tools $(addprefix build/signers/,bliss1.written mldsa44.written qtes
 ct-check: build/tools $(LIBRARIES)
 	$(BIN)/pytest tests/emit/test_constant_time.py tests/c_runtime/test_bliss_constant_time.py \
 		tests/c_runtime/masking/test_masking_bliss.py tests/emit/masking/test_masking_evaluation.py tests/c_runtime/test_signers.py \
-		tests/verify/timing tests/emit/test_table_sampler.py tests/emit/test_samplers.py \
+		tests/verify/timing tests/emit/test_table_sampler.py tests/emit/test_samplers.py tests/emit/test_noise.py \
 		-n auto -k 'constant_time or valgrind or (timing and not instructions)'
 
 mask-check: build/tools $(LIBRARIES)

@@ -3,9 +3,11 @@
 import json
 import math
 import random
+import re
 import shutil
 import subprocess
 from fractions import Fraction
+from types import SimpleNamespace
 
 import mpmath
 import numpy as np
@@ -16,6 +18,9 @@ from noise import LEAST, RANGE, SMALL_RANGE, STATISTICAL, Noise, exact_figures, 
 from support import ROOT, TARGETS, cli, compile_c, needs, only_quick
 
 import galactics
+from galactics.approx.limb_sampler import limb_envelope
+from galactics.pipeline.kinds import spec_of
+from galactics.verify.certify.limb_calls import LimbCalls
 
 long = pytest.mark.campaign
 NARROW = STATISTICAL | {"sigma": "3.2", "target": "portable"}
@@ -229,6 +234,36 @@ def test_load_sets_the_sigma_that_the_c_is_given(generated, tmp_path):
     assert code.gaussian_wide(1, sigma=2.0**60).shape == (1, 2)
     with pytest.raises(galactics.BadInput, match="last axis"):
         code.gaussian_wide(out=np.empty(50, np.uint64), sigma=4)
+
+
+def test_the_second_opinion_sets_a_sigma_in_every_octave_and_for_every_plan():
+    spec = spec_of({key: value for key, value in RANGE.items() if value is not None})
+    stages = SimpleNamespace(design=limb_envelope(spec.sampling)[0])
+    sigmas = [m * Fraction(2) ** e for m, e in LimbCalls(stages, [], 0)._sigmas() if abs(e) < 99]
+    inside = [sigma for sigma in sigmas if 2 <= sigma <= 2**60]
+    octaves = [int(sigma).bit_length() - 1 for sigma in inside]
+    assert set(octaves) == set(range(1, 61))
+    pairs = zip(inside, octaves, strict=True)
+    assert len({(min(k, 2), int(8 * sigma / 2**k)) for sigma, k in pairs}) == 16
+
+
+@long
+@needs("rustc")
+@pytest.mark.parametrize("level", "3s")
+def test_a_candidate_in_rust_is_constant_time_in_a_release_build(tmp_path, level):
+    rendered(tmp_path, **RANGE | {"language": "rust", "target": "portable", "name": "g"})
+    text = (tmp_path / "g.rs").read_text()
+    arrays = "".join(re.findall(r"let mut \w+ = \[W\(0\); \d+\];", text.partition("fn gather")[2]))
+    stages = re.search(r"(?s)locate\(&mut place.*?decide\(.*?;", text)[0]
+    for ending, verdict in (("", "holds"), ("if kept[0].0 == 1 { black_box(1); }", "fails")):
+        (tmp_path / "lib.rs").write_text(
+            f'{text}#[no_mangle] pub extern "C" fn one(group: &[u8; GROUP_BYTES], plan: &[u64; 21])'
+            f" -> u64 {{ {arrays} unpack(&mut pick, &mut fields, group, 5); {stages} {ending}"
+            " kept[0].0 ^ value[0].0 ^ value[1].0 }"
+        )
+        flags = ["--edition=2021", "--crate-type=lib", "--emit=obj", f"-Copt-level={level}"]
+        subprocess.run(["rustc", *flags, "-Awarnings", "lib.rs"], check=True, cwd=tmp_path)
+        assert galactics.constant_time(tmp_path / "lib.o", "one", public=[1, 2]).verdict == verdict
 
 
 @long

@@ -14,6 +14,7 @@ from itertools import pairwise
 import mpmath
 import numpy as np
 import pytest
+from noise import exact_figures
 from scipy import stats
 from support import ROOT, TARGETS, Emitted, cli, compile_c, filler, needs, only_quick, threshold
 
@@ -124,6 +125,17 @@ def test_the_exact_distribution_is_within_the_certificate(opened, keys, sigmas, 
     code = opened(keys)
     assert (code.entry["proved_bits"] >= 45, code.entry["within_budget"]) == (True, True)
     code.check_everywhere(code.exact, sigmas, centres)
+
+
+@long
+def test_so_is_the_statistical_distance_with_a_secret_centre(opened):
+    code = opened(FALCON | {"error": "statistical", "bits": 45})
+    keys = "proved_bits", "greatest_ratio_bits", "cut_mass_bits"
+    for inverse in (2**63 // 3, *with_slack(code.certificate["request"])):
+        counts, _ = code.exact(0, inverse)
+        figures = exact_figures(+counts, mpmath.mpf(2**62) / inverse)
+        for key, figure in zip(keys, figures, strict=True):
+            assert figure <= 2 ** -mpmath.mpf(code.entry[key])
 
 
 @pytest.mark.parametrize(

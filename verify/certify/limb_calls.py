@@ -75,7 +75,8 @@ class LimbCalls:
         for octave, mantissa in (normalised(most), normalised(least)):
             yield from ((mantissa + step, octave - 63) for step in (0, 1, -1))
         first, last = step_of(least), step_of(most)
-        steps = {*range(first, last, (1 << STEP_BITS) + 1), *range(first, last)[: 3 << STEP_BITS]}
+        # A stride just short of an octave meets each, and three whole octaves have every plan.
+        steps = {*range(first, last, (1 << STEP_BITS) - 1), *range(first, last)[: 3 << STEP_BITS]}
         for step, shift in zip(sorted(steps), cycle((0, 1, 11, 32, 59)), strict=False):
             lower, upper = sigmas_of(step)
             octave, mantissa = normalised(lower + (upper - lower) * Fraction(self._draw.random()))
