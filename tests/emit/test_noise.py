@@ -62,6 +62,17 @@ def test_every_probability_is_within_the_certificate(generated, tmp_path):
     assert 128 <= code.entry["proved_bits"] <= -mpmath.log(distance, 2) < 133
 
 
+def test_so_is_the_renyi_error_of_a_public_sigma(generated, tmp_path):
+    keys = RANGE | {"sigma_max": "2.2", "error": None, "bits": 12, "target": "portable"}
+    code = Noise(generated(**keys), tmp_path)
+    assert code.set_sigma(2) == 0
+    counts, ideal = code.weights(), {z: rho(z, 2) for z in range(-60, 61)}
+    total, mass = sum(counts.values()), sum(ideal.values())
+    square = sum(w / mass * (counts[z] * mass / (total * w) - 1) ** 2 for z, w in ideal.items())
+    bound = 2 ** -mpmath.mpf(code.entry["renyi_bits"])
+    assert bound / 16 < mpmath.sqrt(square) <= bound
+
+
 @pytest.mark.parametrize("sigma", only_quick([0], [2.0, 3.2, 4.4999, 7.999, 9.0, 31.5]))
 def test_so_it_is_at_a_public_sigma(generated, tmp_path, sigma):
     code = Noise(generated(**RANGE), tmp_path)

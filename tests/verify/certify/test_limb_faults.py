@@ -44,6 +44,10 @@ FAULTS = {
     "a coefficient": (every(r"(p1_sum0 = [^;]*?\+ )(0x\w+)", plus(1 << 20)), "gaussian has"),
     "a carry of v": (every(r" \+ \(v_sum0 >> 30\)", ""), "too far"),
     "a carry of y": (every(r" \+ \(y_sum0 >> 30\)", ""), "gaussian has|too far"),
+    "a coarse step": (
+        every(r"(p1_0 = )p1_sum0 & 0x3fffffff", r"\1(p1_sum0 & 0x3fffffff) >> 18 << 18"),
+        "gaussian has|too narrow",
+    ),
     "a lane's coefficient": (last(r"(p1_sum0 = )", r"\2 1 + "), "g_power_x4 is wrong"),
     "the comparison": (first(r"\(y\[2\] - 64\) >> 63", "(y[2] - 65) >> 63"), "g_decide is wrong"),
     "the rate": (word(17, lambda head: head + (1 << 29)), "gaussian has"),
@@ -89,7 +93,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("name", only_quick([0, 1, 3, 4, 6, 7, 8, 9, 11], FAULTS))
+@pytest.mark.parametrize("name", only_quick(range(13), FAULTS))
 def test_a_planted_fault_is_refused(generated, tmp_path, name):
     edit, cause = FAULTS[name]
     source = shutil.copytree(generated(**SMALL_RANGE), tmp_path / "copy") / "g.c"
